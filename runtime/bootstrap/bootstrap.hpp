@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/envelope.hpp"
+
+namespace minimpi {
+
+// Every connection between ranks proves that it holds the job's secret.
+using Secret = std::array<unsigned char, 32>;
+
+Secret random_secret();
+
+// How the ranks of a job first find each other. Everything after it is shared by all providers.
+class Bootstrap {
+ public:
+  virtual ~Bootstrap() = default;
+
+  virtual Rank rank() const = 0;
+  virtual Rank size() const = 0;
+  virtual Secret secret() const = 0;
+
+  // Gives every rank every rank's card: at most 400 printable characters, without spaces. All
+  // ranks call it equally often, and only while the runtime starts.
+  virtual std::vector<std::string> exchange(std::string_view card) = 0;
+
+  // A local address that other hosts are known to reach, or empty.
+  virtual std::string reachable_address() const { return {}; }
+
+  // Asks whoever started the job to end it with this exit code. The caller then exits.
+  virtual void abort(int /*code*/, std::string_view /*reason*/) {}
+  // Reports that this rank shut down in good order.
+  virtual void finish() {}
+
+  // The control channel, or -1. Once the runtime has started, its service thread calls
+  // serve_control() whenever this is readable, until that returns false.
+  virtual int control_descriptor() const { return -1; }
+  virtual bool serve_control() { return false; }
+};
+
+}  // namespace minimpi

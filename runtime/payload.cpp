@@ -1,0 +1,22 @@
+#include "runtime/payload.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace minimpi {
+
+void copy(const Payload& from, const Payload& to) {
+  if (from.size() == 0) return;
+  if (from.contiguous()) return to.write(0, {from.data(), from.size()});
+  if (to.contiguous()) return from.read(0, {to.data(), from.size()});
+
+  // Small enough to stay in the first-level cache between packing and unpacking.
+  alignas(kPieceGranule) std::array<std::byte, 16384> staging;
+  for (std::size_t offset = 0; offset < from.size(); offset += staging.size()) {
+    const Bytes piece{staging.data(), std::min(staging.size(), from.size() - offset)};
+    from.read(offset, piece);
+    to.write(offset, piece);
+  }
+}
+
+}  // namespace minimpi

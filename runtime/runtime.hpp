@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/bootstrap/bootstrap.hpp"
+#include "runtime/communicator.hpp"
+#include "runtime/log.hpp"
+#include "runtime/progress_lock.hpp"
+#include "runtime/settings/settings.hpp"
+
+namespace minimpi {
+
+// One rank of one job. A process may hold any number; they share nothing.
+class Runtime {
+ public:
+  // Joins the job; every rank does so together. Throws if ranks disagree on a `coll.*` setting.
+  Runtime(std::unique_ptr<Bootstrap> bootstrap, Settings settings, Log log = {});
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  // Without shut_down() first, peers see this rank as dead.
+  ~Runtime();
+
+  // Delivers what this rank has sent, then tells its peers and the launcher that it has left.
+  // It is no barrier.
+  void shut_down();
+
+  // All ranks, under context 0.
+  const Communicator& world() const { return world_; }
+  const Settings& settings() const { return settings_; }
+  const Log& log() const { return log_; }
+  Bootstrap& bootstrap() const { return *bootstrap_; }
+
+  // Threads that share the runtime hold this around every use of it.
+  ProgressLock& lock() const { return lock_; }
+
+ private:
+  class Core;
+
+  std::unique_ptr<Bootstrap> bootstrap_;
+  Settings settings_;
+  Log log_;
+  std::unique_ptr<Core> core_;
+  ProgressLock& lock_;
+  Communicator world_;
+};
+
+}  // namespace minimpi

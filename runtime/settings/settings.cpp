@@ -1,0 +1,129 @@
+#include "runtime/settings/settings.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "runtime/error.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr std::string_view kVariablePrefix = "MINIMPI_";
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replace = diagonal + (letter == to[j - 1] ? 0 : 1);
+      diagonal = std::exchange(row[j], std::min({replace, row[j] + 1, row[j - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+// The row whose key, as `spell` writes it, is `name`.
+template <class Spell>
+const Setting& find_setting(std::string_view name, Spell spell) {
+  for (const Setting& setting : settings_table()) {
+    if (spell(setting.key) == name) return setting;
+  }
+  std::vector<std::string> names;
+  for (const Setting& setting : settings_table()) names.emplace_back(spell(setting.key));
+  const std::vector<std::string_view> candidates(names.begin(), names.end());
+  fail(Fault::invalid_setting, "unknown setting '{}'; did you mean '{}'?", name,
+       nearest(name, candidates));
+}
+
+const Setting& find_setting(std::string_view key) {
+  return find_setting(key, [](std::string_view same) { return same; });
+}
+
+std::optional<std::uint64_t> parse_quantity(std::string_view text) {
+  std::uint64_t number = 0;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{}) return std::nullopt;
+  const std::string_view suffix = text.substr(rest - text.data());
+  if (suffix.empty()) return number;
+  const std::size_t unit = std::string_view("KkMmGg").find(suffix);
+  if (suffix.size() > 1 || unit == std::string_view::npos) return std::nullopt;
+  const std::size_t shift = 10 * (unit / 2 + 1);
+  if (number > (UINT64_MAX >> shift)) return std::nullopt;
+  return number << shift;
+}
+
+std::string canonical_value(const Setting& setting, std::string_view value,
+                            std::string_view origin) {
+  std::string expected;
+  switch (setting.type) {
+    case Setting::Type::text:
+      return std::string(value);
+    case Setting::Type::flag:
+      if (value == "true" || value == "1" || value == "on" || value == "yes") return "true";
+      if (value == "false" || value == "0" || value == "off" || value == "no") return "false";
+      expected = "expected true or false";
+      break;
+    case Setting::Type::integer:
+      if (const auto number = parse_quantity(value)) return std::to_string(*number);
+      expected = "expected a whole number, such as 4096 or 4K";
+      break;
+    case Setting::Type::choice:
+      if (std::ranges::count(setting.choices, value) != 0) return std::string(value);
+      expected = fmt::format("did you mean '{}'? The choices are {}",
+                             nearest(value, setting.choices), fmt::join(setting.choices, ", "));
+      break;
+  }
+  fail(Fault::invalid_setting, "bad value '{}' for {} (from {}); {}", value, setting.key, origin,
+       expected);
+}
+
+}  // namespace
+
+std::string variable_name(std::string_view key) {
+  std::string name(kVariablePrefix);
+  for (const char letter : key) {
+    name += letter == '.' ? '_' : static_cast<char>(std::toupper(letter));
+  }
+  return name;
+}
+
+std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates) {
+  return *std::ranges::min_element(
+      candidates, {}, [&](std::string_view candidate) { return edit_distance(word, candidate); });
+}
+
+Settings Settings::from_environment() {
+  Settings settings;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view assignment = *entry;
+    if (!assignment.starts_with(kVariablePrefix)) continue;
+    const std::size_t equals = assignment.find('=');
+    const std::string_view name = assignment.substr(0, equals);
+    settings.set(find_setting(name, variable_name).key, assignment.substr(equals + 1), name);
+  }
+  return settings;
+}
+
+void Settings::set(std::string_view key, std::string_view value, std::string_view origin) {
+  const Setting& setting = find_setting(key);
+  given_[setting.key] = {canonical_value(setting, value, origin), std::string(origin)};
+}
+
+const std::string& Settings::text(std::string_view key) const {
+  const auto entry = given_.find(key);
+  return entry != given_.end() ? entry->second.value : find_setting(key).fallback;
+}
+
+std::uint64_t Settings::integer(std::string_view key) const {
+  return parse_quantity(text(key)).value();
+}
+
+}  // namespace minimpi

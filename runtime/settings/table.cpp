@@ -1,0 +1,42 @@
+#include "runtime/settings/collective_rows.hpp"
+#include "runtime/settings/settings.hpp"
+
+namespace minimpi {
+
+const std::vector<Setting>& settings_table() {
+  static const std::vector<Setting> table = [] {
+    using Type = Setting::Type;
+    std::vector<Setting> rows = {
+        {"transport",
+         Type::choice,
+         "auto",
+         "`auto` uses shared memory within a host and TCP between hosts; `shm` refuses to use "
+         "TCP; `tcp` uses it between all ranks",
+         {"auto", "shm", "tcp"}},
+        {"log.level",
+         Type::choice,
+         "warning",
+         "The least important remarks that are shown",
+         {"debug", "info", "warning", "off"}},
+        {"unexpected_limit", Type::integer, "48M",
+         "Bytes that a rank holds for messages that it has not received yet, split evenly among "
+         "the senders"},
+        {"wait.spin_us", Type::integer, "2000",
+         "Microseconds that a waiting rank polls before it sleeps"},
+        {"shm.eager_limit", Type::integer, "128K",
+         "The largest message sent over shared memory before its receive is posted; at most 1M"},
+        {"shm.cross_copy", Type::flag, "true",
+         "Lets a receiver read a large message from the memory of a sender that is busy"},
+        {"tcp.eager_limit", Type::integer, "1M",
+         "The largest message sent over TCP before its receive is posted; at most 1M"},
+        {"test.hosts", Type::integer, "0",
+         "Deals the ranks round-robin onto this many pretended hosts, to try mixed transports on "
+         "one machine"},
+    };
+    add_collective_rows(rows);
+    return rows;
+  }();
+  return table;
+}
+
+}  // namespace minimpi
