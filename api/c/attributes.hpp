@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+namespace minimpi::c {
+
+// What a program caches on one MPI_Comm or MPI_Datatype, in the order set. The functions check
+// their arguments as the MPI calls must. Callbacks may call back in; when one fails, its code is
+// raised and its attribute stays.
+template <class Handle>
+class Attributes {
+ public:
+  using CopyFunction = int(Handle owner, int keyval, void* state, void* in, void* out, int* flag);
+  using DeleteFunction = int(Handle owner, int keyval, void* value, void* state);
+
+  static int create_keyval(CopyFunction* on_copy, DeleteFunction* on_delete, void* state);
+  // Sets `keyval` to MPI_KEYVAL_INVALID. The key itself lives on while an attribute uses it.
+  static void free_keyval(int& keyval);
+
+  void set(Handle owner, int keyval, void* value);
+  // If there is a value, stores it in the pointer that `value_out` points to.
+  bool get(int keyval, void* value_out) const;
+  void erase(Handle owner, int keyval);
+
+  // Runs the copy callbacks for a duplicate. After a failure, `copy` holds what was copied so far.
+  void copy_to(Handle owner, Attributes& copy) const;
+  // Runs the delete callbacks, newest first. The destructor runs none.
+  void clear(Handle owner);
+
+ private:
+  struct Key;
+  struct Entry {
+    std::shared_ptr<const Key> key;
+    void* value;
+  };
+
+  const Entry* find(int keyval) const;
+
+  std::vector<Entry> entries_;
+};
+
+}  // namespace minimpi::c
