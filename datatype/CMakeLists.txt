@@ -1,0 +1,1 @@
+minimpi_layer(datatype minimpi_runtime)
