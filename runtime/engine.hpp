@@ -62,13 +62,22 @@ class Engine {
   // sleeps. It may return early, so call it in a loop.
   virtual void await_progress(Clock::time_point deadline) = 0;
 
+  // TCP holds back the later sends of a burst, to write them together. They leave at the next
+  // progress, or within a millisecond. Call this when a burst is over; it costs one branch.
+  void end_burst() {
+    if (holding_back_) progress();
+  }
+
   template <class Condition>
   void wait_until(Condition holds) {
     while (!holds()) await_progress(Clock::time_point::max());
+    end_burst();
   }
 
  protected:
   ~Engine() = default;
+
+  bool holding_back_ = false;
 };
 
 }  // namespace minimpi

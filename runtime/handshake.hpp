@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "runtime/bootstrap/bootstrap.hpp"
+
+// How both ends of a connection prove that they hold the job's secret without showing it:
+//
+//   listener -> caller   Challenge   a fresh nonce
+//   caller -> listener   Response    who calls whom, a second nonce, and a MAC over all of it
+//   listener -> caller   Verdict     admitted or not, and a MAC over that and the response
+//
+// Each message has a fixed size and is sent as it lies in memory. Nothing here does I/O.
+namespace minimpi::handshake {
+
+// Covers the handshake and every frame that follows it.
+inline constexpr std::uint32_t kProtocolVersion = 1;
+
+using Nonce = std::array<unsigned char, 16>;
+using Mac = std::array<unsigned char, 32>;
+
+struct Preamble {
+  std::array<char, 4> magic = {'m', 'M', 'P', 'I'};
+  std::uint32_t version = kProtocolVersion;
+};
+
+struct Challenge {
+  Preamble preamble;
+  Nonce nonce{};
+};
+
+struct Response {
+  Preamble preamble;
+  std::int32_t caller = 0;  // ranks; launchers and agents use numbers of their own
+  std::int32_t callee = 0;
+  Nonce nonce{};
+  Mac mac{};
+};
+
+struct Verdict {
+  std::uint32_t admitted = 0;
+  Mac mac{};
+};
+
+Challenge challenge();
+
+// Throws Fault::protocol if the listener is not minimpi, or speaks another version.
+Response respond(const Secret& secret, const Challenge& challenge, std::int32_t caller,
+                 std::int32_t callee);
+bool is_genuine(const Secret& secret, const Challenge& challenge, const Response& response);
+
+Verdict judge(const Secret& secret, const Response& response, bool admitted);
+bool is_genuine(const Secret& secret, const Response& response, const Verdict& verdict);
+
+}  // namespace minimpi::handshake
