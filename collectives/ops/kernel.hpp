@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "collectives/ops/op.hpp"
+#include "datatype/predefined.hpp"
+
+namespace minimpi {
+
+// out[i] = left[i] op right[i] over packed elements at any alignment. `out` may be an operand.
+// Returns how many of the bytes it did.
+using Loop = std::size_t (*)(std::byte* out, const std::byte* left, const std::byte* right,
+                             std::size_t bytes);
+
+// One predefined operation on one kind of element.
+struct Kernel {
+  void operator()(std::byte* out, const std::byte* left, const std::byte* right,
+                  std::size_t bytes) const {
+    const std::size_t done =
+        bytes >= 32 && vectors != nullptr ? vectors(out, left, right, bytes) : 0;
+    if (done != bytes) elements(out + done, left + done, right + done, bytes - done);
+  }
+
+  Loop elements = nullptr;  // does all; null if the operation is not defined for the kind
+  Loop vectors = nullptr;   // does whole vectors; null if the processor has none for the kind
+  std::uint32_t element_size = 0;
+  bool order_sensitive = false;
+};
+
+class KernelTable {
+ public:
+  Kernel& at(Builtin op, Kind kind) { return kernels_[index(op, kind)]; }
+  const Kernel& at(Builtin op, Kind kind) const { return kernels_[index(op, kind)]; }
+
+ private:
+  static constexpr std::size_t kKinds = static_cast<std::size_t>(Kind::double_double) + 1;
+  static std::size_t index(Builtin op, Kind kind) {
+    return static_cast<std::size_t>(kind) * kBuiltinCount + static_cast<std::size_t>(op);
+  }
+
+  std::array<Kernel, kKinds * kBuiltinCount> kernels_;
+};
+
+// Every legal pair of operation and kind, without vector loops.
+KernelTable element_kernels();
+
+// For each instruction set that this processor has, best first, what adds its loops to a table.
+using AddVectorLoops = void (*)(KernelTable&);
+std::vector<AddVectorLoops> vector_instruction_sets();
+
+}  // namespace minimpi
