@@ -1,0 +1,1 @@
+minimpi_layer(topo minimpi_datatype)

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <variant>
+
+#include "topo/graph.hpp"
+#include "topo/grid.hpp"
+
+namespace minimpi::topo {
+
+// One direction of a rank's neighbour exchange.
+struct Route {
+  struct Hop {
+    Rank peer;
+    int block;  // its place in the caller's buffer
+  };
+
+  std::vector<Hop> hops;   // in the order to post them
+  std::size_t blocks = 0;  // more than the hops where a grid ends
+};
+
+// The shape of a communicator, and whom that makes one rank's neighbours.
+class Topology {
+ public:
+  Topology(Grid grid, Rank rank);
+  Topology(Graph graph, Rank rank);
+  explicit Topology(DistributedGraph graph);
+
+  // Null if it has another shape.
+  template <class Shape>
+  const Shape* as() const {
+    return std::get_if<Shape>(&shape_);
+  }
+
+  const Route& outgoing() const { return outgoing_; }
+  const Route& incoming() const { return incoming_; }
+
+ private:
+  std::variant<Grid, Graph, DistributedGraph> shape_;
+  Route outgoing_;
+  Route incoming_;
+};
+
+}  // namespace minimpi::topo
