@@ -30,8 +30,12 @@ class Bootstrap {
   // A local address that other hosts are known to reach, or empty.
   virtual std::string reachable_address() const { return {}; }
 
-  // Asks whoever started the job to end it with this exit code. The caller then exits.
-  virtual void abort(int /*code*/, std::string_view /*reason*/) {}
+  // Reports that a peer has died, so that this rank is not blamed if it fails in turn. Any thread
+  // may call it.
+  virtual void report_death(Rank /*peer*/) {}
+  // Asks whoever started the job to end it with this exit code. The caller then exits. Returns
+  // true if the launcher tells the user this rank and `reason`; otherwise the caller should.
+  virtual bool abort(int /*code*/, std::string_view /*reason*/) { return false; }
   // Reports that this rank shut down in good order.
   virtual void finish() {}
 
