@@ -1,0 +1,63 @@
+#include "api/c/entry.hpp"
+
+#include <mutex>
+
+#include "api/c/request.hpp"
+#include "runtime/runtime.hpp"
+
+namespace minimpi::c {
+namespace {
+
+std::recursive_mutex startup_mutex;
+
+// MPI 4 gives errors without an owner to MPI_COMM_SELF. Older programs expect MPI_COMM_WORLD to
+// get them, so it does until the program chooses a handler for MPI_COMM_SELF.
+Comm* default_owner() {
+  return process.self != nullptr && process.self->errhandler.chosen() ? process.self
+                                                                      : process.world;
+}
+
+}  // namespace
+
+Locking Call::lock() {
+  if (process.locking == Locking::startup) {
+    startup_mutex.lock();
+    if (process.locking == Locking::startup) return Locking::startup;
+    startup_mutex.unlock();
+  }
+  process.runtime->lock().lock();
+  return Locking::runtime;
+}
+
+void Call::unlock(Locking held) {
+  if (held == Locking::runtime) return process.runtime->lock().unlock();
+  // Other threads learn of a new runtime only once the call that started it is over.
+  process.locking = process.locking_once_started;
+  startup_mutex.unlock();
+}
+
+int Call::raise(const char* call, const std::exception& error, MPI_Comm owner) {
+  const auto* owned = dynamic_cast<const CommRejection*>(&error);
+  const Comm* comm = owned != nullptr ? owned->comm.get() : find_comm(owner);
+  if (comm == nullptr) comm = default_owner();
+  if (comm == nullptr) return Errhandler().invoke(call, Rejection(error), MPI_COMM_NULL);
+  return comm->errhandler.invoke(call, Rejection(error), comm->handle);
+}
+
+int Call::raise(const char* call, const std::exception& error, MPI_Session owner) {
+  const Ref<Session>* session = sessions.find(owner);
+  if (session == nullptr) return raise(call, error, kNoComm);
+  return (*session)->errhandler.invoke(call, Rejection(error), owner);
+}
+
+int Call::raise(const char* call, const std::exception& error, MPI_Errhandler handler) {
+  Errhandler chosen;
+  try {
+    chosen = Errhandler::for_session(handler);
+  } catch (const Rejection&) {
+    return raise(call, error, kNoComm);
+  }
+  return chosen.invoke(call, Rejection(error), MPI_SESSION_NULL);
+}
+
+}  // namespace minimpi::c

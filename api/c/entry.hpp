@@ -1,0 +1,101 @@
+#pragma once
+
+#include "api/c/arguments.hpp"
+#include "api/c/handles.hpp"
+#include "api/c/process.hpp"
+
+namespace minimpi::c {
+
+// The error owner of a call that has no communicator.
+inline constexpr MPI_Comm kNoComm = nullptr;
+
+// One MPI call in progress: it holds the lock, and hands a failure to the right error handler.
+// It is inlined into the entry point, so whatever watches calls belongs in its constructor.
+class Call {
+ public:
+  [[gnu::always_inline]] explicit Call(const char* name) : name_(name) {
+    if (process.locking.load(std::memory_order_acquire) != Locking::none) [[unlikely]] {
+      held_ = lock();
+    }
+  }
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  [[gnu::always_inline]] ~Call() {
+    if (held_ != Locking::none) [[unlikely]] {
+      unlock(held_);
+    }
+  }
+
+  // Calls the owner's error handler and, if that returns, gives the error code. The owner is a
+  // communicator or a session, a pointer to either, or the handler itself.
+  template <class Owner>
+  [[gnu::always_inline]] int fail(const std::exception& error, Owner owner) const {
+    return raise(name_, error, owner);
+  }
+
+ private:
+  static Locking lock();
+  static void unlock(Locking held);
+  [[gnu::cold]] static int raise(const char* call, const std::exception& error, MPI_Comm owner);
+  [[gnu::cold]] static int raise(const char* call, const std::exception& error, MPI_Session owner);
+  [[gnu::cold]] static int raise(const char* call, const std::exception& error,
+                                 MPI_Errhandler handler);
+  template <class Handle>
+  static int raise(const char* call, const std::exception& error, Handle** owner) {
+    return raise(call, error, owner != nullptr ? *owner : nullptr);
+  }
+
+  const char* name_;
+  Locking held_ = Locking::none;
+};
+
+// The two forms of a call that takes counts differ in these types.
+namespace plain {
+using Count = int;
+using Displ = int;
+using Extent = MPI_Aint;
+}  // namespace plain
+namespace large {
+using Count = MPI_Count;
+using Displ = MPI_Aint;
+using Extent = MPI_Count;
+}  // namespace large
+
+}  // namespace minimpi::c
+
+// Begins the definition of PMPI_x, and makes MPI_x a weak alias of it. The body follows. Use it
+// directly only for a call that cannot fail.
+#define MINIMPI_EXPORT(result, name, parameters)                                               \
+  extern "C"                                                                                   \
+      [[gnu::weak, gnu::alias("P" #name), gnu::visibility("default")]] result name parameters; \
+  extern "C" [[gnu::visibility("default")]] result P##name parameters
+
+// Defines a call as one statement. If that throws, the error goes to `owner`: see Call::fail().
+#define MINIMPI_ENTRY(name, parameters, owner, ...) \
+  MINIMPI_EXPORT(int, name, parameters) {           \
+    const ::minimpi::c::Call this_call(#name);      \
+    try {                                           \
+      __VA_ARGS__;                                  \
+      return MPI_SUCCESS;                           \
+    } catch (const std::exception& failure) {       \
+      return this_call.fail(failure, owner);        \
+    }                                               \
+  }
+
+// Defines a call and its large-count form, MPI_x_c, in terms of Count, Displ and Extent. Use it
+// directly inside namespace minimpi::c.
+#define MINIMPI_SIZED_ENTRY(name, parameters, owner, ...) \
+  namespace plain {                                       \
+  MINIMPI_ENTRY(name, parameters, owner, __VA_ARGS__)     \
+  }                                                       \
+  namespace large {                                       \
+  MINIMPI_ENTRY(name##_c, parameters, owner, __VA_ARGS__) \
+  }
+
+// Defines `prefix`_toint and `prefix`_fromint over a HandleTable.
+#define MINIMPI_HANDLE_ENTRIES(prefix, Handle, table)                                    \
+  MINIMPI_EXPORT(int, prefix##_toint, (Handle handle)) { return handle_to_int(handle); } \
+  MINIMPI_EXPORT(Handle, prefix##_fromint, (int integer)) {                              \
+    const ::minimpi::c::Call this_call(#prefix "_fromint");                              \
+    return (table).from_int(integer);                                                    \
+  }

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <mpi.h>
+
+#include "runtime/error.hpp"
+
+namespace minimpi::c {
+
+// An error with its MPI code. The guard turns every other exception into one.
+class Rejection : public Error {
+ public:
+  Rejection(int code, const std::string& message, Fault fault = Fault::invalid_argument)
+      : Error(fault, message), code_(code) {}
+  explicit Rejection(const std::exception& error);
+
+  int code() const { return code_; }
+
+ private:
+  int code_;
+};
+
+template <class... Args>
+[[noreturn, gnu::cold, gnu::noinline]] void reject(int code, fmt::format_string<Args...> format,
+                                                   Args&&... args) {
+  throw Rejection(code, fmt::format(format, std::forward<Args>(args)...));
+}
+
+// Passes on the code that one of the program's callbacks returned.
+inline void check_callback(int code, const char* callback) {
+  if (code != MPI_SUCCESS) reject(code, "the program's {} callback returned {}", callback, code);
+}
+
+// The highest error code in use, for MPI_LASTUSEDCODE.
+const int& last_used_code();
+
+// "MPI_ERR_RANK", or "error code 16390" for one that the program added.
+std::string error_name(int code);
+
+// Keeps what went wrong, so that MPI_Error_string can tell this thread more than the class.
+void remember_error(int code, std::string_view message);
+
+}  // namespace minimpi::c

@@ -1,0 +1,90 @@
+/* Names outside the standard ABI that programs still use. They are written over the modern calls,
+ * so they add no symbol, and a binary that uses them runs on any library with that ABI. */
+
+/* Handles as Fortran sees them. */
+typedef int MPI_Fint;
+#define MPI_Comm_c2f MPI_Comm_toint
+#define MPI_Comm_f2c MPI_Comm_fromint
+#define PMPI_Comm_c2f PMPI_Comm_toint
+#define PMPI_Comm_f2c PMPI_Comm_fromint
+#define MPI_Errhandler_c2f MPI_Errhandler_toint
+#define MPI_Errhandler_f2c MPI_Errhandler_fromint
+#define PMPI_Errhandler_c2f PMPI_Errhandler_toint
+#define PMPI_Errhandler_f2c PMPI_Errhandler_fromint
+#define MPI_File_c2f MPI_File_toint
+#define MPI_File_f2c MPI_File_fromint
+#define PMPI_File_c2f PMPI_File_toint
+#define PMPI_File_f2c PMPI_File_fromint
+#define MPI_Group_c2f MPI_Group_toint
+#define MPI_Group_f2c MPI_Group_fromint
+#define PMPI_Group_c2f PMPI_Group_toint
+#define PMPI_Group_f2c PMPI_Group_fromint
+#define MPI_Info_c2f MPI_Info_toint
+#define MPI_Info_f2c MPI_Info_fromint
+#define PMPI_Info_c2f PMPI_Info_toint
+#define PMPI_Info_f2c PMPI_Info_fromint
+#define MPI_Message_c2f MPI_Message_toint
+#define MPI_Message_f2c MPI_Message_fromint
+#define PMPI_Message_c2f PMPI_Message_toint
+#define PMPI_Message_f2c PMPI_Message_fromint
+#define MPI_Op_c2f MPI_Op_toint
+#define MPI_Op_f2c MPI_Op_fromint
+#define PMPI_Op_c2f PMPI_Op_toint
+#define PMPI_Op_f2c PMPI_Op_fromint
+#define MPI_Request_c2f MPI_Request_toint
+#define MPI_Request_f2c MPI_Request_fromint
+#define PMPI_Request_c2f PMPI_Request_toint
+#define PMPI_Request_f2c PMPI_Request_fromint
+#define MPI_Session_c2f MPI_Session_toint
+#define MPI_Session_f2c MPI_Session_fromint
+#define PMPI_Session_c2f PMPI_Session_toint
+#define PMPI_Session_f2c PMPI_Session_fromint
+#define MPI_Type_c2f MPI_Type_toint
+#define MPI_Type_f2c MPI_Type_fromint
+#define PMPI_Type_c2f PMPI_Type_toint
+#define PMPI_Type_f2c PMPI_Type_fromint
+#define MPI_Win_c2f MPI_Win_toint
+#define MPI_Win_f2c MPI_Win_fromint
+#define PMPI_Win_c2f PMPI_Win_toint
+#define PMPI_Win_f2c PMPI_Win_fromint
+#define MPI_F_STATUS_IGNORE ((MPI_Fint*)0)
+#define MPI_F_STATUSES_IGNORE ((MPI_Fint*)0)
+
+static __inline__ int MPI_Status_c2f(const MPI_Status* status, MPI_Fint* fortran) {
+  if (!status || !fortran) return MPI_ERR_ARG;
+  __builtin_memcpy(fortran, status, sizeof *status);
+  return MPI_SUCCESS;
+}
+
+static __inline__ int MPI_Status_f2c(const MPI_Fint* fortran, MPI_Status* status) {
+  if (!status || !fortran) return MPI_ERR_ARG;
+  __builtin_memcpy(status, fortran, sizeof *status);
+  return MPI_SUCCESS;
+}
+
+/* What MPI 3.0 removed. For MPI_LB and MPI_UB, use MPI_Type_create_resized. */
+typedef MPI_Comm_errhandler_function MPI_Handler_function;
+#define MPI_Address MPI_Get_address
+#define MPI_Errhandler_create MPI_Comm_create_errhandler
+#define MPI_Errhandler_get MPI_Comm_get_errhandler
+#define MPI_Errhandler_set MPI_Comm_set_errhandler
+#define MPI_Type_hindexed MPI_Type_create_hindexed
+#define MPI_Type_hvector MPI_Type_create_hvector
+#define MPI_Type_struct MPI_Type_create_struct
+
+static __inline__ int MPI_Type_extent(MPI_Datatype type, MPI_Aint* extent) {
+  MPI_Aint lower;
+  return MPI_Type_get_extent(type, &lower, extent);
+}
+
+static __inline__ int MPI_Type_lb(MPI_Datatype type, MPI_Aint* lower) {
+  MPI_Aint extent;
+  return MPI_Type_get_extent(type, lower, &extent);
+}
+
+static __inline__ int MPI_Type_ub(MPI_Datatype type, MPI_Aint* upper) {
+  MPI_Aint lower;
+  const int error = MPI_Type_get_extent(type, &lower, upper);
+  if (error == MPI_SUCCESS) *upper += lower;
+  return error;
+}

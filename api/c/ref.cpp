@@ -1,0 +1,7 @@
+#include "api/c/ref.hpp"
+
+namespace minimpi::c {
+
+void Counted::destroy() { delete this; }
+
+}  // namespace minimpi::c

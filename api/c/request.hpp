@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+
+#include "api/c/comm.hpp"
+
+namespace minimpi::c {
+
+// What an MPI_Request names. Each kind of nonblocking work derives from it.
+class Request {
+ public:
+  enum class Life : std::uint8_t {
+    once,      // running from the start, and freed by the call that completes it
+    inactive,  // persistent, and waiting for MPI_Start
+    started,   // persistent, and not yet completed
+  };
+
+  // Its errors go to `comm`, which may be null.
+  explicit Request(Comm* comm, Life initial = Life::once) : life(initial), comm_(comm) {}
+  Request(const Request&) = delete;
+  Request& operator=(const Request&) = delete;
+  virtual ~Request() = default;
+
+  // Whether the work has ended, well or badly. It makes no progress.
+  virtual bool done() const = 0;
+  // Once done: fills the status, which may be null, and throws if the work failed. It may be
+  // asked more than once. See set_status().
+  virtual void report(MPI_Status* status) = 0;
+
+  // Starts a persistent request's work, again each time.
+  virtual void start() {}
+  // The default refuses, as it must for a collective.
+  virtual void cancel();
+  // The last call before the request is destroyed.
+  virtual void dispose() {}
+
+  Comm* comm() const { return comm_.get(); }
+
+  Life life;
+
+ private:
+  Ref<Comm> comm_;
+};
+
+inline constinit HandleTable<MPI_Request, std::unique_ptr<Request>> requests;
+
+inline MPI_Request publish(std::unique_ptr<Request> request) {
+  return requests.insert(std::move(request));
+}
+
+// Stands for any work that succeeded before its call returned, which so needs no Request.
+inline MPI_Request finished_request() { return handle_from<MPI_Request>(kFirstUserHandle - 1); }
+
+// An error that belongs to a request's or a message's communicator, whatever the call names.
+struct CommRejection : Rejection {
+  CommRejection(const Rejection& error, Comm* owner) : Rejection(error), comm(owner) {}
+  Ref<Comm> comm;
+};
+
+// Lets the work of requests that the program freed early end, as MPI_Finalize must.
+void finish_freed_requests();
+
+}  // namespace minimpi::c
