@@ -1,0 +1,36 @@
+// The least MPI program, for timing a launch. Given an argument, it also prints the ranks' mean
+// proportional set size in KiB, read while all of them are alive.
+
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static long proportional_kib(void) {
+  static const char label[] = "Pss:";
+  FILE* file = fopen("/proc/self/smaps_rollup", "r");
+  char line[256];
+  while (file != NULL && fgets(line, sizeof line, file) != NULL) {
+    if (strncmp(line, label, strlen(label)) != 0) continue;
+    fclose(file);
+    return strtol(line + strlen(label), NULL, 10);
+  }
+  fputs("cannot read Pss from /proc/self/smaps_rollup\n", stderr);
+  return MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  if (argc > 1) {
+    int rank = 0;
+    int size = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    MPI_Barrier(MPI_COMM_WORLD);
+    long kib = proportional_kib();
+    MPI_Allreduce(MPI_IN_PLACE, &kib, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+    if (rank == 0) printf("%ld\n", kib / size);
+  }
+  MPI_Finalize();
+  return 0;
+}

@@ -1,0 +1,157 @@
+"""How to build against each MPI, and how to launch it on its best settings."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+Environment = dict[str, str]
+
+# With more unexpected messages than FI_TCP_MAX_SAVED, which is 64 by default, libfabric hangs.
+LIBFABRIC_TCP = {"FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo", "FI_TCP_MAX_SAVED": "4096"}
+
+
+class BenchError(Exception):
+    """A mistake or a failure that is told in one message, without a traceback."""
+
+
+@dataclass(frozen=True)
+class Job:
+    transport: str
+    ranks: int
+
+    @property
+    def tcp(self) -> bool:
+        return self.transport == "tcp"
+
+    @property
+    def oversubscribed(self) -> bool:
+        return self.ranks > len(os.sched_getaffinity(0))
+
+
+@dataclass
+class Command:
+    words: list[str]
+    environment: Environment = field(default_factory=dict)
+
+
+@dataclass
+class Mpi:
+    name: str
+    prefix: Path
+
+    def tool(self, name: str) -> str:
+        path = self.prefix / "bin" / name
+        if not path.exists():
+            raise BenchError(f"{self.name}: {path} does not exist")
+        return str(path)
+
+    def compiler(self, cxx: bool) -> Command:
+        # The same compilers for all, whichever ones a package was built with.
+        compilers = {"OMPI_CC": "cc", "OMPI_CXX": "c++", "MPICH_CC": "cc", "MPICH_CXX": "c++"}
+        return Command([self.tool("mpicxx" if cxx else "mpicc")], compilers)
+
+    def link_flags(self) -> list[str]:
+        return [f"-Wl,-rpath,{self.prefix}/lib"]
+
+    def launcher(self, job: Job) -> Command:
+        raise NotImplementedError
+
+    def competes(self, job: Job, case: str) -> bool:
+        """Whether timing this case gives a fair figure in reasonable time."""
+        return True
+
+
+@dataclass
+class Minimpi(Mpi):
+    settings: list[str] = field(default_factory=list)
+
+    def compiler(self, cxx: bool) -> Command:
+        return Command([self.tool("minicxx" if cxx else "minicc")])
+
+    def launcher(self, job: Job) -> Command:
+        words = [self.tool("minirun"), "-n", str(job.ranks), "--transport", job.transport]
+        return Command(words + [word for setting in self.settings for word in ("--set", setting)])
+
+
+class OpenMpi(Mpi):
+    def launcher(self, job: Job) -> Command:
+        words = [self.tool("mpiexec"), "-n", str(job.ranks), "--allow-run-as-root"]
+        parameters = {"pml": "ob1", "btl": "self,tcp" if job.tcp else "self,vader"}
+        if job.tcp:
+            parameters["btl_tcp_if_include"] = "lo"
+        if job.oversubscribed:
+            words.append("--oversubscribe")
+            parameters["mpi_yield_when_idle"] = "1"
+        return Command(words, {f"OMPI_MCA_{key}": value for key, value in parameters.items()})
+
+
+class Mpich(Mpi):
+    """Also MVAPICH, which is built on it."""
+
+    def launcher(self, job: Job) -> Command:
+        words = [self.tool("mpiexec"), "-n", str(job.ranks), "-iface", "lo"]
+        if not job.oversubscribed:
+            words += ["-bind-to", "core"]
+        environment = {"UCX_TLS": "self,sm"}
+        if job.tcp:
+            # libfabric's TCP is up to four times as fast as UCX's.
+            environment = {"MPIR_CVAR_NOLOCAL": "1", "MPIR_CVAR_CH4_NETMOD": "ofi"} | LIBFABRIC_TCP
+        return Command(words, environment)
+
+    def competes(self, job: Job, case: str) -> bool:
+        # Its ranks never yield, so each step of a collective would cost a whole time slice.
+        return not job.oversubscribed or case.startswith(("launch/", "memory/"))
+
+
+@dataclass
+class Intel(Mpi):
+    """Its runtime package has no header, but it keeps MPICH's ABI."""
+
+    headers: Path
+
+    def compiler(self, cxx: bool) -> Command:
+        return Command(["c++" if cxx else "cc", f"-I{self.headers}"])
+
+    def link_flags(self) -> list[str]:
+        return [f"-L{self.prefix}/lib", "-lmpi", *super().link_flags()]
+
+    def launcher(self, job: Job) -> Command:
+        environment = {"I_MPI_ROOT": str(self.prefix), "I_MPI_FABRICS": "shm"}
+        if job.tcp:
+            environment |= {"I_MPI_FABRICS": "ofi"} | LIBFABRIC_TCP
+            environment["FI_PROVIDER_PATH"] = str(self.prefix / "lib")
+        if job.oversubscribed:
+            environment |= {"I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1"}
+        words = [self.tool("mpiexec.hydra"), "-n", str(job.ranks), "-iface", "lo"]
+        return Command(words, environment)
+
+    def competes(self, job: Job, case: str) -> bool:
+        # Its collectives use shared memory even when it is told to use TCP.
+        return not job.tcp or case.startswith(("p2p/", "traffic/", "datatype"))
+
+
+def parse_peers(specifications: list[str]) -> list[Mpi]:
+    """Reads NAME=PREFIX words. A name starts with its kind, as in openmpi5."""
+    prefixes: dict[str, Path] = {}
+    for specification in specifications:
+        if not re.fullmatch(r"(openmpi|mpich|mvapich|intel)[\w.-]*=.+", specification):
+            raise BenchError(
+                f"peer '{specification}' is not NAME=PREFIX with a name that starts with "
+                "openmpi, mpich, mvapich or intel"
+            )
+        name, _, path = specification.partition("=")
+        prefixes[name] = Path(path).expanduser().absolute()
+
+    def make(name: str, prefix: Path) -> Mpi:
+        if name.startswith("openmpi"):
+            return OpenMpi(name, prefix)
+        if not name.startswith("intel"):
+            return Mpich(name, prefix)
+        lenders = [prefix, *(path for peer, path in prefixes.items() if peer.startswith("mpich"))]
+        for lender in lenders:
+            if (lender / "include/mpi.h").exists():
+                return Intel(name, prefix, lender / "include")
+        raise BenchError(f"{name} has no mpi.h: name an mpich peer too, to lend its own")
+
+    return [make(name, prefix) for name, prefix in prefixes.items()]
