@@ -54,6 +54,8 @@ class Engine {
   // Fault::none while the peer is believed to be there; else how it went. Everything that it sent
   // or wrote before it went has arrived by then.
   virtual Fault fate_of(Rank peer) = 0;
+  // How many peers have died. It is cheap, and await_progress() returns when it grows.
+  unsigned deaths() const { return deaths_; }
   virtual void watch(Watcher& watcher) = 0;
 
   // Moves whatever can move now, without waiting. Returns whether anything did.
@@ -78,6 +80,7 @@ class Engine {
   ~Engine() = default;
 
   bool holding_back_ = false;
+  unsigned deaths_ = 0;
 };
 
 }  // namespace minimpi

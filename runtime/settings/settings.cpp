@@ -11,11 +11,13 @@
 #include <utility>
 
 #include "runtime/error.hpp"
+#include "runtime/settings/collective_rows.hpp"
 
 namespace minimpi {
 namespace {
 
 constexpr std::string_view kVariablePrefix = "MINIMPI_";
+constexpr std::string_view kMcaPrefix = "OMPI_MCA_";
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
@@ -102,6 +104,15 @@ std::string_view nearest(std::string_view word, std::span<const std::string_view
 
 Settings Settings::from_environment() {
   Settings settings;
+  // Open MPI's spellings come first, so that ours override them.
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view assignment = *entry;
+    if (!assignment.starts_with(kMcaPrefix)) continue;
+    const std::size_t equals = assignment.find('=');
+    const std::string_view name = assignment.substr(0, equals);
+    set_mca_parameter(settings, name.substr(kMcaPrefix.size()), assignment.substr(equals + 1),
+                      name);
+  }
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view assignment = *entry;
     if (!assignment.starts_with(kVariablePrefix)) continue;

@@ -1,0 +1,92 @@
+#include "collectives/context.hpp"
+
+#include <algorithm>
+
+#include "collectives/selection/selector.hpp"
+
+namespace minimpi {
+
+Procedure Context::choose(const Call& call) {
+  if (call.procedure != nullptr) return call.procedure;
+  const Choice& choice = selector_->choose(*team_, call);
+  tuning_ = choice.tuning;
+  return choice.algorithm->procedure;
+}
+
+void Context::copy_slowly(const Payload& from, const Payload& to) {
+  if (from.size() > to.size()) {
+    fail_later(std::make_exception_ptr(
+        Error(Fault::truncated,
+              fmt::format("this rank's own {} bytes are more than the {}-byte receive buffer holds",
+                          from.size(), to.size()))));
+  }
+  if (Meter* meter = team_->workspace().meter()) return meter->copied(from.size());
+  minimpi::copy(from.slice(0, std::min(from.size(), to.size())), to);
+}
+
+void Context::report(const Operation& operation) {
+  try {
+    throw_failure(operation);
+  } catch (const Error& error) {
+    if (error.fault() != Fault::truncated) throw;
+    fail_later(std::current_exception());
+  }
+}
+
+Task delegate(Context& ctx, Team& team, Call call) {
+  Context phase(ctx, team);
+  const Task task = phase.choose(call)(phase, call);
+  co_await task;
+}
+
+void throw_fate(Rank job_rank, Fault fate) {
+  Operation failed;
+  failed.peer = job_rank;
+  failed.fault = fate;
+  throw_failure(failed);
+}
+
+void Batch::post_send(const Payload& data, Rank to, SendMode mode) {
+  Entry& entry = *new (ctx_.pool().take(sizeof(Entry))) Entry;
+  ctx_.comm().post_send(entry, data, to, ctx_.tag(), mode);
+  track(entry);
+}
+
+void Batch::recv(const Payload& data, Rank from) {
+  Entry& entry = *new (ctx_.pool().take(sizeof(Entry))) Entry;
+  ctx_.comm().post_recv(entry, data, from, ctx_.tag());
+  track(entry);
+}
+
+void Batch::track(Entry& entry) {
+  if (entry.done()) return finish(entry);
+  entry.listener = this;
+  entries_.push_back(entry);
+  ++pending_;
+}
+
+void Batch::finish(Entry& entry) {
+  try {
+    ctx_.check(entry);
+  } catch (const Error&) {
+    if (!failure_) failure_ = std::current_exception();
+  }
+  ctx_.pool().give(&entry, sizeof(Entry));
+}
+
+void Batch::on_done(Operation& operation) {
+  auto& entry = static_cast<Entry&>(operation);
+  List<Entry>::remove(entry);
+  --pending_;
+  finish(entry);
+  if (waiter_ && satisfied()) std::exchange(waiter_, nullptr).resume();
+}
+
+void Batch::withdraw() {
+  while (Entry* entry = entries_.pop_front()) {
+    ctx_.comm().withdraw(*entry);
+    ctx_.pool().give(entry, sizeof(Entry));
+  }
+}
+
+}  // namespace minimpi

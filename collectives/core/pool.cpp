@@ -1,0 +1,17 @@
+#include "collectives/core/pool.hpp"
+
+#include <utility>
+
+namespace minimpi {
+
+Pool::~Pool() {
+  for (Spare* block : shelves_) {
+    while (block != nullptr) ::operator delete(std::exchange(block, block->next), kAlignment);
+  }
+}
+
+void* Pool::allocate(unsigned shelf) {
+  return ::operator new (std::size_t{1} << shelf, kAlignment);
+}
+
+}  // namespace minimpi

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <new>
+
+#if defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size)
+#define ASAN_UNPOISON_MEMORY_REGION(address, size)
+#endif
+
+namespace minimpi {
+
+// Recycles coroutine frames and scratch space, so that a repeated collective allocates nothing and
+// touches no fresh pages. Blocks are aligned to cache lines and sized in powers of two.
+class Pool {
+ public:
+  Pool() = default;
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool();
+
+  void* take(std::size_t size) {
+    const unsigned shelf = shelf_for(size);
+    Spare* block = shelves_[shelf];
+    if (block == nullptr) [[unlikely]] {
+      return allocate(shelf);
+    }
+    ASAN_UNPOISON_MEMORY_REGION(block, size);
+    shelves_[shelf] = block->next;
+    spare_bytes_ -= std::size_t{1} << shelf;
+    return block;
+  }
+
+  void give(void* block, std::size_t size) {
+    const unsigned shelf = shelf_for(size);
+    const std::size_t capacity = std::size_t{1} << shelf;
+    if (spare_bytes_ + capacity > kSpareLimit) [[unlikely]] {
+      return ::operator delete(block, kAlignment);
+    }
+    shelves_[shelf] = new (block) Spare{shelves_[shelf]};
+    spare_bytes_ += capacity;
+    ASAN_POISON_MEMORY_REGION(shelves_[shelf] + 1, capacity - sizeof(Spare));
+  }
+
+ private:
+  struct Spare {
+    Spare* next;
+  };
+
+  static constexpr std::align_val_t kAlignment{64};
+  static constexpr std::size_t kSpareLimit = std::size_t{128} << 20;
+
+  static unsigned shelf_for(std::size_t size) {
+    return static_cast<unsigned>(std::bit_width((size - (size != 0 ? 1 : 0)) | 63));
+  }
+  static void* allocate(unsigned shelf);
+
+  std::array<Spare*, 64> shelves_{};
+  std::size_t spare_bytes_ = 0;
+};
+
+}  // namespace minimpi

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "collectives/call.hpp"
+#include "collectives/core/pool.hpp"
+#include "runtime/communicator.hpp"
+#include "runtime/log.hpp"
+
+namespace minimpi {
+
+class Execution;
+class Policy;
+
+// State that a family of algorithms keeps in a Workspace or a Team.
+class Attachment {
+ public:
+  virtual ~Attachment() = default;
+};
+
+// Stands in for a rank's own work in a simulation, whose payloads have sizes but no data.
+class Meter {
+ public:
+  virtual void copied(std::size_t bytes) = 0;
+  virtual void combined(std::size_t bytes) = 0;
+
+ protected:
+  ~Meter() = default;
+};
+
+// A payload for a simulation: reading and writing it does nothing.
+Payload phantom(std::size_t size);
+
+// What all the teams of one rank share. It outlives them, and its runtime outlives it. Like the
+// runtime, it is used under the progress lock.
+class Workspace final : private Watcher {
+ public:
+  // Reads the `coll.*` settings and the rules file, and throws Fault::invalid_setting if they are
+  // bad. If there is a rules file, all ranks do this together and compare what they read.
+  Workspace(const Communicator& world, const Settings& settings, Log log = {});
+  Workspace(Engine& engine, std::shared_ptr<const Policy> policy, Log log = {},
+            Meter* meter = nullptr);
+  ~Workspace();
+
+  Pool& pool() { return pool_; }
+  Meter* meter() const { return meter_; }
+  const std::shared_ptr<const Policy>& policy() const { return policy_; }
+  const Log& log() const { return log_; }
+  // Logs the remark, unless one with this key has been logged before.
+  void say_once(LogLevel level, const std::string& key, const std::string& remark);
+
+  // Whatever the shared-memory algorithms keep for the whole rank. Null at first.
+  std::unique_ptr<Attachment>& attachment() { return attachment_; }
+
+ private:
+  friend Execution;
+
+  // Ends each waiting execution once a member of its team has died.
+  void supervise(Execution& execution);
+  void release(Execution& execution);
+  bool poll() override;
+
+  Engine& engine_;
+  Pool pool_;
+  std::shared_ptr<const Policy> policy_;
+  Log log_;
+  Meter* meter_;
+  std::set<std::string> said_;
+  List<Execution> waiting_;
+  unsigned deaths_seen_ = 0;
+  std::unique_ptr<Attachment> attachment_;
+};
+
+}  // namespace minimpi

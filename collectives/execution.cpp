@@ -1,0 +1,124 @@
+#include "collectives/execution.hpp"
+
+namespace minimpi {
+namespace {
+
+// A rank that meets a dead peer gives up, and others may be waiting for that rank. So a collective
+// that has to wait fails when any member has died, not only one that it talks to.
+std::exception_ptr death_among(const Communicator& comm) {
+  for (const Rank member : *comm.members()) {
+    const Fault fate = comm.engine().fate_of(member);
+    if (fate == Fault::none || fate == Fault::peer_left) continue;
+    try {
+      throw_fate(member, fate);
+    } catch (const Error&) {
+      return std::current_exception();
+    }
+  }
+  return nullptr;
+}
+
+std::exception_ptr outcome_of(const Task& task, Context& ctx) {
+  std::exception_ptr late = std::exchange(ctx.late_error(), nullptr);
+  std::exception_ptr thrown = task.error();
+  return thrown ? thrown : late;
+}
+
+}  // namespace
+
+void run(Team& team, const Call& call) {
+  Context ctx(team, team.initiate(call, false));
+  const Task task = ctx.choose(call)(ctx, call);
+  Engine& engine = ctx.engine();
+  unsigned deaths_seen = 0;
+  engine.wait_until([&] {
+    if (task.done()) return true;
+    if (engine.deaths() != deaths_seen) [[unlikely]] {
+      deaths_seen = engine.deaths();
+      if (const auto death = death_among(team.comm())) std::rethrow_exception(death);
+    }
+    return false;
+  });
+  task.await_resume();
+  if (ctx.late_error()) std::rethrow_exception(ctx.late_error());
+}
+
+Execution::Execution(Team& team, const Call& call, Form form)
+    : call_(call),
+      ctx_(team, team.initiate(call, form == Form::persistent), form == Form::persistent),
+      procedure_(ctx_.choose(call)) {}
+
+void Execution::start() {
+  stop();
+  error_ = nullptr;
+  task_ = procedure_(ctx_, call_);
+  if (task_.done()) {
+    error_ = outcome_of(task_, ctx_);
+    task_ = {};
+    return;
+  }
+  ctx_.team().workspace().supervise(*this);
+  follower_ = follow(ctx_, *this);
+}
+
+Task Execution::follow(Context& ctx, Execution& self) {
+  struct Ending : std::suspend_always {
+    const Task& task;
+    void await_suspend(std::coroutine_handle<> waiter) const { task.await_suspend(waiter); }
+  };
+  // The callback may destroy this frame, so it runs once the frame is suspended, for good.
+  struct Farewell : std::suspend_always {
+    const Execution& execution;
+    void await_suspend(std::coroutine_handle<>) const { execution.notify(); }
+  };
+  const Ending ending{{}, self.task_};
+  co_await ending;
+  self.error_ = outcome_of(self.task_, ctx);
+  self.task_ = {};
+  ctx.team().workspace().release(self);
+  const Farewell farewell{{}, self};
+  co_await farewell;
+}
+
+void Execution::withdraw(std::exception_ptr error) {
+  if (done()) return;
+  stop();
+  ctx_.late_error() = nullptr;
+  error_ = std::move(error);
+}
+
+void Execution::stop() {
+  follower_ = {};
+  task_ = {};
+  if (linked()) ctx_.team().workspace().release(*this);
+}
+
+void Execution::notify() const {
+  if (const auto callback = callback_) callback();
+}
+
+void Workspace::supervise(Execution& execution) {
+  waiting_.push_back(execution);
+  deaths_seen_ = 0;
+  if (!linked()) engine_.watch(*this);
+}
+
+void Workspace::release(Execution& execution) {
+  List<Execution>::remove(execution);
+  if (waiting_.empty()) unlink();
+}
+
+bool Workspace::poll() {
+  if (engine_.deaths() == deaths_seen_) return false;
+  for (Execution* each = waiting_.first(); each != nullptr; each = waiting_.after(*each)) {
+    if (auto death = death_among(each->ctx_.comm())) {
+      each->withdraw(std::move(death));
+      each->notify();
+      return true;  // The callback may have changed the list; the next poll takes the rest.
+    }
+  }
+  deaths_seen_ = engine_.deaths();
+  return false;
+}
+
+}  // namespace minimpi

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+
+#include "collectives/selection/rules.hpp"
+#include "runtime/settings/settings.hpp"
+
+namespace minimpi {
+
+// The `coll.*` settings and the rules file, read and checked once.
+class Policy {
+ public:
+  // What the settings say about one collective.
+  struct Wishes {
+    const Algorithm* algorithm = nullptr;
+    bool classic = false;  // reduce only: the linear model chooses
+    std::optional<std::size_t> segment_size;
+    std::optional<int> tree_fanout;
+    std::optional<int> chain_fanout;
+    std::optional<int> max_requests;
+
+    // A parameter that was set holds whichever way the algorithm was chosen.
+    Tuning adjust(const Tuning& tuning) const;
+  };
+
+  // Throws Fault::invalid_setting. `previous` lends its rules if the file's name is the same.
+  explicit Policy(Settings settings, const Policy* previous = nullptr);
+
+  const Settings& settings() const { return settings_; }
+  const Wishes& wishes(Collective kind) const { return wishes_.at(static_cast<std::size_t>(kind)); }
+  // Null without a rules file.
+  const Rules* rules() const { return rules_.get(); }
+  bool reproducible() const { return reproducible_; }
+  // Equal for two policies that choose alike.
+  std::uint64_t digest() const;
+
+ private:
+  Settings settings_;
+  std::array<Wishes, kCollectiveCount> wishes_;
+  std::shared_ptr<const Rules> rules_;
+  bool reproducible_;
+};
+
+}  // namespace minimpi
