@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -27,48 +28,102 @@ struct Bounds {
   constexpr std::int64_t extent() const { return upper - lower; }
 };
 
+inline constexpr std::int64_t kAnyCount = std::numeric_limits<std::int64_t>::max();
+
+// All that can be said of a type without walking it.
+struct Measures {
+  std::int64_t size = 0;
+  std::int64_t contiguous_count = kAnyCount;  // 0, 1 or any: how many instances are one run
+  Bounds true_bounds;
+  Bounds bounds;
+  std::int64_t elements = 0;  // a pair counts twice
+  std::int64_t external_size = 0;
+  int alignment = 1;
+  int depth = 0;                 // levels of nesting
+  bool explicit_bounds = false;  // planted by resizing, here or further in
+  std::optional<Kind> kind;
+  std::optional<Predefined> element;  // the only predefined type in it
+};
+
+// The least count whose size or addresses might not fit 63 bits.
+constexpr std::uint64_t count_limit(const Measures& type) {
+  const auto magnitude = [](std::int64_t value) {
+    return value < 0 ? -static_cast<std::uint64_t>(value) : static_cast<std::uint64_t>(value);
+  };
+  const std::uint64_t step =
+      std::max({magnitude(type.size), magnitude(type.bounds.extent()), std::uint64_t{1}});
+  const std::uint64_t reach =
+      std::max({magnitude(type.true_bounds.lower), magnitude(type.true_bounds.upper),
+                magnitude(type.true_bounds.extent())});
+  constexpr std::uint64_t kMost = kAnyCount;
+  return std::min(kMost / step, (kMost - std::min(reach, kMost)) / step + 1) + 1;
+}
+
 struct Derivation;
 
 // Where the elements of a message lie in memory. A predefined type lives for ever, and a derived
-// one as long as a TypeRef names it.
+// one (constructors.hpp) as long as a TypeRef names it. Only committing changes a type.
 class Datatype {
  public:
-  // Bytes of data in one instance, without its gaps.
-  std::int64_t size() const { return size_; }
-  // The distance from one instance to the next. It may be zero or negative.
-  std::int64_t extent() const { return bounds_.extent(); }
-  const Bounds& bounds() const { return bounds_; }
-  // Where the data lies, whatever padding and resizing say.
-  const Bounds& true_bounds() const { return true_bounds_; }
+  constexpr Datatype(const Measures& measures, const Layout& layout)
+      : count_limit_(count_limit(measures)), layout_(&layout), measures_(measures) {}
+  Datatype(const Measures& measures, Derivation& derivation)
+      : derivation_(&derivation), measures_(measures) {}
+  Datatype(const Datatype&) = delete;
+  Datatype& operator=(const Datatype&) = delete;
 
+  // Bytes of data in one instance, without its gaps.
+  std::int64_t size() const { return measures_.size; }
+  // The distance from one instance to the next. It may be zero or negative.
+  std::int64_t extent() const { return measures_.bounds.extent(); }
+  const Bounds& bounds() const { return measures_.bounds; }
+  // Where the data lies, whatever padding and resizing say.
+  const Bounds& true_bounds() const { return measures_.true_bounds; }
   // Whether this many instances are one run of bytes, in packing order, from true_bounds().lower.
-  bool contiguous(std::int64_t count = kAnyCount) const { return count <= contiguous_count_; }
-  bool is_predefined() const { return derivation_ == nullptr; }
-  // Only a committed type can move data.
-  bool committed() const { return layout_ != nullptr; }
+  bool contiguous(std::int64_t count = kAnyCount) const {
+    return count <= measures_.contiguous_count;
+  }
   // The kind of all its elements, unless they are mixed. A pair is one element.
-  std::optional<Kind> kind() const { return kind_; }
+  std::optional<Kind> kind() const { return measures_.kind; }
+  const Measures& measures() const { return measures_; }
+
+  bool is_predefined() const { return derivation_ == nullptr; }
+  // Which predefined type it is.
+  Predefined name() const;
+  // How a derived type was made.
+  const Derivation& derivation() const { return *derivation_; }
+
+  // Compiles the plan that moves its data. Doing so again changes nothing.
+  void commit() const;
+  bool committed() const { return layout_ != nullptr; }
+  // Of any number of instances, once committed.
+  const Layout& layout() const { return *layout_; }
+
+  // Throws unless the type is committed and `count` is neither negative nor overflowing.
+  void check_count(std::int64_t count) const {
+    if (static_cast<std::uint64_t>(count) >= count_limit_) [[unlikely]]
+      refuse_count(count);
+  }
 
  private:
   friend class TypeRef;
-  friend struct TypedBuffer;
-  friend struct TypeBuilder;
 
-  static constexpr std::int64_t kAnyCount = std::numeric_limits<std::int64_t>::max();
+  [[noreturn]] void refuse_count(std::int64_t count) const;
 
-  std::int64_t size_ = 0;
-  std::int64_t contiguous_count_ = kAnyCount;
-  Bounds true_bounds_;
-  Bounds bounds_;
+  std::uint64_t count_limit_ = 0;
   const Layout* layout_ = nullptr;
   Derivation* derivation_ = nullptr;
-  std::optional<Kind> kind_;
+  Measures measures_;
 };
 
 extern const std::array<Datatype, kPredefinedCount> kPredefinedTypes;
 
 constexpr const Datatype& predefined(Predefined name) {
   return kPredefinedTypes[static_cast<std::size_t>(name)];
+}
+
+inline Predefined Datatype::name() const {
+  return static_cast<Predefined>(this - kPredefinedTypes.data());
 }
 
 // Keeps a type alive. For a predefined type that costs one branch.
@@ -111,14 +166,14 @@ struct TypedBuffer {
       : address(static_cast<std::byte*>(const_cast<void*>(first))), count(instances), type(&of) {}
 
   // Packed bytes.
-  std::size_t size() const { return static_cast<std::size_t>(count * type->size_); }
+  std::size_t size() const { return static_cast<std::size_t>(count * type->size()); }
   bool contiguous() const { return type->contiguous(count); }
 
   Payload payload() const {
     if (contiguous()) [[likely]] {
-      return {displace(address, type->true_bounds_.lower), size()};
+      return {displace(address, type->true_bounds().lower), size()};
     }
-    return {address, size(), *type->layout_};
+    return {address, size(), type->layout()};
   }
 
   // `instances` instances, starting `first` extents from the address. Both may lie past `count`.
@@ -131,7 +186,7 @@ struct TypedBuffer {
   Bounds footprint() const {
     if (count == 0) return {};
     const std::int64_t last = (count - 1) * type->extent();
-    const Bounds& one = type->true_bounds_;
+    const Bounds& one = type->true_bounds();
     return last < 0 ? Bounds{one.lower + last, one.upper} : Bounds{one.lower, one.upper + last};
   }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "datatype/datatype.hpp"
+#include "datatype/plan/plan.hpp"
 
 namespace minimpi {
 namespace {
@@ -114,54 +115,63 @@ constexpr const PredefinedFacts& facts_at(Predefined id) {
   return kFacts[static_cast<std::size_t>(id)];
 }
 
-// An array of C structs of one or two members.
-class MemberLayout final : public Layout {
- public:
-  constexpr explicit MemberLayout(const PredefinedFacts& facts) {
-    first = facts.pair ? facts_at(facts.pair->value).width : facts.parts * facts.width;
-    second = facts.pair ? facts_at(facts.pair->index).width : 0;
-    second_at = std::max(first, second);
-    extent = facts.pair ? 2 * second_at : first;
+constexpr Measures measure_number(const PredefinedFacts& facts) {
+  Measures type;
+  type.size = std::int64_t{facts.parts} * facts.width;
+  type.bounds = type.true_bounds = {0, type.size};
+  type.elements = 1;
+  type.external_size = std::int64_t{facts.parts} * facts.external_width;
+  type.alignment = facts.width;
+  return type;
+}
+
+constexpr Measures measure_pair(const PredefinedFacts& value, const PredefinedFacts& index) {
+  Measures type;
+  type.alignment = std::max(value.width, index.width);
+  type.size = value.width + index.width;
+  type.true_bounds = {0, type.alignment + index.width};
+  type.bounds = {0, std::int64_t{2} * type.alignment};
+  if (type.size != type.bounds.upper) {
+    type.contiguous_count = type.size == type.true_bounds.upper ? 1 : 0;
   }
+  type.elements = 2;
+  type.external_size = value.external_width + index.external_width;
+  return type;
+}
+
+constexpr Measures measure_predefined(const PredefinedFacts& facts) {
+  Measures type = facts.pair
+                      ? measure_pair(facts_at(facts.pair->value), facts_at(facts.pair->index))
+                      : measure_number(facts);
+  type.kind = std::optional{facts.kind};
+  type.element = std::optional{facts.id};
+  return type;
+}
+
+// Lets the table of types be a constant. Only padded pairs come here, and most programs have none.
+class DeferredLayout final : public Layout {
+ public:
+  constexpr explicit DeferredLayout(Predefined id) : id_(id) {}
 
   void pack(const std::byte* base, std::size_t offset, Bytes out) const override {
-    for (std::byte& byte : out) byte = base[place(offset++)];
+    plan_of(predefined(id_)).pack(base, offset, out);
   }
   void unpack(std::byte* base, std::size_t offset, ConstBytes in) const override {
-    for (const std::byte byte : in) base[place(offset++)] = byte;
+    plan_of(predefined(id_)).unpack(base, offset, in);
   }
-
-  std::size_t first = 0, second = 0, second_at = 0, extent = 0;
 
  private:
-  std::size_t place(std::size_t offset) const {
-    const std::size_t within = offset % (first + second);
-    return offset / (first + second) * extent +
-           (within < first ? within : within - first + second_at);
-  }
+  Predefined id_;
 };
 
 template <std::size_t I>
-constexpr MemberLayout kMemberLayout{kFacts[I]};
+constexpr DeferredLayout kDeferredLayout{kFacts[I].id};
 
 }  // namespace
 
-struct TypeBuilder {
-  static constexpr Datatype make(const PredefinedFacts& facts, const MemberLayout& layout) {
-    Datatype type;
-    type.size_ = static_cast<std::int64_t>(layout.first + layout.second);
-    type.bounds_.upper = static_cast<std::int64_t>(layout.extent);
-    type.true_bounds_.upper = static_cast<std::int64_t>(layout.second_at + layout.second);
-    if (type.size_ != type.bounds_.upper) type.contiguous_count_ = layout.first == layout.second_at;
-    type.layout_ = &layout;
-    type.kind_ = facts.kind;
-    return type;
-  }
-};
-
 constinit const std::array<Datatype, kPredefinedCount> kPredefinedTypes =
     []<std::size_t... I>(std::index_sequence<I...>) {
-  return std::array{TypeBuilder::make(kFacts[I], kMemberLayout<I>)...};
+  return std::array{Datatype(measure_predefined(kFacts[I]), kDeferredLayout<I>)...};
 }
 (std::make_index_sequence<kPredefinedCount>{});
 

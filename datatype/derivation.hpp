@@ -1,0 +1,82 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "datatype/datatype.hpp"
+#include "datatype/integers.hpp"
+#include "datatype/plan/plan.hpp"
+
+namespace minimpi {
+
+// Walks of a type recurse. Each dimension of an array is a level; of a distributed one, two.
+inline constexpr int kMaxTypeDepth = 4096;
+
+// The one form that every constructor comes down to: block i is lengths[i] instances of type(i),
+// an extent apart, from displacements[i] * unit bytes.
+struct Blocks {
+  std::int64_t count() const { return lengths.size(); }
+  const Datatype& type(std::int64_t block) const {
+    return *types[types.size() == 1 ? 0 : static_cast<std::size_t>(block)];
+  }
+  // Whether the blocks differ only in where they are.
+  bool alike() const { return types.size() == 1 && lengths.is_constant(); }
+
+  Integers lengths;
+  Integers displacements;
+  std::int64_t unit = 1;
+  std::vector<TypeRef> types;  // one for all blocks, or one each
+};
+
+enum class Combiner : std::uint8_t {
+  dup,
+  contiguous,
+  vector,
+  hvector,
+  indexed,
+  hindexed,
+  indexed_block,
+  hindexed_block,
+  structure,
+  subarray,
+  darray,
+  resized,
+  f90_integer,
+  f90_real,
+  f90_complex,
+};
+
+// Stands among the arguments of a darray for a block length that was left to the library.
+inline constexpr std::int64_t kDefaultBlock = std::numeric_limits<std::int64_t>::min();
+
+// The call that made a type, less the lists that its Blocks hold.
+struct Recipe {
+  Combiner combiner;
+  std::vector<std::int64_t> arguments;  // in the order of MPI's constructor
+  TypeRef original;                     // none for a struct
+};
+
+// A derived type, and all that it owns.
+struct Derivation {
+  Derivation(Recipe from, Blocks made_of, const Measures& measures)
+      : type(measures, *this), recipe(std::move(from)), blocks(std::move(made_of)) {}
+
+  Datatype type;
+  const Recipe recipe;
+  const Blocks blocks;
+  std::optional<Plan> plan;
+  std::mutex committing;
+  std::atomic<std::int64_t> references{0};
+  // MPI decodes a type differently when its constructor took 64-bit counts.
+  mutable bool large_counts = false;
+};
+
+// Measures the blocks and makes them a type. `bounds` overrides the bounds that they would give.
+TypeRef derive(Recipe recipe, Blocks blocks, std::optional<Bounds> bounds = {});
+
+// One block of `length` instances.
+Blocks single_block(const Datatype& type, std::int64_t length = 1, std::int64_t displacement = 0);
+
+}  // namespace minimpi

@@ -1,0 +1,183 @@
+#include "datatype/plan/factory.hpp"
+
+#include <bit>
+
+namespace minimpi {
+namespace {
+
+// Field by field is no faster for a record larger than this.
+constexpr std::size_t kLargestRecord = 512;
+// A window costs about as much as this many plain moves.
+constexpr std::size_t kMovesPerWindow = 3;
+constexpr auto kWindowWidth = static_cast<std::int64_t>(Permutation::kWidth);
+
+// The runs of a node that is a record, in packing order.
+std::vector<Field> fields_of(const Node& record, const Kernels& kernels) {
+  std::vector<Field> fields;
+  fields.reserve(record.run_count);
+  for (std::size_t position = 0; position < record.size; position += fields.back().size) {
+    const Segment run = record.locate(position);
+    fields.push_back({run, &kernels.for_size(run.size)});
+  }
+  return fields;
+}
+
+// The memory that some runs reach over, and their bytes.
+struct Reach {
+  Reach with(const Segment& run) const {
+    const std::int64_t end = run.offset + static_cast<std::int64_t>(run.size);
+    if (size == 0) return {run.offset, end, run.size};
+    return {std::min(lower, run.offset), std::max(upper, end), size + run.size};
+  }
+  bool fits_window() const { return upper - lower <= kWindowWidth && size <= Permutation::kWidth; }
+
+  std::int64_t lower = 0;
+  std::int64_t upper = 0;
+  std::size_t size = 0;
+};
+
+Window make_window(std::span<const Segment> runs, std::int64_t offset, std::size_t start) {
+  Window window{offset, static_cast<std::ptrdiff_t>(start), {}, {}};
+  std::uint8_t packed = 0;
+  for (const Segment& run : runs) {
+    auto place = static_cast<std::uint8_t>(run.offset - offset);
+    for (std::size_t i = 0; i < run.size; ++i, ++packed, ++place) {
+      window.pack.source[packed] = place;
+      window.unpack.source[place] = packed;
+      window.pack.from_mask |= std::uint64_t{1} << place;
+      window.pack.to_mask |= std::uint64_t{1} << packed;
+    }
+  }
+  window.unpack.from_mask = window.pack.to_mask;
+  window.unpack.to_mask = window.pack.from_mask;
+  return window;
+}
+
+// Covers the copies of a record with windows, if that takes fewer steps than moving each run.
+void add_windows(Node& repeat, std::span<const Field> record) {
+  Reach one;
+  std::size_t moves = 0;
+  for (const Field& field : record) {
+    if (field.size > Permutation::kWidth) return;
+    one = one.with(field);
+    moves += std::has_single_bit(field.size) ? 1 : 2;
+  }
+  std::size_t group = 1;
+  if (one.fits_window() && repeat.stride != 0 && std::abs(repeat.stride) < kWindowWidth) {
+    const std::int64_t room = kWindowWidth - (one.upper - one.lower);
+    group = std::min({static_cast<std::size_t>(room / std::abs(repeat.stride)) + 1,
+                      Permutation::kWidth / one.size, repeat.count});
+  }
+  if (group * moves < kMovesPerWindow) return;
+
+  std::array<Segment, Permutation::kWidth> runs{};
+  std::size_t held = 0;
+  std::size_t start = 0;
+  Reach reach;
+  std::vector<Window> windows;
+  const auto close_window = [&] {
+    windows.push_back(make_window({runs.data(), held}, reach.lower, start));
+    start += reach.size;
+    held = 0;
+    reach = {};
+  };
+  for (std::size_t copy = 0; copy < group; ++copy) {
+    for (const Field& field : record) {
+      const Segment run{repeat.offset_of_copy(copy) + field.offset, field.size};
+      if (!reach.with(run).fits_window()) close_window();
+      reach = reach.with(run);
+      runs[held++] = run;
+    }
+  }
+  close_window();
+  if (group * moves < kMovesPerWindow * windows.size()) return;
+  repeat.windows = std::move(windows);
+  repeat.group = group;
+}
+
+}  // namespace
+
+Node& NodeFactory::make(Node::Form form, std::size_t size, std::size_t run_count) {
+  Node& node = nodes_.emplace_front();
+  node.form = form;
+  node.size = size;
+  node.run_count = run_count;
+  return node;
+}
+
+Node& NodeFactory::make_copies(Node::Form form, const Node& child, std::size_t count) {
+  Node& node = make(form, count * child.size, count * child.run_count);
+  node.child = &child;
+  node.count = count;
+  return node;
+}
+
+Piece NodeFactory::run(std::int64_t offset, std::size_t size) {
+  Node& node = make(Node::Form::run, size, 1);
+  node.kernels = &kernels_for(instructions_).for_size(size);
+  return {offset, &node};
+}
+
+Piece NodeFactory::repeat(Piece piece, std::int64_t count, std::int64_t stride) {
+  if (count == 1) return piece;
+  const Node* child = piece.node;
+  auto copies = static_cast<std::size_t>(count);
+  if (child->form == Node::Form::run && stride == static_cast<std::int64_t>(child->size)) {
+    return run(piece.offset, copies * child->size);
+  }
+  // A repeat that carries on where its inner one stops is one longer repeat.
+  std::int64_t inner_span = 0;
+  if (child->form == Node::Form::repeat &&
+      !__builtin_mul_overflow(child->count, child->stride, &inner_span) && inner_span == stride) {
+    copies *= child->count;
+    stride = child->stride;
+    child = child->child;
+  }
+  Node& node = make_copies(Node::Form::repeat, *child, copies);
+  node.stride = stride;
+  return {piece.offset, &node};
+}
+
+Piece NodeFactory::list(Piece piece, std::int64_t base, std::vector<std::uint32_t> offsets) {
+  Node& node = make_copies(Node::Form::list, *piece.node, offsets.size());
+  node.offsets = std::move(offsets);
+  node.list_base = -std::int64_t{node.offsets.front()};
+  return {piece.offset + base + node.offsets.front(), &node};
+}
+
+Piece NodeFactory::runs(std::vector<Part> parts) {
+  const std::int64_t origin = parts.front().offset;
+  if (parts.size() == 1) return run(origin, parts.front().end);
+  Node& node = make(Node::Form::runs, parts.back().end, parts.size());
+  node.parts = std::move(parts);
+  for (Part& part : node.parts) part.offset -= origin;
+  return {origin, &node};
+}
+
+Piece NodeFactory::sequence(std::span<const Piece> pieces) {
+  if (pieces.size() == 1) return pieces.front();
+  Node& node = make(Node::Form::sequence, 0, 0);
+  node.parts.reserve(pieces.size());
+  node.children.reserve(pieces.size());
+  for (const Piece& piece : pieces) {
+    node.size += piece.node->size;
+    node.run_count += piece.node->run_count;
+    node.parts.push_back({piece.offset - pieces.front().offset, node.size});
+    node.children.push_back(piece.node);
+  }
+  return {pieces.front().offset, &node};
+}
+
+void NodeFactory::add_shortcuts() {
+  for (Node& node : nodes_) {
+    const Node* child = node.child;
+    if (child == nullptr || child->run_count > Node::kMostFields || child->size > kLargestRecord) {
+      continue;
+    }
+    node.fields = fields_of(*child, kernels_for(instructions_));
+    node.permute = permute_kernel_for(instructions_);
+    if (node.form == Node::Form::repeat && node.permute != nullptr) add_windows(node, node.fields);
+  }
+}
+
+}  // namespace minimpi

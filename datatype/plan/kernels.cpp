@@ -1,0 +1,225 @@
+// Highway compiles this file once for each instruction set, by including it in itself.
+
+#include "datatype/plan/kernels.hpp"
+
+#include <bit>
+#include <cstring>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "datatype/plan/kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace minimpi::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr std::size_t kLine = 64;
+// From here on, the C library's copy is faster than a loop of vectors.
+constexpr std::size_t kLongRun = 2048;
+
+template <class T>
+HWY_INLINE T* lanes_at(std::byte* address) {
+  return reinterpret_cast<T*>(address);
+}
+
+// The ways to copy one block. Exactly `width` bytes:
+template <std::size_t width>
+struct Exact {
+  static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t /*size*/ = width) {
+    if constexpr (width <= 16 || HWY_MAX_BYTES <= 16) {
+      std::memcpy(to, from, width);
+    } else {
+      const hn::CappedTag<std::uint8_t, width> tag;
+      for (std::size_t i = 0; i < width; i += hn::Lanes(tag)) {
+        hn::StoreU(hn::LoadU(tag, lanes_at<std::uint8_t>(from + i)), tag,
+                   lanes_at<std::uint8_t>(to + i));
+      }
+    }
+  }
+};
+
+// Up to twice `width` bytes, in two moves that overlap:
+template <std::size_t width>
+struct Overlapped {
+  static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t size) {
+    Exact<width>::copy(to, from);
+    Exact<width>::copy(to + size - width, from + size - width);
+  }
+};
+
+// More than a cache line:
+struct Lines {
+  static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t size) {
+    Exact<kLine>::copy(to, from);
+    // A store within one line is cheaper than a load within one.
+    std::size_t done = kLine - reinterpret_cast<std::uintptr_t>(to) % kLine;
+    for (; done + kLine < size; done += kLine) Exact<kLine>::copy(to + done, from + done);
+    Exact<kLine>::copy(to + size - kLine, from + size - kLine);
+  }
+};
+
+struct Long {
+  static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t size) {
+    std::memcpy(to, from, size);
+  }
+};
+
+// A size that changes from block to block:
+struct AnySize {
+  static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t size) {
+    if (size > kLine) {
+      return size < kLongRun ? Lines::copy(to, from, size) : Long::copy(to, from, size);
+    }
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    // No branch to mispredict. Only here are masked bytes sure to stay untouched.
+    const hn::Full512<std::uint8_t> tag;
+    const auto mask = hn::FirstN(tag, size);
+    hn::BlendedStore(hn::MaskedLoad(mask, tag, lanes_at<std::uint8_t>(from)), mask, tag,
+                     lanes_at<std::uint8_t>(to));
+#else
+    if (size >= 32) return Overlapped<32>::copy(to, from, size);
+    if (size >= 16) return Overlapped<16>::copy(to, from, size);
+    if (size >= 8) return Overlapped<8>::copy(to, from, size);
+    if (size >= 4) return Overlapped<4>::copy(to, from, size);
+    return size >= 2 ? Overlapped<2>::copy(to, from, size) : Exact<1>::copy(to, from);
+#endif
+  }
+};
+
+template <class Block, class To, class From>
+void copy_blocks(To to, From from, std::size_t count, std::size_t size) {
+  if constexpr (std::is_same_v<Block, Lines> || std::is_same_v<Block, Long>) {
+    for (std::size_t i = 0; i < count; ++i) Block::copy(to[i], from[i], size);
+  } else {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < count; ++i) Block::copy(to[i], from[i], size);
+  }
+}
+
+// Takes a few rows at a time, so that their cache lines are used up before they are evicted.
+template <class Block>
+void transpose_blocks(Strided to, Strided from, std::size_t rows, std::size_t columns,
+                      std::size_t size) {
+  constexpr std::size_t kRows = 8;
+  const auto step = static_cast<std::ptrdiff_t>(size);
+  for (std::size_t row = 0; row < rows; row += kRows) {
+    for (std::size_t column = 0; column < columns; ++column) {
+      const Strided out{to[column] + row * size, step};
+      const Strided in{from[row] + column * size, from.stride};
+      for (std::size_t i = 0; i < std::min(kRows, rows - row); ++i)
+        Block::copy(out[i], in[i], size);
+    }
+  }
+}
+
+#if HWY_TARGET == HWY_SCALAR
+
+template <class T>
+void transpose_lanes(Strided to, Strided from, std::size_t rows, std::size_t columns,
+                     std::size_t size) {
+  transpose_blocks<Exact<sizeof(T)>>(to, from, rows, columns, size);
+}
+
+#else
+
+// Transposes a square of n vectors in registers: log2(n) rounds of parting even and odd lanes.
+template <class T, std::size_t n>
+HWY_INLINE void transpose_square(Strided to, Strided from) {
+  const hn::CappedTag<T, n> tag;
+  hn::Vec<decltype(tag)> rows[n];
+  hn::Vec<decltype(tag)> parted[n];
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < n; ++i) rows[i] = hn::LoadU(tag, lanes_at<T>(from[i]));
+#pragma GCC unroll 4
+  for (std::size_t round = 1; round < n; round *= 2) {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < n / 2; ++i) {
+      parted[i] = hn::ConcatEven(tag, rows[2 * i + 1], rows[2 * i]);
+      parted[n / 2 + i] = hn::ConcatOdd(tag, rows[2 * i + 1], rows[2 * i]);
+    }
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < n; ++i) rows[i] = parted[i];
+  }
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < n; ++i) hn::StoreU(rows[i], tag, lanes_at<T>(to[i]));
+}
+
+template <class T>
+void transpose_lanes(Strided to, Strided from, std::size_t rows, std::size_t columns,
+                     std::size_t size) {
+  constexpr std::size_t n = std::min<std::size_t>(8, HWY_MAX_BYTES / sizeof(T));
+  if (rows < n || columns < n) {
+    return transpose_blocks<Exact<sizeof(T)>>(to, from, rows, columns, size);
+  }
+  // The last square of a row or column steps back to fit, and does some cells again.
+  for (std::size_t next_row = 0; next_row < rows; next_row += n) {
+    const std::size_t row = std::min(next_row, rows - n);
+    for (std::size_t next_column = 0; next_column < columns; next_column += n) {
+      const std::size_t column = std::min(next_column, columns - n);
+      transpose_square<T, n>({to[column] + row * sizeof(T), to.stride},
+                             {from[row] + column * sizeof(T), from.stride});
+    }
+  }
+}
+
+#endif
+
+template <class Block, auto transpose = transpose_blocks<Block>>
+constexpr BlockKernels kBlockKernels{copy_blocks<Block, Strided, Strided>,
+                                     copy_blocks<Block, Strided, Listed>,
+                                     copy_blocks<Block, Listed, Strided>, transpose};
+
+const BlockKernels& block_kernels_for(std::size_t size) {
+  if (size == 1) return kBlockKernels<Exact<1>>;
+  if (size == 2) return kBlockKernels<Exact<2>>;
+  if (size == 3) return kBlockKernels<Overlapped<2>>;
+  if (size == 4) return kBlockKernels<Exact<4>, transpose_lanes<std::uint32_t>>;
+  if (size < 8) return kBlockKernels<Overlapped<4>>;
+  if (size == 8) return kBlockKernels<Exact<8>, transpose_lanes<std::uint64_t>>;
+  if (size < 16) return kBlockKernels<Overlapped<8>>;
+  if (size == 16) return kBlockKernels<Exact<16>>;
+  if (size < 32) return kBlockKernels<Overlapped<16>>;
+  if (size == 32) return kBlockKernels<Exact<32>>;
+  if (size < 64) return kBlockKernels<Overlapped<32>>;
+  if (size == 64) return kBlockKernels<Exact<64>, nullptr>;
+  if (size <= 128) return kBlockKernels<Overlapped<64>, nullptr>;
+  if (size < kLongRun) return kBlockKernels<Lines, nullptr>;
+  return kBlockKernels<Long, nullptr>;
+}
+
+template <bool packing>
+void copy_runs(std::byte* memory, std::span<const Part> runs, std::size_t start,
+               std::byte* packed) {
+  for (const Part& run : runs) {
+    const std::size_t size = run.end - start;
+    start = run.end;
+    packing ? AnySize::copy(packed, memory + run.offset, size)
+            : AnySize::copy(memory + run.offset, packed, size);
+    packed += size;
+  }
+}
+
+constexpr Kernels kKernels{block_kernels_for, copy_runs<true>, copy_runs<false>};
+
+}  // namespace
+}  // namespace minimpi::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace minimpi {
+
+const Kernels& kernels_for([[maybe_unused]] InstructionSet instructions) {
+#if HWY_TARGETS & HWY_AVX3
+  if (instructions >= InstructionSet::avx512) return N_AVX3::kKernels;
+#endif
+#if HWY_TARGETS & HWY_AVX2
+  if (instructions >= InstructionSet::avx2) return N_AVX2::kKernels;
+#endif
+  return HWY_NAMESPACE::kKernels;
+}
+
+}  // namespace minimpi
+#endif

@@ -1,0 +1,68 @@
+#include "datatype/plan/plan.hpp"
+
+#include "datatype/plan/compiler.hpp"
+#include "datatype/plan/mover.hpp"
+
+namespace minimpi {
+
+Plan::Plan(const Datatype& type, InstructionSet instructions)
+    : kernels_(kernels_for(instructions)) {
+  if (type.size() == 0) return;
+  NodeFactory factory(nodes_, instructions);
+  instance_ = compile(type, factory);
+  const auto most = static_cast<std::int64_t>(count_limit(type.measures()) - 1);
+  instances_ = factory.repeat(instance_, most, type.extent()).node;
+  factory.add_shortcuts();
+}
+
+void Plan::pack(const std::byte* base, std::size_t offset, Bytes out) const {
+  if (out.empty()) return;
+  const Mover<Direction::pack> mover(kernels_);
+  std::byte* origin = displace(base, instance_.offset);
+  if (offset == 0 && out.size() == instance_.node->size) {
+    return mover.whole(*instance_.node, origin, out.data());
+  }
+  mover.range(*instances_, origin, offset, out);
+}
+
+void Plan::unpack(std::byte* base, std::size_t offset, ConstBytes in) const {
+  if (in.empty()) return;
+  const Mover<Direction::unpack> mover(kernels_);
+  std::byte* origin = displace(base, instance_.offset);
+  // One walk serves both directions; unpacking only reads these bytes.
+  const Bytes packed{const_cast<std::byte*>(in.data()), in.size()};
+  if (offset == 0 && in.size() == instance_.node->size) {
+    return mover.whole(*instance_.node, origin, packed.data());
+  }
+  mover.range(*instances_, origin, offset, packed);
+}
+
+Segment Plan::locate(std::size_t offset) const {
+  const Segment run = instances_->locate(offset);
+  return {instance_.offset + run.offset, run.size};
+}
+
+Segment Node::locate(std::size_t position) const {
+  std::int64_t origin = 0;
+  const Node* node = this;
+  while (node->form != Form::run) {
+    if (node->child != nullptr) {
+      origin += node->offset_of_copy(position / node->child->size);
+      position %= node->child->size;
+      node = node->child;
+      continue;
+    }
+    const std::size_t index = node->part_at(position);
+    const Part& part = node->parts[index];
+    const std::size_t within = position - node->start_of(index);
+    origin += part.offset;
+    if (node->form == Form::runs) {
+      return {origin + static_cast<std::int64_t>(within), part.end - position};
+    }
+    position = within;
+    node = node->children[index];
+  }
+  return {origin + static_cast<std::int64_t>(position), node->size - position};
+}
+
+}  // namespace minimpi

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <forward_list>
+
+#include "datatype/datatype.hpp"
+#include "datatype/plan/node.hpp"
+
+namespace minimpi {
+
+// What committing makes of a type: a small graph of nodes that knows only bytes. It covers any
+// number of instances and never changes, so threads may share it and any range can be asked for.
+class Plan final : public Layout {
+ public:
+  explicit Plan(const Datatype& type, InstructionSet instructions = best_instruction_set());
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+  ~Plan() = default;
+
+  void pack(const std::byte* base, std::size_t offset, Bytes out) const override;
+  void unpack(std::byte* base, std::size_t offset, ConstBytes in) const override;
+
+  // The rest of the run that holds this packed byte.
+  Segment locate(std::size_t offset) const;
+
+  const Piece& instance() const { return instance_; }
+
+ private:
+  const Kernels& kernels_;
+  std::forward_list<Node> nodes_;
+  Piece instance_;
+  const Node* instances_ = nullptr;  // as many as fit the address space
+};
+
+// The plan of a committed type.
+const Plan& plan_of(const Datatype& type);
+
+}  // namespace minimpi
