@@ -1,0 +1,1 @@
+minimpi_unit_test(datatype minimpi_datatype)
