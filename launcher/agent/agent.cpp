@@ -1,0 +1,318 @@
+#include "launcher/agent/agent.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <map>
+
+#include "launcher/agent/gate.hpp"
+#include "launcher/agent/rank_command.hpp"
+#include "launcher/agent_link.hpp"
+#include "launcher/signals.hpp"
+#include "launcher/text.hpp"
+#include "runtime/bootstrap/fields.hpp"
+#include "runtime/os/channels.hpp"
+
+namespace minimpi::launcher {
+namespace {
+
+// Output that minirun has not written yet. Beyond it, ranks block in their writes.
+constexpr std::size_t kOutputWindow = std::size_t{512} << 10;
+// What the ranks have left running gets this long to end by itself, as a `tee` would.
+constexpr Milliseconds kLinger{250};
+
+// The addresses of minirun's host and of this one, which ssh has just shown to work.
+std::string ssh_addresses() {
+  const auto words = split(variable("SSH_CONNECTION"), " ");
+  if (words.size() != 4) return control::pack(std::string(), std::string());
+  return control::pack(words[0], words[2]);
+}
+
+class Agent {
+ public:
+  Agent(os::Descriptor in, os::Descriptor out, pid_t rank_group)
+      : rank_group_(rank_group),
+        link_(loop_, std::move(in), std::move(out),
+              {.message = std::bind_front(&Agent::on_order, this),
+               .closed = [this](const std::string&) { abandon(); }}) {
+    link_.send({Kind::hello, control::kEveryRank, ssh_addresses()});
+  }
+
+  // Returns the exit code.
+  int run() {
+    loop_.run();
+    return exit_code_;
+  }
+
+ private:
+  struct Member {
+    std::optional<Source> output;
+    std::optional<Source> error;
+    // The process that holds the rank may be behind a wrapper.
+    std::optional<Channel> control;
+    pid_t holder = 0;
+    bool finished = false;
+  };
+
+  void on_order(const Message& order) {
+    heartbeat_.heard();
+    switch (order.kind) {
+      case Kind::launch:
+        return launch(control::unpack<HostPlan>(order.body));
+      case Kind::input:
+        return on_input(order.body);
+      case Kind::output_taken:
+        output_in_flight_ -= control::unpack<std::size_t>(order.body);
+        return regulate_output();
+      case Kind::signal:
+        for (const auto& [pid, rank] : running_) ::kill(pid, control::unpack<int>(order.body));
+        return;
+      case Kind::suspend:
+        return suspend(control::unpack<bool>(order.body));
+      case Kind::end:
+        return end(Milliseconds(control::unpack<long>(order.body)));
+      case Kind::heartbeat:
+        return;
+      default:
+        for (auto& [rank, member] : members_) {
+          const bool addressed = order.rank == rank || order.rank == control::kEveryRank;
+          if (addressed && member.control) member.control->send(order);
+        }
+    }
+  }
+
+  void launch(HostPlan plan) {
+    plan_ = std::move(plan);
+    gate_.emplace(loop_, secret_from_text(plan_.secret), plan_.ranks().size(),
+                  std::bind_front(&Agent::on_caller, this));
+    commands_.emplace(plan_, gate_->name());
+    descriptor_limit_ = os::raise_descriptor_limit();
+    if (!plan_.local) heartbeat_.start(Milliseconds(plan_.silence_limit_ms));
+    start_next();
+  }
+
+  // One at a time, so that heartbeats and orders get through however long it all takes.
+  void start_next() {
+    std::optional<RankCommand> next = ending_ ? std::nullopt : commands_->next();
+    if (next && start(*next)) return loop_.post([this] { start_next(); });
+    all_started_ = true;
+    reap();
+  }
+
+  bool start(RankCommand& next) {
+    os::Spawned spawned;
+    try {
+      spawned = spawn(next.rank, next.command);
+    } catch (const Error& error) {
+      spawned.problem = error.what();
+    }
+    if (spawned.pid == 0) {
+      const int code = spawned.error == ENOENT ? 127 : 126;  // as a shell has it
+      link_.send({Kind::abort, next.rank, control::pack(code, spawned.problem)});
+      return false;
+    }
+    running_[spawned.pid] = next.rank;
+    if (plan_.report_bindings) forward(next.rank, Kind::standard_error, next.binding_report);
+    return true;
+  }
+
+  os::Spawned spawn(Rank rank, os::Command& command) {
+    // Behind a terminal, programs write each line at once, as they would without minirun.
+    os::Ends output = plan_.output_is_terminal ? os::make_terminal_pipe() : os::make_pipe();
+    os::Ends error = os::make_pipe();
+    os::Ends input;
+    if (rank == 0 && !plan_.local) {
+      input = os::make_pipe();
+      input_.emplace(loop_, std::move(input.far));
+    } else {
+      input.near = rank == 0 ? os::duplicate(STDIN_FILENO) : os::open_null_device();
+    }
+    command.stdio = {input.near.get(), output.far.get(), error.far.get()};
+    command.group = rank_group_;
+    command.descriptor_limit = descriptor_limit_;
+    Member& member = members_[rank];
+    member.output.emplace(loop_, std::move(output.near),
+                          std::bind_front(&Agent::forward, this, rank, Kind::standard_output));
+    member.error.emplace(loop_, std::move(error.near),
+                         std::bind_front(&Agent::forward, this, rank, Kind::standard_error));
+    return os::spawn(command);
+  }
+
+  void forward(Rank rank, Kind stream, std::string_view text) {
+    link_.send({stream, rank, std::string(text)});
+    output_in_flight_ += text.size();
+    regulate_output();
+  }
+
+  void regulate_output() {
+    const bool full = output_in_flight_ >= kOutputWindow && link_.open();
+    if (!std::exchange(output_paused_, full) && !full) return;
+    for (auto& [rank, member] : members_) {
+      for (std::optional<Source>* source : {&member.output, &member.error}) {
+        if (*source) full ? (*source)->pause() : (*source)->resume();
+      }
+    }
+  }
+
+  void on_input(std::string_view piece) {
+    if (!input_) return;
+    if (piece.empty()) return input_->close();
+    input_->write(piece);
+    input_->when_empty([this] {
+      if (input_->open()) link_.send({Kind::input_taken, 0});
+    });
+  }
+
+  void on_caller(Rank rank, pid_t caller, os::Descriptor socket) {
+    const auto found = members_.find(rank);
+    if (found == members_.end()) return;
+    Member& member = found->second;
+    if (member.control) member.control->drain();
+    // A script may run one MPI program after another, each of which takes the rank in turn.
+    const bool is_free =
+        member.holder == 0 ||
+        (member.finished && (member.holder == caller || ::kill(member.holder, 0) != 0));
+    const auto admission = is_free                   ? control::Admission::granted
+                           : member.holder == caller ? control::Admission::duplicate
+                                                     : control::Admission::run_alone;
+    os::send_all(socket.get(), control::encode({Kind::admission, rank, control::pack(admission)}));
+    if (!is_free) return;
+    member.holder = caller;
+    member.finished = false;
+    os::Descriptor out = os::duplicate(socket.get());
+    member.control.emplace(loop_, std::move(socket), std::move(out),
+                           Channel::Handlers{.message =
+                                                 [this, rank, &member](Message message) {
+                                                   if (message.kind == Kind::finish)
+                                                     member.finished = true;
+                                                   message.rank = rank;
+                                                   link_.send(message);
+                                                 },
+                                             .closed =
+                                                 [this, rank, &member](const std::string&) {
+                                                   if (!member.finished)
+                                                     link_.send({Kind::disconnected, rank});
+                                                 }});
+  }
+
+  void on_signal(int signal) {
+    if (signal == SIGCHLD) return reap();
+    exit_code_ = 128 + signal;
+    abandon();
+  }
+
+  void reap() {
+    while (const std::optional<os::Exit> ended = os::reap()) {
+      const auto rank = running_.extract(ended->pid);
+      if (!rank) continue;
+      // Its last words decide what its exit means.
+      if (auto& channel = members_[rank.mapped()].control) channel->drain();
+      link_.send({Kind::exited, rank.mapped(), control::pack(ended->status)});
+    }
+    if (!running_.empty() || (commands_ && !all_started_) || (!commands_ && !ending_)) return;
+    if (!os::has_children()) return finish();
+    if (!ending_ && !timer_.pending()) timer_.start(kLinger, [this] { end(kFailureGrace); });
+  }
+
+  // Local ranks are stopped and continued by the terminal.
+  void suspend(bool stop) {
+    if (plan_.local) return;
+    os::signal_descendants({stop ? SIGSTOP : SIGCONT});
+    stop ? heartbeat_.stop() : heartbeat_.start(Milliseconds(plan_.silence_limit_ms));
+  }
+
+  void end(Milliseconds grace) {
+    const auto deadline = std::chrono::steady_clock::now() + grace;
+    if (ending_ && deadline >= kill_deadline_) return;
+    kill_deadline_ = deadline;
+    if (!std::exchange(ending_, true)) os::signal_descendants({SIGTERM, SIGCONT});
+    timer_.start(grace, [this] {
+      os::kill_descendants();
+      finish();
+    });
+    reap();
+  }
+
+  // minirun is gone, or must learn that this agent is.
+  void abandon() {
+    link_.close();
+    heartbeat_.stop();
+    regulate_output();
+    if (done_) return loop_.stop();
+    end(kFailureGrace);
+  }
+
+  void finish() {
+    if (std::exchange(done_, true)) return;
+    timer_.cancel();
+    for (auto& [rank, member] : members_) {
+      if (member.output) member.output->drain();
+      if (member.error) member.error->drain();
+    }
+    link_.send({Kind::done});
+    link_.when_sent([this] { loop_.stop(); });
+  }
+
+  const pid_t rank_group_;
+  EventLoop loop_;
+  Signals signals_{loop_, {SIGCHLD, SIGTERM}, std::bind_front(&Agent::on_signal, this)};
+  Channel link_;
+  Heartbeat heartbeat_{loop_, [this] { link_.send({Kind::heartbeat}); }, [this] { abandon(); }};
+  HostPlan plan_;
+  std::optional<Gate> gate_;
+  std::optional<RankCommands> commands_;
+  unsigned long descriptor_limit_ = 0;  // the user's own, which ranks get
+  std::map<Rank, Member> members_;
+  std::map<pid_t, Rank> running_;
+  std::optional<Sink> input_;
+  std::size_t output_in_flight_ = 0;
+  bool output_paused_ = false;
+  Timer timer_{loop_};
+  std::chrono::steady_clock::time_point kill_deadline_;
+  bool all_started_ = false;
+  bool ending_ = false;
+  bool done_ = false;
+  int exit_code_ = 0;
+};
+
+// Returns the agent's exit code, as a shell would.
+int keep(os::Descriptor in, os::Descriptor out) {
+  sigset_t all;
+  sigfillset(&all);
+  ::sigprocmask(SIG_BLOCK, &all, nullptr);
+  ::dup2(os::open_null_device().get(), STDOUT_FILENO);
+  os::set_process_name("minirun-keeper");
+  os::adopt_orphans();
+  // Ranks stay in the group that may read the terminal. Their guardians leave it, so as to
+  // survive a signal to the whole group.
+  const pid_t rank_group = ::getpgrp();
+  ::setpgid(0, 0);
+  const pid_t agent = os::checked(::fork(), "fork");
+  if (agent == 0) {
+    os::set_process_name("minirun-agent");
+    os::adopt_orphans();
+    ::setpgid(0, 0);
+    os::write_all(out.get(), Greeting::text());
+    return Agent(std::move(in), std::move(out), rank_group).run();
+  }
+  in = {};
+  out = {};
+  int status = 0;
+  ::waitpid(agent, &status, 0);
+  os::kill_descendants();
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+}  // namespace
+
+void serve_as_agent(os::Descriptor in, os::Descriptor out) {
+  try {
+    ::_exit(keep(std::move(in), std::move(out)));
+  } catch (const std::exception& error) {
+    os::write_all(STDERR_FILENO, fmt::format("minirun's agent: {}\n", error.what()));
+    ::_exit(1);
+  }
+}
+
+}  // namespace minimpi::launcher

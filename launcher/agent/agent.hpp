@@ -1,0 +1,24 @@
+#pragma once
+
+// The agent starts one host's ranks, and ends them and whatever they have started. It is two
+// processes, so that nothing is left whichever one is killed:
+//
+//   minirun [- ssh] - keeper - agent - ranks - their children
+//
+// The agent cleans up when its link to minirun closes or goes silent; the keeper, when the agent
+// dies. Both adopt orphans, so no descendant can slip away.
+
+#include <string_view>
+
+#include "launcher/event_loop.hpp"
+
+namespace minimpi::launcher {
+
+inline constexpr std::string_view kAgentOption = "--serve-as-agent";
+// From SIGTERM to SIGKILL, unless the user has ended the job.
+inline constexpr Milliseconds kFailureGrace{500};
+
+// Turns this process into the keeper. `in` and `out` are the link to minirun.
+[[noreturn]] void serve_as_agent(os::Descriptor in, os::Descriptor out);
+
+}  // namespace minimpi::launcher

@@ -1,0 +1,67 @@
+#include "launcher/agent/rank_command.hpp"
+
+#include <fmt/core.h>
+
+#include "launcher/agent/cores.hpp"
+#include "launcher/text.hpp"
+#include "runtime/bootstrap/control.hpp"
+#include "runtime/os/channels.hpp"
+
+namespace minimpi::launcher {
+namespace {
+
+void set_all(os::Environment& environment, std::initializer_list<const char*> names,
+             std::size_t value) {
+  for (const char* name : names) environment.set(name, std::to_string(value));
+}
+
+// Through a tunnel or a jump host, ssh sees addresses that are of no use to other ranks.
+bool is_worth_offering(const std::string& address) {
+  return !address.starts_with("127.") && address != "::1" && os::is_own_address(address);
+}
+
+}  // namespace
+
+RankCommands::RankCommands(const HostPlan& plan, const std::string& gate_name) : plan_(plan) {
+  for (std::size_t program = 0; program < plan.programs.size(); ++program) {
+    for (const Rank rank : plan.programs[program].ranks) ranks_.emplace_back(rank, program);
+  }
+  for (const ProgramPlan& program : plan.programs) {
+    os::Environment& environment = environments_.emplace_back(os::Environment::inherited());
+    for (const std::string& assignment : program.variables) environment.set(assignment);
+    // If minirun was itself started through PMI, that is no business of its ranks.
+    environment.unset("PMI_FD");
+    environment.set(control::kSocketVariable, gate_name);
+    environment.set(control::kSecretVariable, plan.secret);
+    const bool offer = !plan.address.empty() && is_worth_offering(plan.address);
+    environment.set(control::kAddressVariable, offer ? plan.address : "");
+    set_all(environment, {control::kSizeVariable, "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"},
+            plan.job_size);
+    set_all(environment, {"MINIRUN_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"},
+            ranks_.size());
+  }
+  if (plan.bind_to_core) cores_ = allowed_cores();
+}
+
+std::optional<RankCommand> RankCommands::next() {
+  if (next_ == ranks_.size()) return std::nullopt;
+  const std::size_t local_rank = next_++;
+  const auto [rank, index] = ranks_[local_rank];
+  const ProgramPlan& program = plan_.programs[index];
+  RankCommand result{rank, {program.arguments, environments_[index], program.directory}, {}};
+  os::Command& command = result.command;
+  set_all(command.environment, {control::kRankVariable, "OMPI_COMM_WORLD_RANK", "PMI_RANK"}, rank);
+  set_all(command.environment,
+          {"MINIRUN_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"}, local_rank);
+  set_all(command.environment, {"MINIRUN_APPNUM"}, program.number);
+  if (!cores_.empty()) command.cpus = cores_[local_rank % cores_.size()];
+  if (plan_.report_bindings) {
+    result.binding_report =
+        fmt::format("minirun: rank {} on {} {} CPUs {}\n", rank, plan_.name,
+                    cores_.empty() ? "is not bound, and may use" : "is bound to",
+                    describe_numbers(cores_.empty() ? os::allowed_cpus() : command.cpus));
+  }
+  return result;
+}
+
+}  // namespace minimpi::launcher

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launcher/plan.hpp"
+#include "runtime/os/process.hpp"
+
+namespace minimpi::launcher {
+
+struct RankCommand {
+  Rank rank;
+  os::Command command;
+  std::string binding_report;  // a line for --report-bindings
+};
+
+// Turns a host's plan into what each of its ranks is started with.
+class RankCommands {
+ public:
+  RankCommands(const HostPlan& plan, const std::string& gate_name);
+
+  std::optional<RankCommand> next();
+
+ private:
+  const HostPlan& plan_;
+  std::vector<os::Environment> environments_;        // by program
+  std::vector<std::pair<Rank, std::size_t>> ranks_;  // with their programs
+  std::vector<std::vector<int>> cores_;              // empty unless binding
+  std::size_t next_ = 0;
+};
+
+}  // namespace minimpi::launcher

@@ -1,0 +1,134 @@
+#include "launcher/agent_link.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "launcher/agent/agent.hpp"
+#include "launcher/text.hpp"
+#include "runtime/error.hpp"
+#include "runtime/os/channels.hpp"
+#include "runtime/os/process.hpp"
+
+namespace minimpi::launcher {
+namespace {
+
+constexpr std::string_view kGreetingStart = "minirun agent speaks ";
+// Once its link has closed, ssh needs only a moment.
+constexpr Milliseconds kTimeToExit{5000};
+
+}  // namespace
+
+AgentProcess start_local_agent() {
+  os::Ends link = os::make_socket_pair();
+  const pid_t pid = os::checked(::fork(), "fork");
+  if (pid == 0) {
+    link.near = {};
+    os::Descriptor out = os::duplicate(link.far.get());
+    serve_as_agent(std::move(link.far), std::move(out));
+  }
+  return {pid, "the agent", std::move(link.near), {}};
+}
+
+AgentProcess start_remote_agent(const std::vector<std::string>& launch_agent,
+                                const std::string& host) {
+  os::Ends link = os::make_socket_pair();
+  os::Ends complaints = os::make_pipe();
+  // Only minirun's own path meets the remote shell. The rest travels as data, over the link.
+  os::Command command{launch_agent, os::Environment::inherited()};
+  command.arguments.push_back(host);
+  command.arguments.push_back(
+      fmt::format("exec {} {}", shell_quoted(os::executable_path()), kAgentOption));
+  command.stdio = {link.far.get(), link.far.get(), complaints.far.get()};
+  const os::Spawned spawned = os::spawn(command);
+  if (spawned.error != 0) fail(Fault::system, "host {}: {}", host, spawned.problem);
+  return {spawned.pid, launch_agent.front(), std::move(link.near), std::move(complaints.near)};
+}
+
+std::string Greeting::text() { return fmt::format("{}{}\n", kGreetingStart, control::kVersion); }
+
+std::string_view Greeting::skip(std::string_view bytes) {
+  constexpr std::size_t kMostSkipped = 1 << 20;
+  for (; !found_ && !bytes.empty(); bytes.remove_prefix(1)) {
+    if (++skipped_ > kMostSkipped) fail(Fault::protocol, "its login prints without end");
+    line_ += bytes.front();
+    if (bytes.front() != '\n') continue;
+    found_ = line_.ends_with(text());
+    line_.pop_back();
+    if (const std::size_t at = line_.find(kGreetingStart); !found_ && at != line_.npos) {
+      fail(Fault::protocol,
+           "its minirun speaks protocol version {} and this one {}; install the same minimpi on "
+           "both",
+           printable(line_.substr(at + kGreetingStart.size())), control::kVersion);
+    }
+    line_.clear();
+  }
+  return bytes;
+}
+
+AgentLink::AgentLink(EventLoop& loop, AgentProcess process, Handlers handlers)
+    : pid_(process.pid),
+      command_(std::move(process.command)),
+      handlers_(std::move(handlers)),
+      channel_(loop, os::duplicate(process.link.get()), os::duplicate(process.link.get()),
+               {.message =
+                    [this](Message message) {
+                      if (message.kind == Kind::done) {
+                        expected_to_end_ = true;
+                        hang_up("", kTimeToExit);
+                      } else if (message.kind != Kind::heartbeat) {
+                        handlers_.message(std::move(message));
+                      }
+                    },
+                .closed =
+                    [this](const std::string& problem) {
+                      hang_up(problem, problem.empty() ? kTimeToExit : Milliseconds(0));
+                    },
+                .filter =
+                    [this](std::string_view bytes) {
+                      heartbeat_.heard();
+                      return greeting_.skip(bytes);
+                    }}),
+      heartbeat_(
+          loop, [this] { send({Kind::heartbeat}); },
+          [this] {
+            hang_up(fmt::format("no answer for {:g} s",
+                                static_cast<double>(silence_limit_.count()) / 1000),
+                    {});
+          }),
+      kill_timer_(loop) {
+  if (process.complaints)
+    complaints_.emplace(loop, std::move(process.complaints), handlers_.complaint);
+}
+
+void AgentLink::limit_silence(Milliseconds limit) {
+  silence_limit_ = limit;
+  if (channel_.open()) heartbeat_.start(limit);
+}
+
+void AgentLink::dismiss() {
+  expected_to_end_ = true;
+  hang_up("", {});
+}
+
+void AgentLink::hang_up(const std::string& problem, Milliseconds time_to_exit) {
+  if (problem_.empty()) problem_ = problem;
+  channel_.close();
+  heartbeat_.stop();
+  if (pid_ != 0) kill_timer_.start(time_to_exit, [this] { ::kill(pid_, SIGKILL); });
+}
+
+void AgentLink::process_exited(int wait_status) {
+  pid_ = 0;
+  kill_timer_.cancel();
+  channel_.drain();
+  if (complaints_) complaints_->drain();
+  hang_up("", {});
+  if (problem_.empty() && !expected_to_end_) {
+    problem_ = fmt::format("{} {}", command_, describe_exit(wait_status));
+  }
+  handlers_.ended(problem_);
+}
+
+}  // namespace minimpi::launcher

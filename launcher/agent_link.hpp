@@ -1,0 +1,79 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launcher/channel.hpp"
+
+namespace minimpi::launcher {
+
+// An agent, or the ssh that leads to one.
+struct AgentProcess {
+  pid_t pid = 0;
+  std::string command;  // what to call it in a message
+  os::Descriptor link;
+  os::Descriptor complaints;  // ssh's standard error
+};
+
+// Forks, so call it before there is a thread or an event loop.
+AgentProcess start_local_agent();
+AgentProcess start_remote_agent(const std::vector<std::string>& launch_agent,
+                                const std::string& host);
+
+// Finds the agent's greeting among whatever a login script prints.
+class Greeting {
+ public:
+  static std::string text();
+
+  // Returns the bytes that follow the greeting. Throws Fault::protocol if the agent is of another
+  // version, or if too much comes before it.
+  std::string_view skip(std::string_view bytes);
+
+ private:
+  std::string line_;
+  std::size_t skipped_ = 0;
+  bool found_ = false;
+};
+
+// minirun's end of the connection to one agent, from its start until its process is gone.
+class AgentLink {
+ public:
+  struct Handlers {
+    std::function<void(Message)> message;
+    Source::Receiver complaint;
+    // Called once, last. `problem` is empty if the agent finished, or was dismissed.
+    std::function<void(const std::string& problem)> ended;
+  };
+
+  AgentLink(EventLoop& loop, AgentProcess process, Handlers handlers);
+
+  void send(const Message& message) { channel_.send(message); }
+  void when_sent(Callback callback) { channel_.when_sent(std::move(callback)); }
+  // Gives the agent up once nothing has come from it for this long.
+  void limit_silence(Milliseconds limit);
+  // Gives the agent up now. If it is running, it notices and ends its ranks.
+  void dismiss();
+
+  pid_t pid() const { return pid_; }
+  void process_exited(int wait_status);
+
+ private:
+  void hang_up(const std::string& problem, Milliseconds time_to_exit);
+
+  pid_t pid_;  // 0 once it has exited
+  std::string command_;
+  Handlers handlers_;
+  Greeting greeting_;
+  Channel channel_;
+  std::optional<Source> complaints_;
+  Heartbeat heartbeat_;
+  Milliseconds silence_limit_{};
+  Timer kill_timer_;
+  bool expected_to_end_ = false;
+  std::string problem_;
+};
+
+}  // namespace minimpi::launcher

@@ -1,0 +1,305 @@
+#include "launcher/job.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <deque>
+
+#include "launcher/agent/agent.hpp"
+#include "launcher/agent_link.hpp"
+#include "launcher/console.hpp"
+#include "launcher/ledger.hpp"
+#include "launcher/signals.hpp"
+#include "launcher/text.hpp"
+#include "runtime/bootstrap/fields.hpp"
+#include "runtime/log.hpp"
+
+namespace minimpi::launcher {
+namespace {
+
+using control::pack;
+using control::unpack;
+
+// After a failure the other ranks run on for a moment. One may be about to print the reason, and
+// the news that came first may be only a consequence.
+constexpr Milliseconds kAftermath{250};
+// From SIGTERM to SIGKILL when the user ends the job.
+constexpr Milliseconds kInterruptGrace{2000};
+// How long an ending job waits for a silent host, or an interrupted one for its output's reader.
+constexpr Milliseconds kLastWait{5000};
+constexpr int kTimeoutExitCode = 124;
+
+std::vector<std::string> rank_names(const JobPlan& plan) {
+  std::vector<std::string> names;
+  for (Rank rank = 0; rank < plan.size(); ++rank) {
+    const HostPlan& host = plan.hosts[plan.host_of[rank]];
+    const bool obvious = host.local && plan.hosts.size() == 1;
+    names.push_back(fmt::format("rank {}{}", rank, obvious ? "" : " on " + host.name));
+  }
+  return names;
+}
+
+std::vector<int> signals_to_catch(bool has_remote_hosts) {
+  std::vector<int> signals = {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2};
+  // Under nohup it must stay ignored.
+  struct sigaction hangup {};
+  ::sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) signals.push_back(SIGHUP);
+  // The terminal stops local ranks by itself.
+  if (has_remote_hosts) signals.push_back(SIGTSTP);
+  return signals;
+}
+
+class Job {
+ public:
+  Job(const Options& options, JobPlan plan, std::optional<AgentProcess> local_agent)
+      : options_(options),
+        plan_(std::move(plan)),
+        signals_(loop_, signals_to_catch(plan_.hosts.size() > (local_agent ? 1 : 0)),
+                 std::bind_front(&Job::on_signal, this)),
+        sites_(plan_.hosts.size()) {
+    if (options.verbose) log_ = Log::to_stderr("minirun", "info");
+    for (std::size_t host = 0; host < sites_.size(); ++host) {
+      const HostPlan& each = plan_.hosts[host];
+      log_.write(LogLevel::info, "starting {} on {}{}", describe_ranks(each.ranks()), each.name,
+                 each.local ? "" : " through " + options.launch_agent.front());
+      connect(host, each.local ? std::move(*local_agent)
+                               : start_remote_agent(options.launch_agent, each.name));
+    }
+    if (options.timeout_seconds > 0) {
+      timeout_.start(std::chrono::seconds(options.timeout_seconds), [this] {
+        end({kTimeoutExitCode, fmt::format("timed out after {} s", options_.timeout_seconds)});
+      });
+    }
+  }
+
+  int run() {
+    // The local agent may have died before signals were caught.
+    on_signal(SIGCHLD);
+    loop_.run();
+    return exit_code();
+  }
+
+ private:
+  struct Site {
+    std::optional<AgentLink> link;
+    bool greeted = false;
+    bool launched = false;
+  };
+
+  int exit_code() const { return ledger_.verdict().value_or(Failure{0, ""}).exit_code; }
+
+  Milliseconds silence_limit() const { return std::chrono::seconds(30); }
+
+  void connect(std::size_t host, AgentProcess process) {
+    // Ranks are the console's first sources, then come the hosts, and last minirun itself.
+    const int source = plan_.size() + static_cast<int>(host);
+    AgentLink& link = sites_[host].link.emplace(
+        loop_, std::move(process),
+        AgentLink::Handlers{
+            .message = [this, host](const Message& message) { on_message(host, message); },
+            .complaint =
+                [this, source](std::string_view text) {
+                  console_.write(source, Console::Stream::error, "", text);
+                },
+            .ended = [this, host](const std::string& problem) { on_host_ended(host, problem); }});
+    if (!plan_.hosts[host].local) link.limit_silence(silence_limit());
+  }
+
+  void broadcast(const Message& message) {
+    for (Site& site : sites_) {
+      if (site.launched) site.link->send(message);
+    }
+  }
+
+  void on_message(std::size_t host, const Message& message) {
+    if (message.kind == Kind::hello) return on_hello(host, message.body);
+    const Rank rank = checked_rank(message.rank);
+    switch (message.kind) {
+      case Kind::standard_output:
+      case Kind::standard_error:
+        return on_output(host, message);
+      case Kind::input_taken:
+        if (input_) input_->request();
+        return;
+      case Kind::card:
+        if (const auto cards = ledger_.lay_card(rank, unpack<std::string>(message.body))) {
+          broadcast({Kind::cards, control::kEveryRank, pack(*cards)});
+        }
+        break;
+      case Kind::peer_died:
+        ledger_.saw_death(rank, checked_rank(unpack<Rank>(message.body)));
+        break;
+      case Kind::abort: {
+        const auto [code, reason] = unpack<int, std::string>(message.body);
+        ledger_.aborted(rank, code, reason);
+        break;
+      }
+      case Kind::finish:
+        ledger_.finished(rank);
+        break;
+      case Kind::disconnected:
+        ledger_.disconnected(rank);
+        break;
+      case Kind::exited:
+        // Ctrl-C reaches local ranks too, and is the cause if it has killed this one.
+        if (unpack<int>(message.body) == SIGINT) signals_.drain();
+        ledger_.exited(rank, unpack<int>(message.body));
+        break;
+      default:
+        fail(Fault::protocol, "control message {} is out of place",
+             static_cast<unsigned>(message.kind));
+    }
+    if (ledger_.failed() && !ending_ && !aftermath_.pending()) {
+      aftermath_.start(kAftermath, [this] { end_ranks(kFailureGrace); });
+    }
+  }
+
+  Rank checked_rank(Rank rank) const {
+    if (rank < 0 || rank >= plan_.size()) fail(Fault::protocol, "the job has no rank {}", rank);
+    return rank;
+  }
+
+  void on_hello(std::size_t host, std::string_view body) {
+    sites_[host].greeted = true;
+    if (!plan_.hosts[host].local) {
+      const auto [ours, theirs] = unpack<std::string, std::string>(body);
+      plan_.hosts[host].address = theirs;
+      if (!own_address_) own_address_ = ours;
+    }
+    // Local ranks wait until some other host has told by which address it reaches this one.
+    if (sites_.size() > 1 && !own_address_) return;
+    for (std::size_t each = 0; each < sites_.size(); ++each) {
+      if (sites_[each].greeted && !sites_[each].launched && !ending_) launch(each);
+    }
+  }
+
+  void launch(std::size_t host) {
+    HostPlan& plan = plan_.hosts[host];
+    if (plan.local) plan.address = own_address_.value_or("");
+    plan.secret = secret_;
+    plan.output_is_terminal = ::isatty(STDOUT_FILENO) == 1;
+    plan.silence_limit_ms = silence_limit().count();
+    AgentLink& link = *sites_[host].link;
+    link.send({Kind::launch, control::kEveryRank, pack(plan)});
+    sites_[host].launched = true;
+    if (!plan.local && plan_.host_of.front() == host) {
+      input_.emplace(loop_, [&link](std::string piece) {
+        link.send({Kind::input, 0, std::move(piece)});
+      });
+    }
+  }
+
+  void on_output(std::size_t host, const Message& message) {
+    const auto stream =
+        message.kind == Kind::standard_output ? Console::Stream::output : Console::Stream::error;
+    const std::string tag = options_.tag_output ? fmt::format("[{}] ", message.rank) : "";
+    console_.write(message.rank, stream, tag, message.body);
+    if (message.body.empty()) return;
+    console_.when_written([this, host, bytes = message.body.size()] {
+      sites_[host].link->send({Kind::output_taken, control::kEveryRank, pack(bytes)});
+    });
+  }
+
+  void on_write_error(int error) {
+    // As with any program in a pipeline, a reader that has had enough is worth no message.
+    end(error == EPIPE
+            ? Failure{128 + SIGPIPE, ""}
+            : Failure{1, fmt::format("cannot write the output: {}", std::strerror(error))});
+  }
+
+  void on_signal(int signal) {
+    if (signal == SIGCHLD) {
+      while (const std::optional<os::Exit> ended = os::reap()) {
+        for (Site& site : sites_) {
+          if (site.link->pid() == ended->pid) site.link->process_exited(ended->status);
+        }
+      }
+    } else if (signal == SIGUSR1 || signal == SIGUSR2) {
+      broadcast({Kind::signal, control::kEveryRank, pack(signal)});
+    } else if (signal == SIGTSTP) {
+      broadcast({Kind::suspend, control::kEveryRank, pack(true)});
+      ::raise(SIGSTOP);
+      broadcast({Kind::suspend, control::kEveryRank, pack(false)});
+    } else {
+      const bool impatient = last_wait_.pending();
+      end({128 + signal, "ended by " + os::signal_name(signal)},
+          impatient ? Milliseconds(0) : kInterruptGrace);
+      // The agents clean up whether or not minirun is there to see it.
+      last_wait_.start(impatient ? kFailureGrace : kInterruptGrace + kLastWait,
+                       [this] { ::_exit(exit_code()); });
+    }
+  }
+
+  void end(Failure failure, Milliseconds grace = kFailureGrace) {
+    ledger_.record(std::move(failure));
+    end_ranks(grace);
+  }
+
+  void end_ranks(Milliseconds grace) {
+    ledger_.close();
+    aftermath_.cancel();
+    broadcast({Kind::end, control::kEveryRank, pack(grace.count())});
+    if (std::exchange(ending_, true)) return;
+    for (std::size_t host = 0; host < sites_.size(); ++host) {
+      if (!sites_[host].launched) {
+        sites_[host].link->dismiss();
+      } else if (!plan_.hosts[host].local) {
+        sites_[host].link->limit_silence(std::min(kLastWait, silence_limit()));
+      }
+    }
+  }
+
+  void on_host_ended(std::size_t host, const std::string& problem) {
+    if (!problem.empty()) {
+      const HostPlan& plan = plan_.hosts[host];
+      end({1, fmt::format("{} host {} ({}): {}", sites_[host].launched ? "lost" : "cannot start on",
+                          plan.name, describe_ranks(plan.ranks()), problem)});
+    }
+    if (++hosts_ended_ < sites_.size()) return;
+    timeout_.cancel();
+    console_.flush();
+    console_.when_written([this] { report(); });
+  }
+
+  // The verdict comes after all output, where it is seen.
+  void report() {
+    if (const std::optional<Failure> failure = ledger_.verdict();
+        failure && !failure->description.empty()) {
+      console_.write(plan_.size() + static_cast<int>(sites_.size()), Console::Stream::error, "",
+                     fmt::format("minirun: {}\n", failure->description));
+      console_.flush();
+    }
+    console_.when_written([this] { loop_.stop(); });
+  }
+
+  const Options& options_;
+  JobPlan plan_;
+  const std::string secret_ = secret_to_text(random_secret());
+  Log log_;
+  Ledger ledger_{rank_names(plan_)};
+  EventLoop loop_;
+  Signals signals_;
+  Console console_{loop_, std::bind_front(&Job::on_write_error, this)};
+  std::deque<Site> sites_;  // by host
+  std::optional<InputReader> input_;
+  std::optional<std::string> own_address_;
+  Timer timeout_{loop_};
+  Timer aftermath_{loop_};
+  Timer last_wait_{loop_};
+  bool ending_ = false;
+  std::size_t hosts_ended_ = 0;
+};
+
+}  // namespace
+
+int run_job(const Options& options, JobPlan plan) {
+  std::optional<AgentProcess> local_agent;
+  if (std::ranges::any_of(plan.hosts, &HostPlan::local)) local_agent = start_local_agent();
+  if (plan.hosts.size() > 1) os::raise_descriptor_limit();
+  return Job(options, std::move(plan), std::move(local_agent)).run();
+}
+
+}  // namespace minimpi::launcher

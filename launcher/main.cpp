@@ -1,0 +1,54 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "launcher/agent/agent.hpp"
+#include "launcher/job.hpp"
+#include "runtime/error.hpp"
+#include "runtime/os/channels.hpp"
+
+namespace {
+
+using minimpi::Fault;
+namespace launcher = minimpi::launcher;
+namespace os = minimpi::os;
+
+constexpr int kUsageExitCode = 2;
+
+// Whoever started minirun may have left it in any state.
+void settle_in() {
+  for (int stream = 0; stream < 3; ++stream) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
+  }
+  std::signal(SIGCHLD, SIG_DFL);
+  // Blocked and not ignored, because children would inherit that.
+  sigset_t broken_pipe;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  ::sigprocmask(SIG_BLOCK, &broken_pipe, nullptr);
+}
+
+int run(const std::vector<std::string>& words) {
+  settle_in();
+  if (words.size() == 1 && words.front() == launcher::kAgentOption) {
+    os::Descriptor in = os::duplicate(STDIN_FILENO);
+    ::dup2(os::open_null_device().get(), STDIN_FILENO);
+    launcher::serve_as_agent(std::move(in), os::duplicate(STDOUT_FILENO));
+  }
+  const std::optional<launcher::Options> options = launcher::parse_options(words);
+  return options ? launcher::run_job(*options, launcher::plan_job(*options)) : 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return run({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "minirun: %s\n", error.what());
+    const auto* const own = dynamic_cast<const minimpi::Error*>(&error);
+    return own != nullptr && own->fault() != Fault::system ? kUsageExitCode : 1;
+  }
+}

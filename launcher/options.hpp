@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launcher/hosts.hpp"
+#include "runtime/settings/settings.hpp"
+
+namespace minimpi::launcher {
+
+// One of the colon-separated parts of the command line.
+struct ProgramOptions {
+  std::vector<std::string> arguments;  // the program's name first
+  int count = 0;                       // 0 if not given
+  Hosts hosts;
+  std::string directory;
+  std::vector<std::string> variables;  // NAME=value
+};
+
+struct Options {
+  std::vector<ProgramOptions> programs;
+  Hosts hosts;                         // for programs that name none; empty for this host alone
+  std::vector<std::string> variables;  // NAME=value, for all programs
+  Settings settings;
+  int ranks_per_host = 0;  // 0 if not given
+  bool map_by_node = false;
+  bool bind_to_core = false;
+  bool report_bindings = false;
+  bool tag_output = false;
+  bool verbose = false;
+  int timeout_seconds = 0;  // 0 for none
+  std::vector<std::string> launch_agent;
+};
+
+// Reads the command line, without minirun's own name, and the environment. Returns nothing after
+// answering --help or --version. Throws Error for anything that it cannot accept.
+std::optional<Options> parse_options(const std::vector<std::string>& words);
+
+}  // namespace minimpi::launcher

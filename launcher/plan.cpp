@@ -1,0 +1,179 @@
+#include "launcher/plan.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <filesystem>
+#include <map>
+
+#include "launcher/text.hpp"
+#include "runtime/error.hpp"
+#include "runtime/os/channels.hpp"
+#include "runtime/os/process.hpp"
+
+namespace minimpi::launcher {
+namespace {
+
+std::string own_host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+// Asks no resolver. A name for this host that is not recognised merely goes through ssh.
+bool is_this_host(const std::string& name) {
+  const std::string own = own_host_name();
+  return name == "localhost" || name == own || name == cut(own, '.').first ||
+         os::is_own_address(name);
+}
+
+// One round of slots, as host names in the order in which ranks take them.
+std::vector<std::string> slot_order(Hosts hosts, const Options& options) {
+  if (hosts.empty())
+    hosts.push_back({own_host_name(), static_cast<int>(os::allowed_cpus().size())});
+  if (options.ranks_per_host != 0) {
+    for (Host& host : hosts) host.slots = options.ranks_per_host;
+  }
+  std::vector<std::string> order;
+  // One slot past the limit is enough to tell that a job is too large.
+  while (!hosts.empty() && order.size() <= kMaxRanks) {
+    for (Host& host : hosts) {
+      const int taken = options.map_by_node ? 1 : host.slots;
+      if (order.size() <= kMaxRanks) order.insert(order.end(), taken, host.name);
+      host.slots -= taken;
+    }
+    std::erase_if(hosts, [](const Host& host) { return host.slots == 0; });
+  }
+  return order;
+}
+
+// These describe a host or a login, so a remote rank keeps what its own login gave it.
+bool belongs_to_login(std::string_view assignment) {
+  constexpr std::string_view kPrefixes[] = {"HOME=",
+                                            "USER=",
+                                            "LOGNAME=",
+                                            "SHELL=",
+                                            "HOSTNAME=",
+                                            "HOST=",
+                                            "TMPDIR=",
+                                            "DISPLAY=",
+                                            "XAUTHORITY=",
+                                            "KRB5CCNAME=",
+                                            "SSH_",
+                                            "XDG_",
+                                            "DBUS_",
+                                            "SLURMD_NODENAME=",
+                                            "SLURM_NODEID=",
+                                            "MINIRUN_",
+                                            "CUDA_VISIBLE_DEVICES="};
+  return std::ranges::any_of(kPrefixes,
+                             [&](auto prefix) { return assignment.starts_with(prefix); });
+}
+
+// The working directory by the name that the user knows, which other hosts likelier share.
+std::filesystem::path working_directory() {
+  std::filesystem::path logical = variable("PWD");
+  std::error_code unusable;
+  if (logical.is_absolute() && std::filesystem::equivalent(logical, ".", unusable)) return logical;
+  return std::filesystem::current_path();
+}
+
+ProgramPlan plan_program(const ProgramOptions& program, const Options& options, bool local) {
+  ProgramPlan plan{
+      program.arguments, {}, {}, {}, static_cast<int>(&program - options.programs.data())};
+  std::vector<std::string>& variables = plan.variables;
+  if (!local) {
+    variables = os::Environment::inherited().assignments();
+    std::erase_if(variables, belongs_to_login);
+  }
+  if (!local || !program.directory.empty()) {
+    plan.directory =
+        program.directory.empty() ? working_directory() : working_directory() / program.directory;
+    variables.push_back("PWD=" + plan.directory);
+  }
+  variables.insert(variables.end(), options.variables.begin(), options.variables.end());
+  variables.insert(variables.end(), program.variables.begin(), program.variables.end());
+  for (const auto& [key, given] : options.settings.given()) {
+    variables.push_back(variable_name(key) + '=' + given.value);
+  }
+  return plan;
+}
+
+class Planner {
+ public:
+  explicit Planner(const Options& options) : options_(options) {}
+
+  JobPlan plan() {
+    const std::vector<std::string> shared_slots = slot_order(options_.hosts, options_);
+    std::size_t next_shared = 0;
+    for (const ProgramOptions& program : options_.programs) {
+      if (program.hosts.empty()) {
+        place(program, shared_slots, next_shared);
+      } else {
+        std::size_t next = 0;
+        place(program, slot_order(program.hosts, options_), next);
+      }
+    }
+    for (HostPlan& host : plan_.hosts) {
+      host.job_size = plan_.size();
+      host.bind_to_core = options_.bind_to_core;
+      host.report_bindings = options_.report_bindings;
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  void place(const ProgramOptions& program, const std::vector<std::string>& slots,
+             std::size_t& next) {
+    if (program.count == 0 && program.hosts.empty() && options_.programs.size() > 1) {
+      fail(Fault::invalid_argument, "with several programs each needs -np, and {} has none",
+           program.arguments.front());
+    }
+    const std::size_t count = program.count != 0 ? program.count : slots.size();
+    if (plan_.host_of.size() + count > kMaxRanks) {
+      fail(Fault::invalid_argument, "a job has at most {} ranks", kMaxRanks);
+    }
+    const Rank first = plan_.size();
+    for (std::size_t placed = 0; placed < count; ++placed) {
+      const std::size_t index = find_host(slots[next++ % slots.size()]);
+      HostPlan& host = plan_.hosts[index];
+      if (host.programs.empty() || host.programs.back().ranks.back() < first) {
+        host.programs.push_back(plan_program(program, options_, host.local));
+      }
+      host.programs.back().ranks.push_back(plan_.size());
+      plan_.host_of.push_back(index);
+    }
+  }
+
+  // All names for this host share one agent.
+  std::size_t find_host(const std::string& name) {
+    if (const auto known = index_.find(name); known != index_.end()) return known->second;
+    const bool local = is_this_host(name);
+    const auto [entry, is_new] = index_.try_emplace(local ? "localhost" : name, plan_.hosts.size());
+    if (is_new) {
+      plan_.hosts.emplace_back().name = name;
+      plan_.hosts.back().local = local;
+    }
+    return index_[name] = entry->second;
+  }
+
+  const Options& options_;
+  JobPlan plan_;
+  std::map<std::string, std::size_t> index_;
+};
+
+}  // namespace
+
+std::vector<Rank> HostPlan::ranks() const {
+  std::vector<Rank> ranks;
+  for (const ProgramPlan& program : programs) {
+    ranks.insert(ranks.end(), program.ranks.begin(), program.ranks.end());
+  }
+  return ranks;
+}
+
+JobPlan plan_job(const Options& options) { return Planner(options).plan(); }
+
+}  // namespace minimpi::launcher

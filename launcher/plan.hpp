@@ -1,0 +1,57 @@
+#pragma once
+
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "launcher/options.hpp"
+#include "runtime/envelope.hpp"
+
+namespace minimpi::launcher {
+
+struct ProgramPlan {
+  std::vector<std::string> arguments;
+  std::string directory;               // empty for minirun's own
+  std::vector<std::string> variables;  // NAME=value, on top of the agent's environment
+  std::vector<Rank> ranks;             // those on this host
+  int number = 0;                      // its place on the command line
+
+  static auto fields(auto& self) {
+    return std::tie(self.arguments, self.directory, self.variables, self.ranks, self.number);
+  }
+};
+
+// All that one agent needs to know.
+struct HostPlan {
+  std::string name;
+  bool local = true;  // minirun runs on this host
+  std::vector<ProgramPlan> programs;
+  Rank job_size = 0;
+  bool bind_to_core = false;
+  bool report_bindings = false;
+  // Filled in as the job starts.
+  std::string secret;
+  std::string address;  // by which other hosts are known to reach this one, or empty
+  bool output_is_terminal = false;
+  int silence_limit_ms = 0;
+
+  std::vector<Rank> ranks() const;
+
+  static auto fields(auto& self) {
+    return std::tie(self.name, self.local, self.programs, self.job_size, self.bind_to_core,
+                    self.report_bindings, self.secret, self.address, self.output_is_terminal,
+                    self.silence_limit_ms);
+  }
+};
+
+struct JobPlan {
+  std::vector<HostPlan> hosts;       // only those that run a rank
+  std::vector<std::size_t> host_of;  // by rank
+
+  Rank size() const { return static_cast<Rank>(host_of.size()); }
+};
+
+// Decides which rank runs where. More ranks than slots wrap around.
+JobPlan plan_job(const Options& options);
+
+}  // namespace minimpi::launcher

@@ -1,0 +1,55 @@
+#include "launcher/text.hpp"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include "runtime/os/process.hpp"
+
+namespace minimpi::launcher {
+
+std::string printable(std::string_view text) {
+  constexpr std::size_t kMostShown = 80;
+  std::string shown;
+  for (const char letter : text.substr(0, kMostShown)) {
+    if (letter >= ' ' && letter <= '~') {
+      shown += letter;
+    } else {
+      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
+    }
+  }
+  return text.size() > kMostShown ? shown + "..." : shown;
+}
+
+std::string shell_quoted(std::string_view word) {
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return quoted + "'";
+}
+
+std::string describe_exit(int wait_status) {
+  if (WIFSIGNALED(wait_status)) return "was killed by " + os::signal_name(WTERMSIG(wait_status));
+  return fmt::format("exited with code {}", WEXITSTATUS(wait_status));
+}
+
+std::string describe_numbers(const std::vector<int>& numbers) {
+  std::string text;
+  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    text += fmt::format("{}{}", first == 0 ? "" : ",", numbers[first]);
+    if (last > first) text += fmt::format("-{}", numbers[last]);
+  }
+  return text;
+}
+
+std::string describe_ranks(const std::vector<Rank>& ranks) {
+  return (ranks.size() == 1 ? "rank " : "ranks ") + describe_numbers(ranks);
+}
+
+bool is_ipv6_address(std::string_view text) {
+  const std::string address(cut(text.substr(text.find('@') + 1), '%').first);
+  in6_addr parsed{};
+  return inet_pton(AF_INET6, address.c_str(), &parsed) == 1;
+}
+
+}  // namespace minimpi::launcher

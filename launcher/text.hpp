@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "runtime/bootstrap/words.hpp"
+
+namespace minimpi::launcher {
+
+// The start of `text` with unprintable bytes escaped, to be shown in a message.
+std::string printable(std::string_view text);
+
+// `word` as one word for a POSIX shell.
+std::string shell_quoted(std::string_view word);
+
+// "exited with code 3" or "was killed by SIGKILL"
+std::string describe_exit(int wait_status);
+// "0-3,8", from ascending numbers.
+std::string describe_numbers(const std::vector<int>& numbers);
+// "rank 2" or "ranks 0-3,8"
+std::string describe_ranks(const std::vector<Rank>& ranks);
+
+bool is_ipv6_address(std::string_view text);
+
+}  // namespace minimpi::launcher

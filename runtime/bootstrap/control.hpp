@@ -1,0 +1,86 @@
+#pragma once
+
+// The control protocol, which ranks, agents and minirun speak:
+//
+//   rank <- Unix socket -> agent (one per host) <- ssh, or a socket pair -> minirun
+//
+// An agent relays every kind that is not addressed to it. So a new exchange between ranks and
+// minirun takes a new Kind and a case at each end, and nothing in between.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "runtime/bootstrap/bootstrap.hpp"
+
+namespace minimpi::control {
+
+inline constexpr int kVersion = 1;
+inline constexpr std::size_t kMaxBody = std::size_t{64} << 20;
+inline constexpr Rank kEveryRank = -1;
+
+// How a rank finds its agent. Descriptors would not survive wrapper scripts.
+inline constexpr const char* kSocketVariable = "MINIRUN_SOCKET";
+inline constexpr const char* kSecretVariable = "MINIRUN_SECRET";
+inline constexpr const char* kRankVariable = "MINIRUN_RANK";
+inline constexpr const char* kSizeVariable = "MINIRUN_SIZE";
+inline constexpr const char* kAddressVariable = "MINIRUN_ADDRESS";
+
+// The comments give each body's fields.
+enum class Kind : std::uint32_t {
+  // From a rank to minirun.
+  card,       // the card
+  peer_died,  // the peer
+  abort,      // exit code, reason; also from an agent, for a rank that cannot start
+  finish,
+  // From minirun to ranks.
+  cards,  // every rank's card
+  // From an agent to a rank that has just connected.
+  admission,  // an Admission
+  // From minirun to an agent.
+  launch,        // a HostPlan
+  input,         // raw bytes for rank 0; none at the end
+  output_taken,  // bytes
+  signal,        // its number
+  suspend,       // true to stop, false to go on
+  end,           // milliseconds of grace
+  // From an agent to minirun.
+  hello,            // the addresses of minirun's host and the agent's, as ssh sees them
+  standard_output,  // raw bytes
+  standard_error,   // raw bytes
+  input_taken,
+  disconnected,  // the rank's control connection closed
+  exited,        // wait status
+  done,          // nothing runs any more, and all output was sent
+  // Both ways between an agent and minirun.
+  heartbeat,
+};
+
+enum class Admission {
+  granted,
+  run_alone,  // another live process holds this rank, so the caller is a child of it
+  duplicate,  // the calling process holds this rank already
+};
+
+struct Message {
+  Kind kind;
+  Rank rank = kEveryRank;  // the rank that it comes from, goes to or is about
+  std::string body = {};
+};
+
+std::string encode(const Message& message);
+
+// Cuts a byte stream into messages.
+class Parser {
+ public:
+  void feed(std::string_view bytes);
+  // Throws Fault::protocol at a header that makes no sense.
+  std::optional<Message> next();
+
+ private:
+  std::string buffer_;
+  std::size_t consumed_ = 0;
+};
+
+}  // namespace minimpi::control

@@ -1,0 +1,142 @@
+#include "runtime/os/channels.hpp"
+
+#include <fcntl.h>
+#include <netdb.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdlib>
+
+namespace minimpi::os {
+namespace {
+
+// Whoever shares a descriptor may have made it nonblocking.
+bool should_retry(int descriptor, short event) {
+  if (errno != EAGAIN) return errno == EINTR;
+  pollfd request{descriptor, event, 0};
+  ::poll(&request, 1, -1);
+  return true;
+}
+
+template <class Write>
+int write_with(Write write, int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(count);
+    } else if (!should_retry(descriptor, POLLOUT)) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+Descriptor make_local_socket() {
+  return Descriptor(checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
+}
+
+}  // namespace
+
+Ends make_pipe() {
+  int ends[2];
+  checked(::pipe2(ends, O_CLOEXEC), "pipe");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+Ends make_socket_pair() {
+  int ends[2];
+  checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "socketpair");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+Ends make_terminal_pipe() {
+  constexpr int kFlags = O_RDWR | O_NOCTTY | O_CLOEXEC;
+  Descriptor near(::posix_openpt(kFlags));
+  ::unlockpt(near.get());
+  Descriptor far(::ioctl(near.get(), TIOCGPTPEER, kFlags));
+  termios modes{};
+  if (::tcgetattr(far.get(), &modes) != 0) return make_pipe();
+  ::cfmakeraw(&modes);
+  ::tcsetattr(far.get(), TCSANOW, &modes);
+  return {std::move(near), std::move(far)};
+}
+
+Descriptor duplicate(int descriptor) {
+  return Descriptor(checked(::fcntl(descriptor, F_DUPFD_CLOEXEC, 3), "dup"));
+}
+
+Descriptor open_null_device() {
+  return Descriptor(checked(::open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null"));
+}
+
+LocalListener listen_local() {
+  Descriptor socket = make_local_socket();
+  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+  auto* const generic = reinterpret_cast<sockaddr*>(&address);
+  // Given no name, the kernel picks a free one.
+  checked(::bind(socket.get(), generic, sizeof address.sun_family), "bind");
+  checked(::listen(socket.get(), SOMAXCONN), "listen");
+  socklen_t length = sizeof address;
+  checked(::getsockname(socket.get(), generic, &length), "getsockname");
+  return {std::move(socket), &address.sun_path[1]};
+}
+
+Descriptor accept_local(int listener) {
+  return Descriptor(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
+}
+
+Descriptor connect_local(std::string_view name) {
+  Descriptor socket = make_local_socket();
+  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+  const socklen_t length = offsetof(sockaddr_un, sun_path) + 1 +
+                           name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  while (::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), length) != 0) {
+    if (errno != EINTR) return {};
+  }
+  return socket;
+}
+
+pid_t peer_process(int socket) {
+  ucred peer{};
+  socklen_t length = sizeof peer;
+  checked(::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length), "getsockopt");
+  return peer.pid;
+}
+
+int write_all(int descriptor, std::string_view bytes) {
+  return write_with(::write, descriptor, bytes);
+}
+
+int send_all(int socket, std::string_view bytes) {
+  const auto send = [](int to, const void* data, std::size_t size) {
+    return ::send(to, data, size, MSG_NOSIGNAL);
+  };
+  return write_with(send, socket, bytes);
+}
+
+std::size_t read_some(int descriptor, void* buffer, std::size_t capacity) {
+  while (true) {
+    const ssize_t count = ::read(descriptor, buffer, capacity);
+    if (count >= 0) return count;
+    if (!should_retry(descriptor, POLLIN)) return 0;
+  }
+}
+
+bool is_own_address(const std::string& text) {
+  addrinfo hints{};
+  hints.ai_flags = AI_NUMERICHOST;
+  addrinfo* address = nullptr;
+  if (::getaddrinfo(text.c_str(), nullptr, &hints, &address) != 0) return false;
+  const Descriptor probe(::socket(address->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  const bool own = ::bind(probe.get(), address->ai_addr, address->ai_addrlen) == 0;
+  ::freeaddrinfo(address);
+  return own;
+}
+
+}  // namespace minimpi::os

@@ -1,0 +1,262 @@
+#include "runtime/os/process.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <map>
+
+#include "runtime/bootstrap/words.hpp"
+#include "runtime/error.hpp"
+#include "runtime/os/channels.hpp"
+
+namespace minimpi::os {
+namespace {
+
+auto assigns(std::string_view name) {
+  return [name](std::string_view assignment) {
+    return assignment.starts_with(name) && assignment.substr(name.size()).starts_with('=');
+  };
+}
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// Like other MPI launchers, this looks in the working directory last. Empty if nothing is found.
+std::string find_program(const Command& command) {
+  const std::string& name = command.arguments.front();
+  if (name.find('/') != std::string::npos) return name;
+  const std::string_view path = command.environment.get("PATH");
+  std::vector<std::string_view> folders = split(path.empty() ? "/usr/bin:/bin" : path, ":");
+  folders.emplace_back(".");
+  for (const std::string_view folder : folders) {
+    std::string program = fmt::format("{}/{}", folder, name);
+    const std::string seen_from_here = std::filesystem::path(command.directory) / program;
+    struct stat file {};
+    if (::stat(seen_from_here.c_str(), &file) == 0 && S_ISREG(file.st_mode) &&
+        ::access(seen_from_here.c_str(), X_OK) == 0) {
+      return program;
+    }
+  }
+  return {};
+}
+
+// Room for the most CPUs that Linux supports.
+using CpuMask = std::array<cpu_set_t, 8192 / CPU_SETSIZE>;
+
+enum class SpawnStep { enter, bind, run };
+
+struct SpawnFailure {
+  SpawnStep step;
+  int error;
+};
+
+// Everything that the child needs, made beforehand because it must not allocate.
+struct PreparedSpawn {
+  const Command& command;
+  std::string program = find_program(command);
+  std::vector<char*> arguments = c_strings(command.arguments);
+  std::vector<char*> environment = c_strings(command.environment.assignments());
+  pid_t parent = ::getpid();
+  CpuMask cpus{};
+};
+
+// Returns only on failure.
+SpawnStep become(const PreparedSpawn& prepared) {
+  const Command& command = prepared.command;
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (::getppid() != prepared.parent) ::_exit(1);
+  ::setpgid(0, command.group);
+  for (int target = 0; target < 3; ++target) ::dup2(command.stdio[target], target);
+  if (!command.directory.empty() && ::chdir(command.directory.c_str()) != 0)
+    return SpawnStep::enter;
+  if (!command.cpus.empty() && ::sched_setaffinity(0, sizeof(CpuMask), prepared.cpus.data()) != 0) {
+    return SpawnStep::bind;
+  }
+  if (rlimit limit{}; command.descriptor_limit && ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = *command.descriptor_limit;
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
+  sigset_t none;
+  sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  // Unlike execve, this also runs a script that has no #! line.
+  ::execvpe(prepared.program.c_str(), prepared.arguments.data(), prepared.environment.data());
+  return SpawnStep::run;
+}
+
+// posix_spawn can set neither the parent-death signal nor the CPUs, and fork copies page tables.
+[[gnu::noinline]] pid_t start_child(const PreparedSpawn& prepared, int failures) {
+  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  const pid_t pid = ::vfork();
+  if (pid == 0) {
+    const SpawnFailure failure{become(prepared), errno};
+    ::_exit(::write(failures, &failure, sizeof failure) < 0 ? 1 : 0);
+  }
+  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  return pid;
+}
+
+// 0 if the process is gone.
+pid_t parent_of(pid_t pid) {
+  std::string status;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), status, '\0');
+  // "pid (name) state parent ...", where the name may hold anything.
+  const auto words = split(std::string_view(status).substr(status.rfind(')') + 1), " ");
+  return words.size() > 1 ? parse_integer(words[1]).value_or(0) : 0;
+}
+
+// Parents before their children.
+std::vector<pid_t> descendants() {
+  if (!has_children()) return {};
+  std::multimap<pid_t, pid_t> children;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    if (const auto pid = parse_integer(entry.path().filename().native())) {
+      children.emplace(parent_of(*pid), *pid);
+    }
+  }
+  std::vector<pid_t> found = {::getpid()};
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    while (const auto child = children.extract(found[next])) found.push_back(child.mapped());
+  }
+  found.erase(found.begin());
+  return found;
+}
+
+}  // namespace
+
+Environment Environment::inherited() {
+  Environment environment;
+  for (char** entry = environ; *entry != nullptr; ++entry)
+    environment.assignments_.emplace_back(*entry);
+  return environment;
+}
+
+void Environment::set(std::string_view name, std::string_view value) {
+  unset(name);
+  assignments_.push_back(fmt::format("{}={}", name, value));
+}
+
+void Environment::set(std::string_view assignment) {
+  const auto [name, value] = cut(assignment, '=');
+  set(name, value);
+}
+
+void Environment::unset(std::string_view name) { std::erase_if(assignments_, assigns(name)); }
+
+std::string_view Environment::get(std::string_view name) const {
+  const auto found = std::ranges::find_if(assignments_, assigns(name));
+  return found != assignments_.end() ? cut(*found, '=').second : "";
+}
+
+Spawned spawn(const Command& command) {
+  PreparedSpawn prepared{command};
+  for (const int cpu : command.cpus) CPU_SET_S(cpu, sizeof(CpuMask), prepared.cpus.data());
+  Ends failures = make_pipe();
+  const pid_t pid = start_child(prepared, failures.far.get());
+  SpawnFailure failure{SpawnStep::run, errno};
+  if (pid > 0) {
+    failures.far = {};
+    if (::read(failures.near.get(), &failure, sizeof failure) <= 0) return {pid};
+    ::waitpid(pid, nullptr, 0);
+  }
+  const std::string step = failure.step == SpawnStep::enter  ? "enter " + command.directory
+                           : failure.step == SpawnStep::bind ? "bind to its CPUs"
+                                                             : "run " + command.arguments.front();
+  return {0, failure.error, fmt::format("cannot {}: {}", step, std::strerror(failure.error))};
+}
+
+std::optional<Exit> reap() {
+  Exit ended{};
+  ended.pid = ::waitpid(-1, &ended.status, WNOHANG);
+  return ended.pid > 0 ? std::optional(ended) : std::nullopt;
+}
+
+bool has_children() {
+  siginfo_t info{};
+  return ::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+void adopt_orphans() { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+void signal_descendants(std::initializer_list<int> signals) {
+  for (const pid_t pid : descendants()) {
+    for (const int signal : signals) ::kill(pid, signal);
+  }
+}
+
+void kill_descendants() {
+  // One may fork between the search and the signal, so search until nothing is found.
+  for (bool killed = true; killed;) {
+    while (reap()) {
+    }
+    killed = false;
+    for (const pid_t pid : descendants()) {
+      if (::kill(pid, SIGKILL) == 0 && parent_of(pid) == ::getpid()) killed = true;
+    }
+    if (killed) ::usleep(1000);
+  }
+}
+
+bool is_descendant(pid_t pid) {
+  while (pid > 1 && pid != ::getpid()) pid = parent_of(pid);
+  return pid == ::getpid();
+}
+
+unsigned long raise_descriptor_limit() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  const unsigned long before = std::exchange(limit.rlim_cur, limit.rlim_max);
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+  return before;
+}
+
+std::vector<int> allowed_cpus() {
+  CpuMask mask{};
+  ::sched_getaffinity(0, sizeof mask, mask.data());
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < static_cast<int>(8 * sizeof mask); ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+void set_process_name(const char* name) { ::prctl(PR_SET_NAME, name); }
+
+std::string executable_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+Descriptor catch_signals(const std::vector<int>& signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) sigaddset(&set, signal);
+  ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
+  return Descriptor(checked(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd"));
+}
+
+std::optional<int> next_signal(int descriptor) {
+  signalfd_siginfo info{};
+  if (::read(descriptor, &info, sizeof info) <= 0) return std::nullopt;
+  return info.ssi_signo;
+}
+
+std::string signal_name(int signal) {
+  const char* const name = ::sigabbrev_np(signal);
+  return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
+}
+
+}  // namespace minimpi::os
