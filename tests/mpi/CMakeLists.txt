@@ -1,0 +1,33 @@
+# Each <name>_test.cpp is a suite of harness.hpp's cases, run on both transports. Comment lines in
+# it may say "// ranks: 1 2 5" (the default is 4) and "// labels: slow". A suite whose name ends in
+# "threads" gets MPI_THREAD_MULTIPLE.
+file(GLOB suites CONFIGURE_DEPENDS *_test.cpp)
+add_executable(mpi_test harness.cpp ${suites})
+target_link_libraries(mpi_test PRIVATE mpi_abi Threads::Threads)
+target_compile_options(mpi_test PRIVATE -O0)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${suites})
+
+# Sets <key> to the words of the file's "// <key>:" line, or to the remaining arguments.
+function(read_suite_option file key)
+  file(STRINGS ${file} words REGEX "^// ${key}: ")
+  string(REPLACE "// ${key}: " "" words "${words}")
+  separate_arguments(words)
+  if(NOT words)
+    set(words ${ARGN})
+  endif()
+  set(${key} ${words} PARENT_SCOPE)
+endfunction()
+
+foreach(file ${suites})
+  string(REGEX REPLACE ".*/(.*)_test.cpp" "\\1" suite ${file})
+  read_suite_option(${file} ranks 4)
+  read_suite_option(${file} labels mpi)
+  foreach(count ${ranks})
+    foreach(transport shm tcp)
+      set(name mpi.${suite}.${count}.${transport})
+      add_test(NAME ${name} COMMAND minirun -np ${count} --transport ${transport}
+                                    $<TARGET_FILE:mpi_test> ${suite})
+      set_tests_properties(${name} PROPERTIES TIMEOUT 300 LABELS "${labels}")
+    endforeach()
+  endforeach()
+endforeach()
