@@ -58,6 +58,7 @@ struct Operation : Hook<Operation>, Hook<Envelope> {
   // The engine's own notes.
   std::uint64_t ticket = 0;  // posting order while posted; then the transfer's name
   std::size_t moved = 0;     // payload bytes so far
+  bool cancelling = false;
 };
 
 // A message that has arrived and that no receive has taken.

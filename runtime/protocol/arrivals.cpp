@@ -1,0 +1,154 @@
+// The receiver's side, as transports see it: frames and their bodies come in.
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "runtime/protocol/protocol.hpp"
+
+namespace minimpi {
+namespace {
+
+// Adds the next piece to a receive, and drops what does not fit.
+void deliver(Operation& receive, ConstBytes piece) {
+  const std::size_t capacity = receive.payload.size();
+  if (receive.moved < capacity && !piece.empty()) {
+    receive.payload.write(receive.moved,
+                          piece.first(std::min(piece.size(), capacity - receive.moved)));
+  }
+  receive.moved += piece.size();
+}
+
+}  // namespace
+
+void Protocol::on_frame(Peer& peer, const Frame& frame, ConstBytes piece) {
+  if (peer.fate != Fault::none) return;
+  if (frame.kind != FrameKind::eager && frame.kind != FrameKind::eager_sync) {
+    return on_other_frame(peer, frame, piece);
+  }
+  peer.credit_held += credit_for(frame.size);
+  if (peer.credit_held > window_) return on_gone(peer, Fault::protocol);
+
+  const Ticket ticket = frame.kind == FrameKind::eager_sync ? ++peer.tickets_seen : 0;
+  Operation* receive = posted_.take(frame.envelope);
+  if (receive == nullptr) {
+    peer.incoming = {frame, frame.size, ticket, nullptr,
+                     &keep_early(peer, frame, frame.size, ticket)};
+    return on_body(peer, piece);
+  }
+  bind(*receive, peer.rank, frame.envelope);
+  if (piece.size() < frame.size) {
+    peer.incoming = {frame, frame.size, ticket, receive, nullptr};
+    return on_body(peer, piece);
+  }
+  deliver(*receive, piece);
+  finish_receive(*receive, frame.size);
+  settle_eager(peer, frame.size, ticket, Fault::none);
+}
+
+void Protocol::on_other_frame(Peer& peer, const Frame& frame, ConstBytes piece) {
+  if (frame.kind == FrameKind::data) return on_data(peer, frame, piece);
+  const std::size_t body_size = frame.kind == FrameKind::offer ? sizeof(Offer) : 0;
+  if (frame.size != body_size) return on_gone(peer, Fault::protocol);
+  switch (frame.kind) {
+    case FrameKind::offer:
+      return on_offer(peer, frame, piece);
+    case FrameKind::retract:
+      return on_retract(peer, frame.ticket());
+    case FrameKind::abandon:
+      return on_abandon(peer, frame.ticket());
+    case FrameKind::accept:
+      return on_accept(peer, frame.ticket());
+    case FrameKind::close:
+      return on_close(peer, frame.ticket(), frame.outcome());
+    case FrameKind::credit:
+      peer.credit += frame.credit();
+      return;
+    case FrameKind::goodbye:
+      return on_gone(peer, Fault::peer_left);
+    default:
+      return on_gone(peer, Fault::protocol);
+  }
+}
+
+void Protocol::on_offer(Peer& peer, const Frame& frame, ConstBytes body) {
+  Offer offer;
+  std::memcpy(&offer, body.data(), sizeof offer);
+  const Ticket ticket = ++peer.tickets_seen;
+  if (Operation* receive = posted_.take(frame.envelope)) {
+    bind(*receive, peer.rank, frame.envelope);
+    accept(peer, ticket, {receive, offer.size, offer.address});
+  } else {
+    keep_early(peer, frame, offer.size, ticket).address = offer.address;
+  }
+}
+
+void Protocol::on_data(Peer& peer, const Frame& frame, ConstBytes piece) {
+  // An unknown ticket is that of a receive which was withdrawn, or has fetched the rest itself.
+  Operation* receive = nullptr;
+  if (const auto entry = peer.accepted.find(frame.ticket()); entry != peer.accepted.end()) {
+    receive = entry->second.receive;
+    const std::size_t expected = std::min(kMaxFrameBody, entry->second.size - receive->moved);
+    if (frame.size != expected) return on_gone(peer, Fault::protocol);
+  }
+  peer.incoming = {frame, frame.size, frame.ticket(), receive, nullptr};
+  on_body(peer, piece);
+}
+
+void Protocol::on_body(Peer& peer, ConstBytes piece) {
+  Incoming& in = peer.incoming;
+  if (in.message != nullptr) {
+    copy_bytes(in.message->data() + (in.frame.size - in.missing), piece.data(), piece.size());
+  } else if (in.receive != nullptr) {
+    deliver(*in.receive, piece);
+  }
+  in.missing -= piece.size();
+  if (in.missing == 0) on_body_complete(peer);
+}
+
+Bytes Protocol::body_window(const Peer& peer) {
+  const Incoming& in = peer.incoming;
+  if (in.message != nullptr) return {in.message->data() + (in.frame.size - in.missing), in.missing};
+  if (in.receive == nullptr) return {};
+  const Payload& payload = in.receive->payload;
+  if (!payload.contiguous() || in.receive->moved + in.missing > payload.size()) return {};
+  return {payload.data() + in.receive->moved, in.missing};
+}
+
+void Protocol::on_body_placed(Peer& peer, std::size_t size) {
+  Incoming& in = peer.incoming;
+  if (in.message == nullptr) in.receive->moved += size;
+  in.missing -= size;
+  if (in.missing == 0) on_body_complete(peer);
+}
+
+void Protocol::on_body_complete(Peer& peer) {
+  Incoming& in = peer.incoming;
+  Operation* receive = std::exchange(in.receive, nullptr);
+  if (Message* message = std::exchange(in.message, nullptr)) {
+    if (receive != nullptr) hand_over(*message, *receive);
+  } else if (in.frame.kind != FrameKind::data) {
+    if (receive != nullptr) finish_receive(*receive, in.frame.size);
+    settle_eager(peer, in.frame.size, in.ticket, Fault::none);
+  } else if (receive != nullptr) {
+    const auto entry = peer.accepted.find(in.ticket);
+    if (receive->moved < entry->second.size) return;
+    peer.accepted.erase(entry);
+    finish_receive(*receive, receive->moved);
+  }
+}
+
+void Protocol::finish_receive(Operation& receive, std::size_t message_size) {
+  receive.bytes = std::min(message_size, receive.payload.size());
+  finish(receive, receive.bytes < message_size ? Fault::truncated : Fault::none);
+}
+
+// An eager message is out of our hands: frees its credit, and answers it if its sender waits.
+void Protocol::settle_eager(Peer& peer, std::size_t size, Ticket ticket, Fault outcome) {
+  if (ticket != 0) reply(peer, Frame::about(FrameKind::close, ticket, outcome));
+  peer.credit_freed += credit_for(size);
+  if (peer.credit_freed < window_ / 4) return;
+  peer.credit_held -= peer.credit_freed;
+  reply(peer, Frame::about(FrameKind::credit, std::exchange(peer.credit_freed, 0)));
+}
+
+}  // namespace minimpi

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "runtime/operation.hpp"
+#include "runtime/protocol/frame.hpp"
+
+namespace minimpi {
+
+// The four shapes of a receive's pattern. Bit 0: any source. Bit 1: any tag.
+inline constexpr int kPatternShapes = 4;
+
+template <int Shape>
+struct ByShape;
+
+// A message that arrived before its receive: an eager one with its bytes, or only an offer.
+struct Message : Arrival,
+                 Hook<Message>,
+                 Hook<ByShape<0>>,
+                 Hook<ByShape<1>>,
+                 Hook<ByShape<2>>,
+                 Hook<ByShape<3>> {
+  std::byte* data() { return large ? large.get() : small.data(); }
+
+  FrameKind kind{};
+  Rank peer = 0;
+  Fault fault = Fault::none;  // why the rest of it will never come
+  bool claimed = false;
+  Ticket ticket = 0;
+  std::uint64_t address = 0;
+  std::array<std::byte, 48> small;
+  std::unique_ptr<std::byte[]> large;
+};
+static_assert(sizeof(Message) + 32 <= credit_for(0), "credit covers the record and malloc's own");
+
+}  // namespace minimpi

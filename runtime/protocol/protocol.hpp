@@ -1,0 +1,155 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "runtime/protocol/matching.hpp"
+#include "runtime/protocol/peer.hpp"
+
+namespace minimpi {
+
+// Matching, eager and rendezvous transfer, and flow control, for every transport. It does no I/O:
+// frames leave through a Link and arrive through on_frame. docs/protocol.md tells the whole story.
+//
+// Handlers of arriving frames never write. They queue replies, which flush() sends.
+class Protocol {
+ public:
+  // Each peer may have `window` bytes of eager messages here that no receive has taken.
+  // `open_link` gives the link to a rank, when it is first needed.
+  Protocol(Rank size, std::size_t window, std::function<Link&(Rank)> open_link,
+           std::function<void(Rank)> on_death);
+  Protocol(const Protocol&) = delete;
+  Protocol& operator=(const Protocol&) = delete;
+  ~Protocol();
+
+  Peer& peer(Rank rank) {
+    Peer* known = peers_[static_cast<std::size_t>(rank)].get();
+    return known != nullptr ? *known : meet(rank);
+  }
+
+  // Sending (sending.cpp).
+  static bool try_send(Peer& peer, const Envelope& envelope, const Payload& payload) {
+    const std::size_t size = payload.size();
+    if (peer.linked() || size > peer.link->whole_limit || !may_go_eagerly(peer, size)) return false;
+    std::size_t cursor = 0;
+    const Frame frame{FrameKind::eager, static_cast<std::uint32_t>(size), envelope};
+    if (!peer.link->write(frame, payload, cursor)) return false;
+    peer.credit -= credit_for(size);
+    return true;
+  }
+  static bool may_go_eagerly(const Peer& peer, std::size_t size) {
+    return size <= peer.link->eager_limit && credit_for(size) <= peer.credit;
+  }
+  static bool lacks_credit(const Peer& peer, std::size_t size) {
+    return size <= peer.link->eager_limit && !may_go_eagerly(peer, size);
+  }
+  void send(Operation& send);
+  // Writes what the links will take. Returns whether any of it moved.
+  bool flush() { return !backlog_.empty() && flush_backlog(); }
+
+  // Receiving (receiving.cpp).
+  void recv(Operation& receive) {
+    Message* message = early_.find(receive.envelope);
+    if (message == nullptr && !is_gone(receive.peer)) {
+      receive.stage = Operation::Stage::posted;
+      posted_.append(receive);
+    } else {
+      recv_now(receive, message);
+    }
+  }
+  Message* probe(const Envelope& pattern) { return early_.find(pattern); }
+  void claim(Message& message);
+  void recv_claimed(Operation& receive, Message& message);
+  // Reads accepted messages from the memory of senders that are not sending them. `drain` must
+  // deliver every frame that the peer has written so far. Returns whether any receive moved.
+  bool fetch_stalled(const std::function<void(Rank)>& drain);
+
+  // What transports call (arrivals.cpp). A body comes in pieces that are multiples of
+  // kPieceGranule, except the last; the first may be empty if the body is longer than that.
+  void on_frame(Peer& peer, const Frame& frame, ConstBytes piece);
+  void on_body(Peer& peer, ConstBytes piece);
+  // Where the next bytes of the body belong, if that is plain memory. Then any number may be put
+  // there and reported with on_body_placed.
+  static Bytes body_window(const Peer& peer);
+  void on_body_placed(Peer& peer, std::size_t size);
+  // Whether a receive is waiting for more frames. If none is, reading on would only make copies.
+  bool expecting(const Peer& peer) const {
+    return !posted_.empty() || peer.incoming.missing != 0 || !peer.accepted.empty();
+  }
+
+  // Unusual endings (endings.cpp).
+  void cancel(Operation& operation);
+  void withdraw(Operation& operation);
+  // The peer will send and receive nothing more.
+  void on_gone(Peer& peer, Fault fate);
+  bool is_gone(Rank rank) const { return any_gone_ && fate_of(rank) != Fault::none; }
+  Fault fate_of(Rank rank) const;
+  // One step of shutting down: refuses what was never received. True once nothing is under way.
+  bool wind_down();
+  void say_goodbye(Rank rank) { reply(peer(rank), Frame::about(FrameKind::goodbye, 0)); }
+
+  // Tells listeners of the operations that have finished. Returns whether there were any.
+  bool notify_listeners() { return !ready_.empty() && drain_ready(); }
+  const List<Operation>& posted() const { return posted_.queue(); }
+
+ private:
+  Peer& meet(Rank rank);
+  bool drain_ready();
+  void finish(Operation& operation, Fault fault) {
+    operation.fault = fault;
+    if (operation.listener == nullptr) {
+      operation.stage = Operation::Stage::done;
+    } else {
+      operation.stage = Operation::Stage::ready;
+      ready_.push_back(operation);
+    }
+  }
+
+  void enter_backlog(Peer& peer);
+  void reply(Peer& peer, const Frame& frame);
+  bool flush_backlog();
+  bool flush(Peer& peer);
+  static bool choose_frame(Peer& peer);
+  static void open_send(Peer& peer, Operation& send);
+  void on_written(Peer& peer);
+  void on_accept(Peer& peer, Ticket ticket);
+  void on_close(Peer& peer, Ticket ticket, Fault outcome);
+
+  void recv_now(Operation& receive, Message* message);
+  static void bind(Operation& receive, Rank peer, const Envelope& envelope);
+  void accept(Peer& peer, Ticket ticket, const Acceptance& acceptance);
+  void hand_over(Message& message, Operation& receive);
+  void finish_receive(Operation& receive, std::size_t message_size);
+  void settle_eager(Peer& peer, std::size_t size, Ticket ticket, Fault outcome);
+  Message& keep_early(Peer& peer, const Frame& frame, std::size_t size, Ticket ticket);
+  void recycle(Message& message);
+
+  void on_other_frame(Peer& peer, const Frame& frame, ConstBytes piece);
+  void on_offer(Peer& peer, const Frame& frame, ConstBytes body);
+  void on_data(Peer& peer, const Frame& frame, ConstBytes piece);
+  void on_body_complete(Peer& peer);
+
+  static void release_send(Peer& peer, Operation& send);
+  static void release_receive(Peer& peer, const Operation& receive);
+  void refuse(Message& message, Fault outcome);
+  void on_retract(Peer& peer, Ticket ticket);
+  void on_abandon(Peer& peer, Ticket ticket);
+  void end_sends(Peer& peer);
+  void end_receives(Peer& peer);
+
+  std::vector<std::unique_ptr<Peer>> peers_;
+  std::size_t window_;
+  std::function<Link&(Rank)> open_link_;
+  std::function<void(Rank)> on_death_;
+  bool any_gone_ = false;
+
+  PostedReceives posted_;
+  EarlyMessages early_;
+  List<Message> claimed_;
+  std::vector<std::unique_ptr<Message>> spare_messages_;
+  List<Peer> backlog_;
+  List<Operation> ready_;
+};
+
+}  // namespace minimpi

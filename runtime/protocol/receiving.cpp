@@ -1,0 +1,114 @@
+// The receiver's side, as its caller sees it: joining a receive to a message.
+#include <algorithm>
+#include <utility>
+
+#include "runtime/protocol/protocol.hpp"
+
+namespace minimpi {
+
+void Protocol::recv_now(Operation& receive, Message* message) {
+  if (message == nullptr) return finish(receive, fate_of(receive.peer));
+  claim(*message);
+  recv_claimed(receive, *message);
+}
+
+void Protocol::claim(Message& message) {
+  early_.remove(message);
+  message.claimed = true;
+  claimed_.push_back(message);
+}
+
+void Protocol::recv_claimed(Operation& receive, Message& message) {
+  Peer& from = peer(message.peer);
+  bind(receive, from.rank, message.envelope);
+  if (message.fault != Fault::none) {
+    finish(receive, message.fault);
+    recycle(message);
+  } else if (message.kind == FrameKind::offer) {
+    accept(from, message.ticket, {&receive, message.size, message.address});
+    recycle(message);
+  } else if (from.incoming.message == &message) {
+    from.incoming.receive = &receive;
+  } else {
+    hand_over(message, receive);
+  }
+  if (from.linked()) flush(from);
+}
+
+void Protocol::bind(Operation& receive, Rank peer, const Envelope& envelope) {
+  receive.stage = Operation::Stage::receiving;
+  receive.peer = peer;
+  receive.envelope = envelope;
+  receive.ticket = 0;
+}
+
+void Protocol::accept(Peer& peer, Ticket ticket, const Acceptance& acceptance) {
+  acceptance.receive->ticket = ticket;
+  peer.accepted.emplace(ticket, acceptance);
+  reply(peer, Frame::about(FrameKind::accept, ticket));
+}
+
+// Gives a whole eager message, which came early, to its receive.
+void Protocol::hand_over(Message& message, Operation& receive) {
+  const std::size_t fitting = std::min(message.size, receive.payload.size());
+  if (fitting != 0) receive.payload.write(0, {message.data(), fitting});
+  finish_receive(receive, message.size);
+  settle_eager(peer(message.peer), message.size, message.ticket, Fault::none);
+  recycle(message);
+}
+
+Message& Protocol::keep_early(Peer& peer, const Frame& frame, std::size_t size, Ticket ticket) {
+  if (spare_messages_.empty()) spare_messages_.push_back(std::make_unique<Message>());
+  Message& message = *spare_messages_.back().release();
+  spare_messages_.pop_back();
+  message.envelope = frame.envelope;
+  message.size = size;
+  message.kind = frame.kind;
+  message.peer = peer.rank;
+  message.fault = Fault::none;
+  message.claimed = false;
+  message.ticket = ticket;
+  early_.append(message);
+  if (frame.kind != FrameKind::offer && size > message.small.size()) {
+    message.large = std::make_unique_for_overwrite<std::byte[]>(size);
+  }
+  return message;
+}
+
+// Takes a claimed message.
+void Protocol::recycle(Message& message) {
+  constexpr std::size_t kMostSpares = 4096;
+  List<Message>::remove(message);
+  std::unique_ptr<Message> owned(&message);
+  owned->large.reset();
+  if (spare_messages_.size() < kMostSpares) spare_messages_.push_back(std::move(owned));
+}
+
+bool Protocol::fetch_stalled(const std::function<void(Rank)>& drain) {
+  for (const auto& from : peers_) {
+    if (!from) continue;
+    for (auto& [key, acceptance] : from->accepted) {
+      Operation& receive = *acceptance.receive;
+      const std::uint64_t address = std::exchange(acceptance.address, 0);  // one try each
+      const std::size_t fitting = std::min(acceptance.size, receive.payload.size());
+      if (address == 0 || !receive.payload.contiguous() || receive.moved >= fitting) continue;
+      const Bytes rest{receive.payload.data() + receive.moved, fitting - receive.moved};
+      if (!from->link->read_remote(address + receive.moved, rest)) continue;
+
+      // What we read is good only if the send was still pending when we finished. If it was not,
+      // its last frames were written before its buffer changed, and they set the bytes right.
+      const Ticket ticket = key;
+      const std::size_t size = acceptance.size;
+      drain(from->rank);
+      if (from->accepted.contains(ticket)) {
+        release_receive(*from, receive);
+        finish_receive(receive, size);
+        reply(*from, Frame::about(FrameKind::close, ticket));
+      }
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace minimpi

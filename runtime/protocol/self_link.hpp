@@ -1,0 +1,21 @@
+#pragma once
+
+#include "runtime/protocol/protocol.hpp"
+
+namespace minimpi {
+
+// A rank's link to itself: a frame arrives as it is written.
+class SelfLink final : public Link {
+ public:
+  SelfLink(Protocol& protocol, Rank rank) : protocol_(protocol), rank_(rank) {
+    whole_limit = eager_limit = kMaxFrameBody;
+  }
+
+  bool write(const Frame& frame, const Payload& body, std::size_t& cursor) override;
+
+ private:
+  Protocol& protocol_;
+  Rank rank_;
+};
+
+}  // namespace minimpi
