@@ -39,19 +39,25 @@ class ProgressLock {
     int depth_;
   };
 
-  // Counts the calls that threads have finished, any of which may have ended another's wait.
-  unsigned calls() const { return calls_; }
+  // Notes that the holder did something that may end another thread's wait. Unlocking counts.
+  void stir() {
+    if (paused_ != 0) wake_paused();
+  }
+  unsigned stirs() const { return stirs_; }
 
  private:
   void acquire();
   void release();
+  void take_turn();
+  void wake_paused();
 
   Doorbell& doorbell_;
   bool enabled_ = false;
   std::atomic<std::thread::id> owner_{};
   std::atomic<int> contenders_ = 0;
   int depth_ = 0;
-  unsigned calls_ = 0;
+  int paused_ = 0;
+  unsigned stirs_ = 0;
 };
 
 }  // namespace minimpi

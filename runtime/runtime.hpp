@@ -10,6 +10,8 @@
 
 namespace minimpi {
 
+class Core;
+
 // One rank of one job. A process may hold any number; they share nothing.
 class Runtime {
  public:
@@ -34,8 +36,6 @@ class Runtime {
   ProgressLock& lock() const { return lock_; }
 
  private:
-  class Core;
-
   std::unique_ptr<Bootstrap> bootstrap_;
   Settings settings_;
   Log log_;

@@ -29,6 +29,12 @@ const std::vector<Setting>& settings_table() {
          "Lets a receiver read a large message from the memory of a sender that is busy"},
         {"tcp.eager_limit", Type::integer, "1M",
          "The largest message sent over TCP before its receive is posted; at most 1M"},
+        {"tcp.interface", Type::text, "",
+         "The network interface or address to use between hosts; found by itself if empty"},
+        {"tcp.port_range", Type::text, "",
+         "The ports to listen on, such as 7000-7099; any if empty"},
+        {"tcp.timeout", Type::integer, "25",
+         "Seconds after which a host that does not answer counts as lost"},
         {"test.hosts", Type::integer, "0",
          "Deals the ranks round-robin onto this many pretended hosts, to try mixed transports on "
          "one machine"},

@@ -1,0 +1,221 @@
+#include "runtime/core.hpp"
+
+#include <algorithm>
+#include <thread>
+
+namespace minimpi {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How soon a waiting rank notices that a peer has gone.
+constexpr Clock::duration kLookInterval = 40ms;
+// Short, because a ringer may miss an announcement that it races with: see Doorbell.
+constexpr Clock::duration kFirstNap = 200us;
+// A sender that has not answered for this long is busy, and its data is better fetched.
+constexpr Clock::duration kSenderIsBusy = 100us;
+
+int spins_for(const Placement& placement) {
+  if (placement.crowded) return 0;
+  return placement.host_count > 1 ? 100 : 4000;  // about 15 microseconds either way
+}
+
+Clock::duration polling_time(const Placement& placement, const Settings& settings) {
+  const std::chrono::microseconds wanted(
+      std::min<std::uint64_t>(settings.integer("wait.spin_us"), UINT32_MAX));
+  return placement.rationed ? std::min(wanted, 50us) : wanted;
+}
+
+}  // namespace
+
+Core::Core(Bootstrap& bootstrap, const Settings& settings, const Log& log)
+    : rank_(bootstrap.rank()),
+      placement_(find_placement(bootstrap, settings, service_, log)),
+      doorbell_(placement_.shm ? placement_.shm->doorbell() : private_doorbell_),
+      lock_(doorbell_),
+      protocol_(
+          bootstrap.size(), settings.integer("unexpected_limit") / bootstrap.size(),
+          [this](Rank peer) -> Link& { return open_link(peer); },
+          [this, &bootstrap](Rank peer) {
+            ++deaths_;
+            bootstrap.report_death(peer);
+          }),
+      self_link_(protocol_, rank_),
+      spins_before_yielding_(spins_for(placement_)),
+      time_before_sleeping_(polling_time(placement_, settings)) {
+  if (placement_.host_count > 1) {
+    if (settings.text("transport") == "shm") {
+      fail(Fault::invalid_setting, "transport is shm, but the ranks are on {} hosts",
+           placement_.host_count);
+    }
+    tcp::Doorstep doorstep =
+        tcp::listen(service_, settings, placement_.one_loopback, bootstrap.reachable_address());
+    std::vector<std::string> cards = bootstrap.exchange(doorstep.card);
+    tcp_ = std::make_unique<tcp::Transport>(
+        std::move(doorstep.gate), std::move(cards), Identity{bootstrap.secret(), rank_}, settings,
+        tcp::Transport::Surroundings{service_, doorbell_, log, holding_back_});
+  }
+  if (bootstrap.control_descriptor() >= 0) {
+    service_.watch(bootstrap.control_descriptor(), [&] { return bootstrap.serve_control(); });
+  }
+  log.write(LogLevel::debug, "on host {} of {}, sharing memory with {} ranks{}", host_of(rank_),
+            placement_.host_count, placement_.neighbours.size(),
+            placement_.crowded ? "; more ranks than CPUs" : "");
+}
+
+Link& Core::open_link(Rank peer) {
+  if (peer == rank_) return self_link_;
+  if (is_remote(peer)) return tcp_->link(peer);
+  return placement_.shm->link(peer);
+}
+
+bool Core::try_send(Rank peer, const Envelope& envelope, const Payload& payload) {
+  lock_.stir();
+  return Protocol::try_send(protocol_.peer(peer), envelope, payload);
+}
+
+void Core::send(Operation& operation) {
+  const Peer& to = protocol_.peer(operation.peer);
+  // A rank that only sends would never see the credit that has come back to it.
+  if (Protocol::lacks_credit(to, operation.payload.size()) && !to.linked()) poll_transports();
+  protocol_.send(operation);
+  lock_.stir();
+}
+
+void Core::recv(Operation& operation) {
+  protocol_.recv(operation);
+  lock_.stir();
+}
+
+void Core::recv_claimed(Operation& operation, Arrival& arrival) {
+  protocol_.recv_claimed(operation, static_cast<Message&>(arrival));
+  lock_.stir();
+}
+
+void Core::cancel(Operation& operation) {
+  protocol_.cancel(operation);
+  lock_.stir();
+}
+
+Fault Core::fate_of(Rank peer) {
+  if (peer == kAnySource) return Fault::none;
+  // Only a connection, or the attempt at one, can tell about a rank on another host.
+  return tcp_ && is_remote(peer) ? protocol_.peer(peer).fate : protocol_.fate_of(peer);
+}
+
+inline bool Core::poll_transports() {
+  bool moved = false;
+  if (placement_.shm) moved = placement_.shm->poll(protocol_);
+  if (tcp_) moved |= tcp_->poll(protocol_);
+  return moved;
+}
+
+inline bool Core::poll() {
+  bool moved = poll_transports();
+  moved |= protocol_.flush();
+  moved |= protocol_.notify_listeners();
+  if (!watchers_.empty()) moved |= poll_watchers();
+  if (moved) lock_.stir();
+  return moved;
+}
+
+bool Core::poll_watchers() {
+  for (Watcher* each = watchers_.first(); each != nullptr; each = watchers_.after(*each)) {
+    if (each->poll()) return true;
+  }
+  return false;
+}
+
+// A program that polls never sleeps, so what sleepers do now and then is done here too.
+bool Core::progress() {
+  if (poll()) return true;
+  if (placement_.crowded) std::this_thread::yield();
+  constexpr unsigned kPollsBetweenLooks = 64;
+  return ++idle_polls_ % kPollsBetweenLooks == 0 && look_for_gone_peers();
+}
+
+void Core::await_progress(Clock::time_point deadline) {
+  int spins = spins_before_yielding_;
+  do {
+    if (poll()) return;
+  } while (spins-- > 0 && !lock_.contended());
+  idle_until_progress(deadline);
+}
+
+void Core::idle_until_progress(Clock::time_point deadline) {
+  const unsigned stirs = lock_.stirs();
+  const auto yield = [&] {
+    const ProgressLock::Pause pause(lock_);
+    std::this_thread::yield();
+  };
+  // With more ranks than CPUs, most waits end here, without a look at the clock.
+  for (int turn = 0; turn < 3; ++turn) {
+    yield();
+    if (poll() || lock_.stirs() != stirs) return;
+  }
+
+  const Clock::time_point start = Clock::now();
+  bool may_fetch = !placement_.crowded;  // if crowded, the sender is only waiting for its turn
+  std::uint32_t last_announcement = 0;
+  for (Clock::time_point now = start; now < deadline; now = Clock::now()) {
+    if (now - start < time_before_sleeping_) {
+      if (now - start > kSenderIsBusy && std::exchange(may_fetch, false) && fetch_stalled()) return;
+      yield();
+    } else {
+      if (fetch_stalled() || look_for_gone_peers()) return;
+      const std::uint32_t announcement = doorbell_.announce();
+      if (poll()) return;
+      if (tcp_) tcp_->prepare_to_sleep();
+      const bool renewed = std::exchange(last_announcement, announcement) == announcement;
+      const ProgressLock::Pause pause(lock_);
+      doorbell_.sleep(announcement, std::min(renewed ? kLookInterval : kFirstNap, deadline - now));
+    }
+    if (poll() || lock_.stirs() != stirs) return;
+  }
+}
+
+bool Core::fetch_stalled() {
+  const bool moved = placement_.shm && protocol_.fetch_stalled([&](Rank sender) {
+    placement_.shm->drain(sender, protocol_);
+  });
+  if (!moved) return false;
+  protocol_.flush();
+  lock_.stir();
+  return true;
+}
+
+bool Core::look_for_gone_peers() {
+  const Clock::time_point now = Clock::now();
+  if (now < next_look_) return false;
+  next_look_ = now + kLookInterval / 2;
+  if (tcp_) {
+    const List<Operation>& posted = protocol_.posted();
+    for (Operation* each = posted.first(); each != nullptr; each = posted.after(*each)) {
+      fate_of(each->peer);
+    }
+  }
+  if (!placement_.shm) return false;
+  const auto gone = placement_.shm->newly_gone(placement_.neighbours, protocol_);
+  for (const auto& [peer, fate] : gone) {
+    placement_.shm->drain(peer, protocol_);
+    protocol_.on_gone(protocol_.peer(peer), fate);
+  }
+  if (!gone.empty()) lock_.stir();
+  return !gone.empty();
+}
+
+void Core::shut_down() {
+  // Nothing rings when a peer's kernel acknowledges our bytes, so these waits look for themselves.
+  const auto look_until = [&](auto holds) {
+    for (Clock::duration pause = 50us; !holds(); pause = std::min(2 * pause, kLookInterval)) {
+      await_progress(Clock::now() + pause);
+    }
+  };
+  look_until([&] { return protocol_.wind_down() && (!tcp_ || tcp_->settled()); });
+  if (placement_.shm) placement_.shm->note_orderly_leave();
+  if (!tcp_) return;
+  tcp_->say_goodbye(protocol_);
+  look_until([&] { return protocol_.wind_down() && tcp_->delivered(); });
+}
+
+}  // namespace minimpi

@@ -1,0 +1,76 @@
+#include "runtime/os/machine.hpp"
+
+#include <sys/stat.h>
+
+#include <fstream>
+
+namespace minimpi::os {
+namespace {
+
+int stricter_quota(int one, int other) {
+  return one == 0 || (other != 0 && other < one) ? other : one;
+}
+
+// Version 2 says "max" and version 1 says -1 when there is no limit.
+int quota_in(const std::string& folder, bool version_2) {
+  long quota = 0;
+  long period = 0;
+  if (version_2) {
+    std::ifstream(folder + "/cpu.max") >> quota >> period;
+  } else if (std::ifstream(folder + "/cpu.cfs_quota_us") >> quota; quota > 0) {
+    std::ifstream(folder + "/cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? static_cast<int>((quota + period - 1) / period) : 0;
+}
+
+}  // namespace
+
+CpuSet allowed_cpus() {
+  cpu_set_t mask;
+  CpuSet allowed;
+  if (::sched_getaffinity(0, sizeof mask, &mask) != 0) return allowed.set();  // over 1,024 CPUs
+  for (std::size_t cpu = 0; cpu < allowed.size(); ++cpu) allowed[cpu] = CPU_ISSET(cpu, &mask) != 0;
+  return allowed;
+}
+
+int cpu_quota(const std::string& root) {
+  int strictest = 0;
+  std::ifstream groups(root + "/proc/self/cgroup");
+  std::string id;
+  std::string controllers;
+  std::string path;
+  while (std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
+         std::getline(groups, path)) {
+    const bool version_2 = controllers.empty();
+    if (!version_2 && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
+    const std::string mount = root + (version_2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu");
+    if (path == "/") path.clear();
+    for (;; path.erase(path.rfind('/'))) {  // any ancestor may hold the limit
+      strictest = stricter_quota(strictest, quota_in(mount + path, version_2));
+      if (!path.starts_with('/')) break;
+    }
+  }
+  return strictest;
+}
+
+std::string boot_id() {
+  std::string id;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
+  return id;
+}
+
+std::uint64_t network_namespace() {
+  struct stat status {};
+  ::stat("/proc/thread-self/ns/net", &status);
+  return status.st_ino;
+}
+
+SignalsBlocked::SignalsBlocked() {
+  sigset_t all;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &before_);
+}
+
+SignalsBlocked::~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+}  // namespace minimpi::os

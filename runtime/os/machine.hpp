@@ -1,0 +1,38 @@
+#pragma once
+
+#include <sched.h>
+
+#include <bitset>
+#include <csignal>
+#include <cstdint>
+#include <string>
+
+namespace minimpi::os {
+
+using CpuSet = std::bitset<CPU_SETSIZE>;
+
+// The CPUs that this thread may run on.
+CpuSet allowed_cpus();
+
+// How many CPUs' worth of time this process's control groups allow, rounded up; 0 if unlimited.
+// `root` is where /proc and /sys are.
+int cpu_quota(const std::string& root = "");
+
+// Equal for processes under one running kernel.
+std::string boot_id();
+// Equal for processes of one kernel that reach the same loopback and abstract Unix sockets.
+std::uint64_t network_namespace();
+
+// While it lives, this thread takes no signals, and nor will the threads that it starts.
+class SignalsBlocked {
+ public:
+  SignalsBlocked();
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked();
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace minimpi::os

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <cstdint>
+
+#include "runtime/os/descriptor.hpp"
+#include "runtime/payload.hpp"
+
+namespace minimpi::os {
+
+// Zeroed memory with no name in any file system. A page costs nothing until it is touched, and
+// all are freed when the last descriptor and mapping are gone.
+Descriptor create_nameless_memory(std::size_t size);
+
+// A shared mapping, which forked children and core dumps leave out.
+class Mapping {
+ public:
+  Mapping(const Descriptor& memory, std::size_t size);
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping();
+
+  std::byte* data() const { return bytes_.data(); }
+
+ private:
+  Bytes bytes_;
+};
+
+// False if the system forbids it, as containers and Yama often do, or the memory is not there.
+bool read_process_memory(int process, std::uint64_t address, Bytes out);
+
+// Tells other processes whether a thread lives: a robust mutex, which the kernel marks when its
+// holder dies. It lies in shared memory.
+class Lifeline {
+ public:
+  void hold();
+  void let_go();
+  // Meaningful once hold() has returned.
+  bool is_held();
+
+ private:
+  pthread_mutex_t mutex_;
+};
+
+}  // namespace minimpi::os

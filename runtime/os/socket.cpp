@@ -1,0 +1,150 @@
+#include "runtime/os/socket.hpp"
+
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+namespace minimpi::os {
+namespace {
+
+std::optional<std::size_t> bytes_moved(ssize_t result) {
+  if (result > 0) return static_cast<std::size_t>(result);
+  if (result < 0 && (errno == EAGAIN || errno == EINTR)) return 0;
+  return std::nullopt;
+}
+
+void set_option(int socket, int level, int option, int value) {
+  ::setsockopt(socket, level, option, &value, sizeof value);
+}
+
+// One byte of data, with room for one descriptor beside it.
+struct DescriptorMessage {
+  DescriptorMessage() {
+    header.msg_iov = &data;
+    header.msg_iovlen = 1;
+    header.msg_control = control.data();
+    header.msg_controllen = control.size();
+  }
+
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{};
+};
+
+}  // namespace
+
+Descriptor open_stream_socket(int family) {
+  return Descriptor(::socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+}
+
+Descriptor accept_connection(int listener) {
+  return Descriptor(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+}
+
+std::optional<std::size_t> send_some(int socket, ConstBytes first, ConstBytes second) {
+  constexpr int kFlags = MSG_DONTWAIT | MSG_NOSIGNAL;
+  if (second.empty()) return bytes_moved(::send(socket, first.data(), first.size(), kFlags));
+  std::array<iovec, 2> parts = {iovec{const_cast<std::byte*>(first.data()), first.size()},
+                                iovec{const_cast<std::byte*>(second.data()), second.size()}};
+  msghdr message{};
+  message.msg_iov = parts.data();
+  message.msg_iovlen = parts.size();
+  return bytes_moved(::sendmsg(socket, &message, kFlags));
+}
+
+std::optional<std::size_t> receive_some(int socket, Bytes into) {
+  return bytes_moved(::recv(socket, into.data(), into.size(), MSG_DONTWAIT));
+}
+
+void hang_up(int socket) { ::shutdown(socket, SHUT_RDWR); }
+
+void tune_connection(int socket, std::chrono::seconds patience) {
+  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
+  // The heartbeat of an idle connection is the kernel's: five probes, in the second half.
+  constexpr int kProbes = 5;
+  const int seconds = static_cast<int>(patience.count());
+  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, std::max(1, seconds / 2));
+  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, std::max(1, seconds / 2 / kProbes));
+  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, kProbes);
+}
+
+bool all_acknowledged(int socket) {
+  int outstanding = 0;
+  ::ioctl(socket, SIOCOUTQ, &outstanding);
+  return outstanding == 0;
+}
+
+bool unanswered_for(int socket, std::chrono::seconds patience) {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  ::getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size);
+  const bool asked_in_vain = info.tcpi_retransmits >= 2 || info.tcpi_probes >= 2;
+  return asked_in_vain && std::chrono::milliseconds(info.tcpi_last_ack_recv) >= patience;
+}
+
+bool is_same_user(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+         peer.uid == ::geteuid();
+}
+
+void send_descriptor(int socket, const Descriptor& descriptor) {
+  DescriptorMessage message;
+  cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  rights->cmsg_len = CMSG_LEN(sizeof(int));
+  const int number = descriptor.get();
+  std::memcpy(CMSG_DATA(rights), &number, sizeof number);
+  ::sendmsg(socket, &message.header, MSG_NOSIGNAL);
+}
+
+Descriptor receive_descriptor(int socket) {
+  pollfd readable{socket, POLLIN, 0};
+  TEMP_FAILURE_RETRY(::poll(&readable, 1, -1));
+  DescriptorMessage message;
+  if (::recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC) != 1) return {};
+  int number = -1;
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&message.header)) {
+    std::memcpy(&number, CMSG_DATA(rights), sizeof number);
+  }
+  return Descriptor(number);
+}
+
+std::vector<InterfaceAddress> interface_addresses() {
+  ifaddrs* list = nullptr;
+  checked(::getifaddrs(&list), "list the network interfaces");
+  std::vector<InterfaceAddress> found;
+  for (const int family : {AF_INET, AF_INET6}) {
+    for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
+      const sockaddr* address = entry->ifa_addr;
+      if (address == nullptr || address->sa_family != family) continue;
+      if ((entry->ifa_flags & IFF_UP) == 0) continue;
+      const void* bits = &reinterpret_cast<const sockaddr_in*>(address)->sin_addr;
+      if (family == AF_INET6) {
+        bits = &reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr;
+        if (IN6_IS_ADDR_LINKLOCAL(bits)) continue;
+      }
+      std::array<char, INET6_ADDRSTRLEN> text{};
+      ::inet_ntop(family, bits, text.data(), text.size());
+      found.push_back({entry->ifa_name, text.data(), (entry->ifa_flags & IFF_LOOPBACK) != 0});
+    }
+  }
+  ::freeifaddrs(list);
+  return found;
+}
+
+}  // namespace minimpi::os

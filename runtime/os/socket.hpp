@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/os/descriptor.hpp"
+#include "runtime/payload.hpp"
+
+// What Asio does not offer. Every socket here is closed on exec, and none raises SIGPIPE.
+namespace minimpi::os {
+
+// Empty on failure, with errno set.
+Descriptor open_stream_socket(int family);
+Descriptor accept_connection(int listener);
+
+// These never wait. They return the bytes moved, which may be 0, or nothing once the stream is
+// over.
+std::optional<std::size_t> send_some(int socket, ConstBytes first, ConstBytes second = {});
+std::optional<std::size_t> receive_some(int socket, Bytes into);
+
+// Ends the stream even if a forked child holds the descriptor too.
+void hang_up(int socket);
+
+// Sets a TCP connection up for latency, and for noticing a cut link within about `patience`.
+void tune_connection(int socket, std::chrono::seconds patience);
+// Whether the peer's kernel has everything that was sent.
+bool all_acknowledged(int socket);
+// Whether the peer's kernel has ignored what we sent for so long. A peer that is busy or stopped
+// still has a kernel that answers.
+bool unanswered_for(int socket, std::chrono::seconds patience);
+
+// Over a Unix socket. Receiving waits, and gives an empty descriptor if the sender hangs up.
+bool is_same_user(int socket);
+void send_descriptor(int socket, const Descriptor& descriptor);
+Descriptor receive_descriptor(int socket);
+
+struct InterfaceAddress {
+  std::string interface;
+  std::string address;
+  bool loopback = false;
+};
+// Of the interfaces that are up, IPv4 first, without IPv6 link-local addresses.
+std::vector<InterfaceAddress> interface_addresses();
+
+}  // namespace minimpi::os

@@ -1,0 +1,74 @@
+#include "runtime/service/service_thread.hpp"
+
+#include <fcntl.h>
+
+#include <asio/executor_work_guard.hpp>
+#include <asio/io_context.hpp>
+#include <asio/posix/stream_descriptor.hpp>
+#include <asio/post.hpp>
+#include <asio/steady_timer.hpp>
+#include <future>
+#include <thread>
+
+#include "runtime/os/descriptor.hpp"
+#include "runtime/os/machine.hpp"
+
+namespace minimpi {
+namespace {
+
+struct DescriptorWatch {
+  asio::posix::stream_descriptor copy;
+  std::function<bool()> on_readable;
+};
+
+void await_readable(const std::shared_ptr<DescriptorWatch>& watch) {
+  watch->copy.async_wait(asio::posix::stream_descriptor::wait_read, [watch](std::error_code error) {
+    if (!error && watch->on_readable()) await_readable(watch);
+  });
+}
+
+}  // namespace
+
+struct ServiceThread::Loop {
+  asio::io_context context{1};
+  std::thread thread;
+};
+
+ServiceThread::ServiceThread() : loop_(std::make_unique<Loop>()) {
+  const os::SignalsBlocked inherited;
+  loop_->thread = std::thread([&context = loop_->context] {
+    const auto keep_running = asio::make_work_guard(context);
+    context.run();
+  });
+}
+
+ServiceThread::~ServiceThread() { stop(); }
+
+void ServiceThread::stop() {
+  loop_->context.stop();
+  if (loop_->thread.joinable()) loop_->thread.join();
+}
+
+asio::io_context& ServiceThread::context() { return loop_->context; }
+
+void ServiceThread::post(Work work) { asio::post(context(), std::move(work)); }
+
+void ServiceThread::call(const Work& work) {
+  const auto task = std::make_shared<std::packaged_task<void()>>(work);
+  std::future<void> done = task->get_future();
+  post([task] { (*task)(); });
+  done.get();
+}
+
+void ServiceThread::after(std::chrono::microseconds delay, Work work) {
+  const auto timer = std::make_shared<asio::steady_timer>(context(), delay);
+  timer->async_wait([timer, due = std::move(work)](std::error_code /*error*/) { due(); });
+}
+
+void ServiceThread::watch(int descriptor, std::function<bool()> on_readable) {
+  const int copy = os::checked(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "copy a descriptor");
+  await_readable(std::make_shared<DescriptorWatch>(
+      DescriptorWatch{asio::posix::stream_descriptor(context(), copy), std::move(on_readable)}));
+}
+
+}  // namespace minimpi

@@ -1,0 +1,67 @@
+#include "runtime/shm/segment.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace minimpi::shm {
+namespace {
+
+constexpr std::size_t kBoardSize = std::size_t{16} << 20;
+
+// The start of a channel. Its two lanes follow, each as slots and then bodies.
+struct ChannelHead {
+  struct alignas(kApart) Reader {
+    std::atomic<Position> read_so_far;
+  };
+  std::array<Reader, 2> readers;
+  Shuttle shuttle;
+};
+
+constexpr std::size_t round_up(std::size_t size, std::size_t unit) {
+  return (size + unit - 1) / unit * unit;
+}
+
+constexpr std::size_t kHeadSize = round_up(sizeof(ChannelHead), 4096);
+
+std::size_t pairs_among(int ranks) { return static_cast<std::size_t>(ranks) * (ranks - 1) / 2; }
+
+}  // namespace
+
+Segment::Plan::Plan(int ranks) {
+  const std::uint32_t sharers = std::bit_ceil(static_cast<std::uint32_t>(ranks));
+  slots_per_lane = std::clamp(4096 / sharers, 64U, 512U);
+  bytes_per_lane = std::clamp((4U << 20) / sharers, 32U << 10, 1U << 20);
+  lane_size = slots_per_lane * sizeof(Slot) + bytes_per_lane;
+  channel_size = kHeadSize + 2 * lane_size;
+  boards_start = round_up(ranks * sizeof(Mailbox), 64 << 10);  // the largest page size
+  channels_start = boards_start + ranks * kBoardSize;
+  total = channels_start + pairs_among(ranks) * channel_size;
+}
+
+std::size_t Segment::size_for(int ranks) { return Plan(ranks).total; }
+
+Segment::Segment(const os::Descriptor& memory, int ranks)
+    : plan_(ranks), mapping_(memory, plan_.total) {}
+
+Bytes Segment::board(int rank) const {
+  return {mapping_.data() + plan_.boards_start + rank * kBoardSize, kBoardSize};
+}
+
+std::byte* Segment::channel(int one, int other) const {
+  const std::size_t index = pairs_among(std::max(one, other)) + std::min(one, other);
+  return mapping_.data() + plan_.channels_start + index * plan_.channel_size;
+}
+
+Lane Segment::lane(int writer, int reader) const {
+  const std::size_t direction = writer < reader ? 0 : 1;
+  std::byte* head = channel(writer, reader);
+  std::byte* start = head + kHeadSize + direction * plan_.lane_size;
+  return {&reinterpret_cast<ChannelHead*>(head)->readers[direction].read_so_far,
+          reinterpret_cast<Slot*>(start), start + plan_.slots_per_lane * sizeof(Slot)};
+}
+
+Shuttle& Segment::shuttle(int one, int other) const {
+  return reinterpret_cast<ChannelHead*>(channel(one, other))->shuttle;
+}
+
+}  // namespace minimpi::shm

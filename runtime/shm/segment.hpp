@@ -1,0 +1,111 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "runtime/doorbell.hpp"
+#include "runtime/os/memory.hpp"
+#include "runtime/protocol/frame.hpp"
+
+// The memory that the ranks of one host share: a mailbox and a board for each rank, and a channel
+// for each pair. Ranks are numbered from 0 within the host. All of it starts as zeroes.
+namespace minimpi::shm {
+
+inline constexpr std::size_t kCacheLine = 64;
+// Processors fetch lines in pairs, so what different cores write stays this far apart.
+inline constexpr std::size_t kApart = 128;
+inline constexpr int kMostRanks = 1024;
+
+struct Mailbox {
+  alignas(kApart) Doorbell doorbell;
+
+  // A bit for each rank that has written to this one. Only their channels are polled, so the rest
+  // are never touched and cost no memory. The count goes up after each new bit.
+  alignas(kApart) std::atomic<std::uint32_t> caller_count;
+  std::array<std::atomic<std::uint64_t>, kMostRanks / 64> callers;
+
+  alignas(kApart) os::Lifeline lifeline;
+  std::atomic<bool> left_in_order;
+  // For cross-process reads. A process id may mean another process in another namespace, so a
+  // reader first checks that it finds the token at that address.
+  int process;
+  std::uint64_t token;
+  std::uint64_t token_address;
+};
+
+// One cache line, so that a short message costs one transfer between cores.
+struct alignas(kCacheLine) Slot {
+  static constexpr std::size_t kInline = 40;
+
+  // Where a piece of a longer body lies in the lane's body ring.
+  struct Piece {
+    std::uint32_t position;
+    std::uint32_t size;
+  };
+
+  std::atomic<std::uint32_t> stamp;  // written last; says that the rest is ready
+  std::uint32_t kind_and_size;
+  Envelope envelope;
+  union {
+    std::array<std::byte, kInline> body;
+    Piece piece;
+  };
+};
+static_assert(sizeof(Slot) == kCacheLine);
+
+// How far a lane's reader has come. Both count up for ever and wrap.
+struct alignas(8) Position {
+  std::uint32_t slots;
+  std::uint32_t bytes;
+};
+
+// One direction of a channel, with one writer and one reader.
+struct Lane {
+  std::atomic<Position>* read_so_far;
+  Slot* slots;
+  std::byte* bodies;
+};
+
+// One slot and body that both directions take turns in; see channel.hpp.
+struct Shuttle {
+  static constexpr std::size_t kCapacity = 4096;
+
+  Slot slot;
+  alignas(kApart) std::array<std::byte, kCapacity> body;
+};
+
+class Segment {
+ public:
+  static std::size_t size_for(int ranks);
+
+  Segment(const os::Descriptor& memory, int ranks);
+
+  // Both are powers of two. They shrink as ranks grow, so that a rank's share stays near 4 MiB.
+  std::uint32_t slots_per_lane() const { return plan_.slots_per_lane; }
+  std::uint32_t bytes_per_lane() const { return plan_.bytes_per_lane; }
+
+  Mailbox& mailbox(int rank) const { return reinterpret_cast<Mailbox*>(mapping_.data())[rank]; }
+  Bytes board(int rank) const;
+  Lane lane(int writer, int reader) const;
+  Shuttle& shuttle(int one, int other) const;
+
+ private:
+  struct Plan {
+    explicit Plan(int ranks);
+
+    std::uint32_t slots_per_lane;
+    std::uint32_t bytes_per_lane;
+    std::size_t lane_size;
+    std::size_t channel_size;
+    std::size_t boards_start;
+    std::size_t channels_start;
+    std::size_t total;
+  };
+
+  std::byte* channel(int one, int other) const;
+
+  Plan plan_;
+  os::Mapping mapping_;
+};
+
+}  // namespace minimpi::shm

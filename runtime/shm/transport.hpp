@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/engine.hpp"
+#include "runtime/service/service_thread.hpp"
+#include "runtime/settings/settings.hpp"
+#include "runtime/shm/channel.hpp"
+
+namespace minimpi::shm {
+
+// Carries frames between the ranks of one host.
+class Transport final : public SharedMemory {
+ public:
+  // `neighbours` are the ranks that `memory` has a place for, in ascending order. The service
+  // thread holds this rank's lifeline, and so must outlive the transport.
+  Transport(const os::Descriptor& memory, std::vector<Rank> neighbours, Rank own, bool crowded,
+            const Settings& settings, ServiceThread& service);
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+  ~Transport();
+
+  Bytes board(Rank peer) override { return segment_.board(place_of(peer)); }
+  void wake(Rank peer) override { segment_.mailbox(place_of(peer)).doorbell.ring(); }
+  bool crowded() const override { return crowded_; }
+
+  Doorbell& doorbell() { return mailbox_.doorbell; }
+  Channel& link(Rank peer);
+
+  // Delivers what has arrived. Returns whether anything had.
+  bool poll(Protocol& protocol) {
+    if (mailbox_.caller_count.load(std::memory_order_acquire) != caller_count_) [[unlikely]] {
+      greet_callers(protocol);
+    }
+    bool moved = false;
+    for (const Caller& caller : callers_) {
+      if (!caller.channel->has_news()) continue;
+      read_from(caller, protocol);
+      moved = true;
+    }
+    return moved;
+  }
+
+  // Delivers everything that the peer has written so far.
+  void drain(Rank peer, Protocol& protocol);
+  // Those of `peers` that have left or died, and that the protocol still believes in.
+  std::vector<std::pair<Rank, Fault>> newly_gone(std::span<const Rank> peers,
+                                                 const Protocol& protocol);
+  void note_orderly_leave() { mailbox_.left_in_order = true; }
+
+ private:
+  struct Caller {
+    Channel* channel;
+    Peer* peer;
+  };
+
+  int place_of(Rank peer) const { return places_[static_cast<std::size_t>(peer - neighbours_[0])]; }
+  void greet_callers(Protocol& protocol);
+  void read_from(const Caller& caller, Protocol& protocol) const;
+
+  std::vector<Rank> neighbours_;
+  std::vector<int> places_;  // by rank, from the first neighbour on
+  Segment segment_;
+  int own_place_;
+  Mailbox& mailbox_;
+  ServiceThread& service_;
+  bool crowded_;
+  std::size_t eager_limit_;
+  bool cross_copy_;
+  std::uint64_t token_ = 0;
+
+  std::vector<std::unique_ptr<Channel>> channels_;
+  std::vector<Caller> callers_;
+  std::vector<bool> greeted_;
+  std::uint32_t caller_count_ = 0;
+};
+
+}  // namespace minimpi::shm
