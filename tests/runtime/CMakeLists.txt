@@ -1,0 +1,1 @@
+minimpi_unit_test(runtime minimpi_runtime)

@@ -1,0 +1,58 @@
+#include "runtime/os/machine.hpp"
+
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <map>
+
+#include "tests/support/thread_job.hpp"
+
+namespace minimpi {
+namespace {
+
+int quota_given(const std::map<std::string, std::string>& files) {
+  const std::string root = ::testing::TempDir() + "minimpi-cgroup-" + std::to_string(::getpid());
+  for (const auto& [path, text] : files) {
+    std::filesystem::create_directories(std::filesystem::path(root + path).parent_path());
+    std::ofstream(root + path) << text;
+  }
+  const int quota = os::cpu_quota(root);
+  std::filesystem::remove_all(root);
+  return quota;
+}
+
+TEST(CpuQuota, IsTheStrictestAmongAGroupAndItsAncestors) {
+  EXPECT_EQ(
+      quota_given({{"/proc/self/cgroup", "0::/\n"}, {"/sys/fs/cgroup/cpu.max", "100000 100000\n"}}),
+      1);
+  EXPECT_EQ(quota_given({{"/proc/self/cgroup", "0::/a/b\n"},
+                         {"/sys/fs/cgroup/a/b/cpu.max", "max 100000\n"},
+                         {"/sys/fs/cgroup/a/cpu.max", "250000 100000\n"},
+                         {"/sys/fs/cgroup/cpu.max", "800000 100000\n"}}),
+            3);
+  EXPECT_EQ(quota_given({{"/proc/self/cgroup", "3:cpuset:/x\n2:cpu,cpuacct:/docker/1\n"},
+                         {"/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "200000\n"},
+                         {"/sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n"}}),
+            2);
+  EXPECT_EQ(quota_given({{"/proc/self/cgroup", "2:cpu:/\n"},
+                         {"/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n"}}),
+            0);
+}
+
+TEST(Crowding, IsSeenUnderAOneCpuMask) {
+  std::jthread([] {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(::sched_getcpu(), &one);
+    ASSERT_EQ(::sched_setaffinity(0, sizeof one, &one), 0);
+    testing::run_thread_job(2, {}, [](Runtime& runtime) {
+      EXPECT_TRUE(runtime.world().engine().shared_memory()->crowded());
+      EXPECT_EQ(os::allowed_cpus().count(), 1U);
+    });
+  }).join();
+}
+
+}  // namespace
+}  // namespace minimpi

@@ -1,0 +1,270 @@
+// Real runtimes, as threads, over each transport.
+#include <gtest/gtest.h>
+
+#include <deque>
+#include <filesystem>
+#include <latch>
+#include <mutex>
+#include <random>
+
+#include "tests/runtime/patterns.hpp"
+#include "tests/support/thread_job.hpp"
+
+namespace minimpi::testing {
+namespace {
+
+void send_to(const Communicator& world, const Payload& payload, Rank to, Tag tag = 0) {
+  if (world.try_send(payload, to, tag)) return;
+  Operation send;
+  world.post_send(send, payload, to, tag);
+  world.wait(send);
+  EXPECT_EQ(send.fault, Fault::none);
+}
+
+Fault recv_from(const Communicator& world, const Payload& payload, Rank from, Tag tag = 0) {
+  Operation receive;
+  world.post_recv(receive, payload, from, tag);
+  world.wait(receive);
+  return receive.fault;
+}
+
+class OverTransport : public ::testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == std::string_view("mixed")) return settings.set("test.hosts", "2");
+    settings.set("transport", GetParam());
+  }
+
+  Settings settings;
+};
+
+INSTANTIATE_TEST_SUITE_P(Each, OverTransport, ::testing::Values("shm", "tcp", "mixed"),
+                         [](const auto& test) { return test.param; });
+
+TEST_P(OverTransport, EverySizeAroundEachSwitchComesBackIntact) {
+  run_thread_job(2, settings, [](Runtime& runtime) {
+    const Communicator& world = runtime.world();
+    for (const std::size_t limit : {1, 40, 64, 4096, 16384, 131072, 1 << 20, 3 << 20}) {
+      for (const std::size_t size : {limit - 1, limit, limit + 1}) {
+        for (const bool laid_out : {false, true}) {
+          const Buffer message = pattern(size, size);
+          Buffer got(size);
+          const CheckedLayout layout;
+          const Payload inbox = laid_out ? Payload(got.data(), size, layout) : payload_of(got);
+          if (world.rank() == 0) send_to(world, payload_of(message), 1);
+          EXPECT_EQ(recv_from(world, inbox, 1 - world.rank()), Fault::none);
+          if (world.rank() == 1) send_to(world, inbox, 0);
+          EXPECT_TRUE(same(got, message)) << size << " bytes";
+        }
+      }
+    }
+  });
+}
+
+TEST_P(OverTransport, EveryRankFloodsEveryRankAndItself) {
+  settings.set("unexpected_limit", "2M");
+  run_thread_job(5, settings, [](Runtime& runtime) {
+    const Communicator& world = runtime.world();
+    constexpr int kRounds = 150;
+    std::mt19937 sizes(3);
+    std::deque<Operation> sends;
+    std::vector<Buffer> messages;
+    messages.reserve(kRounds);
+    const CheckedLayout layout;
+    for (int round = 0; round < kRounds; ++round) {
+      const std::size_t size = sizes() % (std::size_t{1} << (sizes() % 19));
+      const Buffer& message = messages.emplace_back(pattern(size, round + world.rank()));
+      const Payload payload =
+          round % 3 ? payload_of(message) : Payload(message.data(), size, layout);
+      for (Rank to = 0; to < world.size(); ++to) {
+        world.post_send(sends.emplace_back(), payload, to, round);
+      }
+    }
+    std::vector<int> next(world.size());
+    for (int count = 0; count < kRounds * world.size(); ++count) {
+      Arrival* arrival = nullptr;
+      world.engine().wait_until([&] { return (arrival = world.probe(kAnySource, kAnyTag)); });
+      const Envelope envelope = arrival->envelope;
+      EXPECT_EQ(envelope.tag, next[envelope.source]++);
+      Buffer got(arrival->size);
+      const CheckedLayout sink;
+      Operation receive;
+      world.claim(*arrival);
+      world.post_recv(receive, count % 2 ? payload_of(got) : Payload(got.data(), got.size(), sink),
+                      *arrival);
+      world.wait(receive);
+      EXPECT_TRUE(
+          same(got, pattern(messages[envelope.tag].size(), envelope.tag + envelope.source)));
+    }
+    for (const Operation& send : sends) world.wait(send);
+  });
+}
+
+TEST_P(OverTransport, ShortSendsArriveWhileTheSenderMakesNoCalls) {
+  std::latch received(1);
+  run_thread_job(2, settings, [&](Runtime& runtime) {
+    for (int number = 0; number < 20; ++number) {
+      int value = runtime.world().rank() == 0 ? number : -1;
+      if (runtime.world().rank() == 0) {
+        EXPECT_TRUE(runtime.world().try_send({&value, sizeof value}, 1, 0));
+      } else {
+        recv_from(runtime.world(), {&value, sizeof value}, 0);
+        EXPECT_EQ(value, number);
+      }
+    }
+    runtime.world().rank() == 0 ? received.wait() : received.count_down();
+  });
+}
+
+TEST_P(OverTransport, RanksThatSleepAtEveryWaitKeepGoing) {
+  settings.set("wait.spin_us", "0");
+  run_thread_job(3, settings, [](Runtime& runtime) {
+    const Communicator& world = runtime.world();
+    const Rank next = (world.rank() + 1) % 3;
+    std::mt19937 random(world.rank());
+    int token = 0;
+    for (int lap = 0; lap < 200; ++lap) {
+      if (world.rank() != 0) recv_from(world, {&token, sizeof token}, kAnySource);
+      std::this_thread::sleep_for(std::chrono::microseconds(random() % 60));
+      send_to(world, {&++token, sizeof token}, next);
+      if (world.rank() == 0) recv_from(world, {&token, sizeof token}, kAnySource);
+    }
+    EXPECT_EQ(token, world.rank() == 0 ? 600 : 598 + world.rank());
+  });
+}
+
+TEST_P(OverTransport, WhatARankSentArrivesAfterItHasLeft) {
+  std::latch left(1);
+  const Buffer message = pattern(1000, 4);
+  auto bootstraps = thread_bootstraps(2);
+  const std::jthread leaver([&] {
+    {
+      Runtime runtime(std::move(bootstraps[0]), settings);
+      for (int count = 0; count < 20; ++count) send_to(runtime.world(), payload_of(message), 1);
+      runtime.shut_down();
+    }
+    left.count_down();
+  });
+  Runtime runtime(std::move(bootstraps[1]), settings);
+  left.wait();
+  send_to(runtime.world(), payload_of(message), 0);
+  Buffer got(message.size());
+  for (int count = 0; count < 20; ++count) {
+    ASSERT_EQ(recv_from(runtime.world(), payload_of(got), 0), Fault::none);
+    EXPECT_TRUE(same(got, message));
+  }
+  EXPECT_EQ(recv_from(runtime.world(), payload_of(got), 0), Fault::peer_left);
+  runtime.shut_down();
+}
+
+TEST_P(OverTransport, WaitingForARankThatLeftWithoutAWordFails) {
+  run_thread_job(2, settings, [](Runtime& runtime) {
+    if (runtime.world().rank() == 1) {
+      EXPECT_EQ(recv_from(runtime.world(), {}, 0), Fault::peer_left);
+    }
+  });
+}
+
+TEST_P(OverTransport, ARankThatVanishesIsDead) {
+  auto bootstraps = thread_bootstraps(2);
+  const std::jthread victim([&] {
+    const Runtime runtime(std::move(bootstraps[0]), settings);
+    recv_from(runtime.world(), {}, 1);
+  });
+  Runtime runtime(std::move(bootstraps[1]), settings);
+  send_to(runtime.world(), {}, 0);
+  EXPECT_EQ(recv_from(runtime.world(), {}, 0), Fault::peer_died);
+  EXPECT_EQ(runtime.world().engine().deaths(), 1U);
+  runtime.shut_down();
+}
+
+TEST_P(OverTransport, RanksWithUnreceivedSendsToEachOtherStillShutDown) {
+  const Buffer message(2 << 20);
+  std::array<Operation, 2> sends;
+  run_thread_job(2, settings, [&](Runtime& runtime) {
+    const Rank rank = runtime.world().rank();
+    runtime.world().post_send(sends[rank], payload_of(message), 1 - rank, 0);
+  });
+  for (const Operation& send : sends) EXPECT_EQ(send.fault, Fault::peer_left);
+}
+
+TEST_P(OverTransport, ThreadsShareARuntime) {
+  settings.set("wait.spin_us", "20");
+  run_thread_job(2, settings, [](Runtime& runtime) {
+    runtime.lock().enable();
+    const Communicator& world = runtime.world();
+    std::vector<std::jthread> threads;
+    // Threads 0 and 1 talk to each other; 2 and 3 to their twins on the other rank.
+    for (int thread = 0; thread < 4; ++thread) {
+      threads.emplace_back([&, thread] {
+        const Rank peer = thread < 2 ? world.rank() : 1 - world.rank();
+        for (int lap = 0; lap < 200; ++lap) {
+          const std::lock_guard lock(runtime.lock());
+          int got = -1;
+          send_to(world, {&lap, sizeof lap}, peer, thread < 2 ? 1 - thread : thread);
+          recv_from(world, {&got, sizeof got}, peer, thread);
+          EXPECT_EQ(got, lap);
+        }
+      });
+    }
+  });
+}
+
+TEST_P(OverTransport, RuntimesLeaveNoDescriptorsOrThreadsBehind) {
+  const auto count = [](const char* folder) {
+    return std::distance(std::filesystem::directory_iterator(folder), {});
+  };
+  const auto job = [&] {
+    run_thread_job(3, settings, [](Runtime& runtime) {
+      const Communicator& world = runtime.world();
+      send_to(world, {}, (world.rank() + 1) % 3);
+      EXPECT_EQ(recv_from(world, {}, kAnySource), Fault::none);
+    });
+  };
+  job();
+  const auto descriptors = count("/proc/self/fd");
+  const auto threads = count("/proc/self/task");
+  for (int round = 0; round < 15; ++round) job();
+  EXPECT_EQ(count("/proc/self/fd"), descriptors);
+  EXPECT_LT(count("/proc/self/task"), threads + 7);  // the last job's may linger there a moment
+}
+
+TEST(SharedMemoryTransport, ALongMessageIsFetchedFromASenderThatMakesNoCalls) {
+  std::latch received(1);
+  const Buffer message = pattern(5 << 20, 1);
+  run_thread_job(2, {}, [&](Runtime& runtime) {
+    if (runtime.world().rank() == 0) {
+      Operation send;
+      runtime.world().post_send(send, payload_of(message), 1, 0);
+      received.wait();
+      runtime.world().wait(send);
+      EXPECT_EQ(send.fault, Fault::none);
+    } else {
+      Buffer got(message.size());
+      EXPECT_EQ(recv_from(runtime.world(), payload_of(got), 0), Fault::none);
+      EXPECT_TRUE(same(got, message));
+      received.count_down();
+    }
+  });
+}
+
+TEST(Placement, HostsAreNumberedByTheirLowestRank) {
+  Settings settings;
+  settings.set("test.hosts", "3");
+  run_thread_job(5, settings, [](Runtime& runtime) {
+    const Communicator& world = runtime.world();
+    for (Rank rank = 0; rank < 5; ++rank) EXPECT_EQ(world.host_of(rank), rank % 3);
+    EXPECT_EQ(world.engine().shared_memory() == nullptr, world.rank() == 2);
+  });
+}
+
+TEST(Placement, RanksThatDisagreeOnASharedSettingAllFail) {
+  auto bootstraps = thread_bootstraps(2);
+  Settings odd;
+  odd.set("coll.reproducible", "true");
+  const std::jthread other([&] { EXPECT_THROW(Runtime(std::move(bootstraps[0]), odd), Error); });
+  EXPECT_THROW(Runtime(std::move(bootstraps[1]), {}), Error);
+}
+
+}  // namespace
+}  // namespace minimpi::testing
