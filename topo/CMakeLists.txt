@@ -1,1 +1,1 @@
-minimpi_layer(topo minimpi_datatype)
+minimpi_layer(topo minimpi_collectives)

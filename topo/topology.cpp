@@ -1,10 +1,16 @@
 #include "topo/topology.hpp"
 
+#include "runtime/error.hpp"
+
 namespace minimpi::topo {
 namespace {
 
-void append(Route& route, Rank peer) {
-  route.hops.push_back({peer, static_cast<int>(route.blocks++)});
+void add_hop(Route& route, Rank self, std::optional<Rank> peer, std::size_t block) {
+  if (peer == self) {
+    route.loops.push_back(static_cast<int>(block));
+  } else if (peer) {
+    route.hops.push_back({*peer, static_cast<int>(block)});
+  }
 }
 
 }  // namespace
@@ -18,23 +24,30 @@ Topology::Topology(Grid grid, Rank rank) : shape_(std::move(grid)) {
   for (std::size_t axis = 0; axis < cells.axes().size(); ++axis) {
     const auto below = cells.shifted(rank, axis, -1);
     const auto above = cells.shifted(rank, axis, 1);
-    const int block = static_cast<int>(2 * axis);
-    if (below) outgoing_.hops.push_back({*below, block});
-    if (above) outgoing_.hops.push_back({*above, block + 1});
-    if (above) incoming_.hops.push_back({*above, block + 1});
-    if (below) incoming_.hops.push_back({*below, block});
+    add_hop(outgoing_, rank, below, 2 * axis);
+    add_hop(outgoing_, rank, above, 2 * axis + 1);
+    add_hop(incoming_, rank, above, 2 * axis + 1);
+    add_hop(incoming_, rank, below, 2 * axis);
   }
 }
 
 Topology::Topology(Graph graph, Rank rank) : shape_(std::move(graph)) {
-  for (const Rank peer : std::get<Graph>(shape_).neighbours(rank)) append(outgoing_, peer);
+  for (const Rank peer : std::get<Graph>(shape_).neighbours(rank)) {
+    add_hop(outgoing_, rank, peer, outgoing_.blocks++);
+  }
   incoming_ = outgoing_;
 }
 
-Topology::Topology(DistributedGraph graph) : shape_(std::move(graph)) {
+Topology::Topology(DistributedGraph graph, Rank rank) : shape_(std::move(graph)) {
   const auto& links = std::get<DistributedGraph>(shape_);
-  for (const auto& link : links.destinations) append(outgoing_, link.peer);
-  for (const auto& link : links.sources) append(incoming_, link.peer);
+  for (const auto& link : links.destinations)
+    add_hop(outgoing_, rank, link.peer, outgoing_.blocks++);
+  for (const auto& link : links.sources) add_hop(incoming_, rank, link.peer, incoming_.blocks++);
+  if (outgoing_.loops.size() != incoming_.loops.size()) {
+    fail(Fault::invalid_topology,
+         "rank {} is its own destination {} times, but its source {} times", rank,
+         outgoing_.loops.size(), incoming_.loops.size());
+  }
 }
 
 }  // namespace minimpi::topo

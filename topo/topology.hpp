@@ -14,8 +14,9 @@ struct Route {
     int block;  // its place in the caller's buffer
   };
 
-  std::vector<Hop> hops;   // in the order to post them
-  std::size_t blocks = 0;  // more than the hops where a grid ends
+  std::vector<Hop> hops;   // to or from other ranks, in the order to post them
+  std::vector<int> loops;  // the blocks to or from this rank itself, likewise
+  std::size_t blocks = 0;  // includes those beyond a grid's edge
 };
 
 // The shape of a communicator, and whom that makes one rank's neighbours.
@@ -23,7 +24,7 @@ class Topology {
  public:
   Topology(Grid grid, Rank rank);
   Topology(Graph graph, Rank rank);
-  explicit Topology(DistributedGraph graph);
+  Topology(DistributedGraph graph, Rank rank);
 
   // Null if it has another shape.
   template <class Shape>

@@ -33,6 +33,12 @@ std::span<T> to_span(T* first, MPI_Count count, const char* name) {
 
 inline std::string_view to_text(const char* text, const char* name) { return &out(text, name); }
 
+// The name of a communicator or datatype: as much as fits, without trailing spaces.
+inline std::string_view to_object_name(const char* text) {
+  const std::string_view name = to_text(text, "the name").substr(0, MPI_MAX_OBJECT_NAME - 1);
+  return name.substr(0, name.find_last_not_of(' ') + 1);
+}
+
 // Writes as much of `text` as fits before a final NUL, and returns that length.
 inline int write_text(std::string_view text, char* buffer, std::size_t capacity) {
   const std::size_t length = text.copy(&out(buffer, "the text"), capacity - 1);

@@ -1,24 +1,69 @@
 #pragma once
 
+#include <memory>
+#include <string>
+
+#include "api/c/attributes.hpp"
 #include "api/c/errhandler.hpp"
 #include "api/c/handles.hpp"
+#include "api/c/info.hpp"
 #include "api/c/process.hpp"
 #include "api/c/session.hpp"
-#include "runtime/communicator.hpp"
+#include "collectives/team.hpp"
+
+namespace minimpi::topo {
+class Topology;
+}
 
 namespace minimpi::c {
 
+// Contexts that have no parent. Every other one is derived from one of these.
+inline constexpr ContextId kSelfContext = 1;
+inline constexpr ContextId kFreshContexts = 2;
+inline constexpr ContextId kMeetingContexts = 3;
+
+// The two groups of an intercommunicator, as its collectives see them.
+struct Sides {
+  Sides(const Communicator& own, const Members& remote);
+
+  // Where each group begins in the team of both.
+  Rank local_start;
+  Rank remote_start;
+  Team local;
+};
+
 // What an MPI_Comm names. Pending requests keep it alive after MPI_Comm_free.
 struct Comm : Counted {
-  explicit Comm(Communicator communicator) : peers(std::move(communicator)) {}
+  explicit Comm(const Communicator& members);
+  // The ranks of an intracommunicator without hints, under another context. It allocates nothing.
+  Comm(const Comm& original, ContextId context);
+  // An intercommunicator. Both groups give the same context.
+  Comm(const Communicator& own, const Members& remote);
+
+  bool is_inter() const { return sides != nullptr; }
+  const Communicator& local() const { return is_inter() ? sides->local.comm() : peers; }
+  Rank local_size() const { return local().size(); }
+
+  // The context for the next communicator that all ranks make from this one.
+  ContextId next_context() { return derive_context(peers.context(), children++); }
 
   // Whom point-to-point calls address: on an intercommunicator, the remote group.
   Communicator peers;
+  // On an intercommunicator, it has both groups.
+  Team team;
+  std::unique_ptr<Sides> sides;
+  std::shared_ptr<const topo::Topology> topology;
+  std::uint64_t children = 0;
+
   MPI_Comm handle = MPI_COMM_NULL;
   Errhandler errhandler;
   Ref<SendBuffer> send_buffer;
   // Null unless it derives from a session.
   Ref<Session> session;
+  std::string name;
+  // Only those that have an effect.
+  Info hints;
+  Attributes<MPI_Comm> attributes;
 };
 
 inline constinit HandleTable<MPI_Comm, Ref<Comm>> comms;
@@ -40,8 +85,14 @@ inline Comm& to_comm(MPI_Comm handle) {
   return *comm;
 }
 
+// These refuse the other kind.
+Comm& to_intracomm(MPI_Comm handle);
+Comm& to_intercomm(MPI_Comm handle);
+
 // Gives a new communicator its handle.
 MPI_Comm publish(const Ref<Comm>& comm);
+
+void apply_hints(Comm& comm, const Info& hints);
 
 // The parts of MPI_Init and MPI_Finalize that concern MPI_COMM_WORLD and MPI_COMM_SELF, in order.
 void create_predefined_comms(Runtime& runtime);

@@ -8,7 +8,8 @@
 
 namespace minimpi {
 class Runtime;
-}
+class Workspace;
+}  // namespace minimpi
 
 namespace minimpi::c {
 
@@ -28,6 +29,7 @@ struct Process {
   // Null until MPI_Init or MPI_Session_init.
   Runtime* runtime = nullptr;
   Engine* engine = nullptr;
+  Workspace* workspace = nullptr;
   // Null outside MPI_Init and MPI_Finalize.
   Comm* world = nullptr;
   Comm* self = nullptr;

@@ -16,4 +16,7 @@ inline constinit HandleTable<MPI_Session, Ref<Session>> sessions;
 
 inline Session& to_session(MPI_Session handle) { return *sessions.at(handle); }
 
+// The members of "mpi://WORLD" or "mpi://SELF", in any case of letters; else null.
+Members find_process_set(std::string_view name);
+
 }  // namespace minimpi::c

@@ -28,11 +28,6 @@ void set_elements_received(MPI_Status* status, const Datatype& type, MPI_Count e
   set_status_bytes(out(status, "the status"), bytes_of_elements(type, elements));
 }
 
-void rename_type(TypeObject& object, std::string_view name) {
-  name = name.substr(0, MPI_MAX_OBJECT_NAME - 1);
-  object.name = name.substr(0, name.find_last_not_of(' ') + 1);
-}
-
 }  // namespace
 
 MINIMPI_SIZED_ENTRY(MPI_Type_size, (MPI_Datatype type, Count* size), kNoComm,
@@ -85,7 +80,7 @@ MINIMPI_ENTRY(MPI_Status_set_elements_x, (MPI_Status * status, MPI_Datatype type
               kNoComm, set_elements_received(status, to_datatype(type), count))
 
 MINIMPI_ENTRY(MPI_Type_set_name, (MPI_Datatype type, const char* name), kNoComm,
-              rename_type(to_type_object(type), to_text(name, "the name")))
+              to_type_object(type).name = to_object_name(name))
 
 MINIMPI_ENTRY(MPI_Type_get_name, (MPI_Datatype type, char* name, int* length), kNoComm,
               out(length) = write_text(type == MPI_DATATYPE_NULL

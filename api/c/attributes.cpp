@@ -1,0 +1,128 @@
+#include "api/c/attributes.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <unordered_map>
+
+#include "api/c/arguments.hpp"
+#include "api/c/handles.hpp"
+
+namespace minimpi::c {
+namespace {
+
+// One count for every kind of owner, never reused, so a stale or misplaced keyval is an error.
+constinit int last_keyval = kFirstUserHandle;
+
+// MPI_COMM_DUP_FN and its like are this number, not functions.
+constexpr std::uintptr_t kCopyTheValue = 1;
+
+}  // namespace
+
+template <class Handle>
+struct Attributes<Handle>::Key {
+  struct Listing {
+    std::weak_ptr<const Key> key;
+    std::shared_ptr<const Key> until_freed;
+  };
+
+  // Never destroyed, like the handle tables.
+  static std::unordered_map<int, Listing>& all() {
+    static auto& table = *new std::unordered_map<int, Listing>;
+    return table;
+  }
+
+  static Listing& listing(int keyval) {
+    const auto found = all().find(keyval);
+    if (found == all().end()) {
+      reject(MPI_ERR_KEYVAL, "{} is not a key that the program has made for a {}", keyval,
+             kind_of(Handle{}).noun);
+    }
+    return found->second;
+  }
+
+  ~Key() { all().erase(keyval); }
+
+  int keyval;
+  CopyFunction* on_copy;
+  DeleteFunction* on_delete;
+  void* state;
+};
+
+template <class Handle>
+int Attributes<Handle>::create_keyval(CopyFunction* on_copy, DeleteFunction* on_delete,
+                                      void* state) {
+  if (last_keyval == INT_MAX) reject(MPI_ERR_KEYVAL, "the program has used up all attribute keys");
+  const std::shared_ptr<const Key> key(new Key{++last_keyval, on_copy, on_delete, state});
+  Key::all()[key->keyval] = {key, key};
+  return key->keyval;
+}
+
+template <class Handle>
+void Attributes<Handle>::free_keyval(int& keyval) {
+  const auto last_use = std::move(Key::listing(keyval).until_freed);
+  keyval = MPI_KEYVAL_INVALID;
+}
+
+template <class Handle>
+auto Attributes<Handle>::find(int keyval) const -> const Entry* {
+  for (const Entry& entry : entries_) {
+    if (entry.key->keyval == keyval) return &entry;
+  }
+  return nullptr;
+}
+
+template <class Handle>
+void Attributes<Handle>::set(Handle owner, int keyval, void* value) {
+  auto key = Key::listing(keyval).key.lock();
+  erase(owner, keyval);
+  entries_.push_back({std::move(key), value});
+}
+
+template <class Handle>
+bool Attributes<Handle>::get(int keyval, void* value_out) const {
+  void*& value = out(static_cast<void**>(value_out), "the attribute");
+  const Entry* entry = find(keyval);
+  if (entry == nullptr) {
+    Key::listing(keyval);
+    return false;
+  }
+  value = entry->value;
+  return true;
+}
+
+template <class Handle>
+void Attributes<Handle>::erase(Handle owner, int keyval) {
+  const auto key = Key::listing(keyval).key.lock();
+  const Entry* entry = find(keyval);
+  if (entry == nullptr) return;
+  if (key->on_delete != nullptr) {
+    check_callback(key->on_delete(owner, keyval, entry->value, key->state), "attribute delete");
+  }
+  // The callback may have moved or removed the entry.
+  std::erase_if(entries_, [&](const Entry& each) { return each.key == key; });
+}
+
+template <class Handle>
+void Attributes<Handle>::copy_to(Handle owner, Attributes& copy) const {
+  // Callbacks may change the list.
+  for (auto [key, value] : std::vector(entries_)) {
+    int keep = key->on_copy != nullptr;
+    if (keep && reinterpret_cast<std::uintptr_t>(key->on_copy) != kCopyTheValue) {
+      keep = 0;
+      void* original = std::exchange(value, nullptr);
+      check_callback(key->on_copy(owner, key->keyval, key->state, original, &value, &keep),
+                     "attribute copy");
+    }
+    if (keep) copy.entries_.push_back({std::move(key), value});
+  }
+}
+
+template <class Handle>
+void Attributes<Handle>::clear(Handle owner) {
+  while (!entries_.empty()) erase(owner, entries_.back().key->keyval);
+}
+
+template class Attributes<MPI_Comm>;
+template class Attributes<MPI_Datatype>;
+
+}  // namespace minimpi::c

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "api/c/session.hpp"
+#include "runtime/communicator.hpp"
+
+namespace minimpi::c {
+
+// What an MPI_Group names. Copying one is cheap.
+struct Group {
+  Members members;
+  // Null unless it derives from a session.
+  Ref<Session> session;
+
+  std::span<const Rank> ranks() const { return *members; }
+};
+
+Group to_group(MPI_Group handle);
+// An empty one is MPI_GROUP_EMPTY.
+MPI_Group publish(Group group);
+
+inline Members to_members(std::vector<Rank> job_ranks) {
+  return std::make_shared<const std::vector<Rank>>(std::move(job_ranks));
+}
+
+// This process's place among the members, or MPI_UNDEFINED.
+Rank own_rank_in(std::span<const Rank> members);
+
+// Finds the place of any rank of the job among some members, in constant time.
+class MemberIndex {
+ public:
+  explicit MemberIndex(std::span<const Rank> members);
+
+  // MPI_UNDEFINED for one that is not among them.
+  Rank place_of(Rank job_rank) const {
+    return job_rank < std::ssize(places_) ? places_[job_rank] : MPI_UNDEFINED;
+  }
+  bool contains(Rank job_rank) const { return place_of(job_rank) != MPI_UNDEFINED; }
+
+ private:
+  std::vector<Rank> places_;
+};
+
+// MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL.
+int compare_members(std::span<const Rank> first, std::span<const Rank> second);
+
+// Refuses a rank that is not one of so many.
+Rank to_member(int rank, std::size_t members, const char* name = "rank");
+
+}  // namespace minimpi::c

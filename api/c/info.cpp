@@ -1,0 +1,177 @@
+#include "api/c/info.hpp"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <memory>
+
+#include "api/c/entry.hpp"
+#include "runtime/runtime.hpp"
+
+namespace minimpi::c {
+namespace {
+
+constinit HandleTable<MPI_Info, std::unique_ptr<Info>> infos;
+constinit const Info* fortran_info = nullptr;
+
+template <class Entries>
+auto entry_for(Entries& info, std::string_view key) {
+  return std::ranges::find(info, key, &Info::value_type::first);
+}
+
+std::string_view to_info_key(const char* text) {
+  if (text == nullptr || *text == '\0') reject(MPI_ERR_INFO_KEY, "the key is null or empty");
+  const std::string_view key = text;
+  if (key.size() >= MPI_MAX_INFO_KEY) {
+    reject(MPI_ERR_INFO_KEY, "a key of {} characters is longer than {}", key.size(),
+           MPI_MAX_INFO_KEY - 1);
+  }
+  return key;
+}
+
+std::string_view to_info_value(const char* text) {
+  if (text == nullptr) reject(MPI_ERR_INFO_VALUE, "the value is null");
+  const std::string_view value = text;
+  if (value.size() > MPI_MAX_INFO_VAL) {
+    reject(MPI_ERR_INFO_VALUE, "a value of {} characters is longer than {}", value.size(),
+           MPI_MAX_INFO_VAL);
+  }
+  return value;
+}
+
+// Without arguments from the program, it takes those that the process started with.
+Info describe_process(std::span<char* const> given) {
+  std::vector<std::string> words;
+  for (const char* word : given) words.emplace_back(to_text(word, "an argument"));
+  if (words.empty()) {
+    std::ifstream command_line("/proc/self/cmdline");
+    for (std::string word; std::getline(command_line, word, '\0');) words.push_back(word);
+  }
+  std::string arguments;
+  for (std::size_t i = 1; i < words.size(); ++i) arguments += (i > 1 ? " " : "") + words[i];
+  utsname system{};
+  uname(&system);
+  std::error_code no_directory;
+
+  Info info{{"command", words.empty() ? "" : words[0]},
+            {"argv", arguments},
+            {"host", system.nodename},
+            {"arch", system.machine},
+            {"wdir", std::filesystem::current_path(no_directory)}};
+  std::erase_if(info, [](const auto& entry) {
+    return entry.second.empty() || entry.second.size() > MPI_MAX_INFO_VAL;
+  });
+  return info;
+}
+
+const Info& environment_info() {
+  static Info& info = *new Info(describe_process({}));
+  if (process.runtime != nullptr) {
+    assign(info, "maxprocs", std::to_string(process.runtime->world().size()));
+  }
+  return info;
+}
+
+void erase_info_key(Info& info, std::string_view key) {
+  const auto entry = entry_for(info, key);
+  if (entry == info.end()) reject(MPI_ERR_INFO_NOKEY, "there is no key '{}'", key);
+  info.erase(entry);
+}
+
+std::string_view nth_key(const Info& info, int n) {
+  if (n < 0 || n >= std::ssize(info)) {
+    reject(MPI_ERR_ARG, "there is no key number {} among {}", n, info.size());
+  }
+  return info[n].first;
+}
+
+// Sets the flag, and if there is a value, writes what fits of it and returns its whole length.
+std::optional<int> read_value(MPI_Info info, const char* key, char* buffer, MPI_Count capacity,
+                              int* flag) {
+  const Info& entries = to_info(info);
+  const auto value = value_of(entries, to_info_key(key));
+  const std::size_t room = to_size(capacity, MPI_ERR_ARG);
+  out(flag, "the flag") = value.has_value();
+  if (!value) return std::nullopt;
+  if (room != 0) write_text(*value, buffer, room);
+  return static_cast<int>(value->size());
+}
+
+void set_fortran_info(const Info& info) {
+  if (fortran_info != nullptr) reject(MPI_ERR_ABI, "the Fortran properties are set already");
+  fortran_info = new Info(info);
+}
+
+}  // namespace
+
+std::optional<std::string_view> value_of(const Info& info, std::string_view key) {
+  const auto entry = entry_for(info, key);
+  if (entry == info.end()) return std::nullopt;
+  return entry->second;
+}
+
+void assign(Info& info, std::string_view key, std::string_view value) {
+  if (const auto entry = entry_for(info, key); entry != info.end()) {
+    entry->second = value;
+  } else {
+    info.emplace_back(key, value);
+  }
+}
+
+const Info& to_info(MPI_Info handle) {
+  return handle == MPI_INFO_ENV ? environment_info() : *infos.at(handle);
+}
+
+const Info& to_hints(MPI_Info handle) {
+  static const Info none;
+  return handle == MPI_INFO_NULL ? none : to_info(handle);
+}
+
+Info& to_writable_info(MPI_Info handle) {
+  if (handle == MPI_INFO_ENV) reject(MPI_ERR_INFO, "MPI_INFO_ENV cannot be changed or freed");
+  return *infos.at(handle);
+}
+
+MPI_Info publish(Info info) { return infos.insert(std::make_unique<Info>(std::move(info))); }
+
+MINIMPI_ENTRY(MPI_Info_create, (MPI_Info * info), kNoComm, out(info) = publish(Info{}))
+MINIMPI_ENTRY(MPI_Info_create_env, (int argc, char* argv[], MPI_Info* info), kNoComm,
+              out(info) = publish(describe_process(to_span(argv, argc, "arguments"))))
+MINIMPI_ENTRY(MPI_Info_dup, (MPI_Info info, MPI_Info* newinfo), kNoComm,
+              out(newinfo) = publish(to_info(info)))
+MINIMPI_ENTRY(MPI_Info_free, (MPI_Info * info), kNoComm, {
+  to_writable_info(out(info));
+  infos.erase(std::exchange(*info, MPI_INFO_NULL));
+})
+
+MINIMPI_ENTRY(MPI_Info_set, (MPI_Info info, const char* key, const char* value), kNoComm,
+              assign(to_writable_info(info), to_info_key(key), to_info_value(value)))
+MINIMPI_ENTRY(MPI_Info_delete, (MPI_Info info, const char* key), kNoComm,
+              erase_info_key(to_writable_info(info), to_info_key(key)))
+MINIMPI_ENTRY(MPI_Info_get_nkeys, (MPI_Info info, int* nkeys), kNoComm,
+              out(nkeys) = static_cast<int>(to_info(info).size()))
+MINIMPI_ENTRY(MPI_Info_get_nthkey, (MPI_Info info, int n, char* key), kNoComm,
+              write_text(nth_key(to_info(info), n), key, MPI_MAX_INFO_KEY))
+MINIMPI_ENTRY(MPI_Info_get_string,
+              (MPI_Info info, const char* key, int* buflen, char* value, int* flag), kNoComm, {
+                const auto length = read_value(info, key, value, out(buflen), flag);
+                if (length) *buflen = *length + 1;
+              })
+MINIMPI_ENTRY(MPI_Info_get, (MPI_Info info, const char* key, int valuelen, char* value, int* flag),
+              kNoComm, read_value(info, key, value, to_size(valuelen, MPI_ERR_ARG) + 1, flag))
+MINIMPI_ENTRY(MPI_Info_get_valuelen, (MPI_Info info, const char* key, int* valuelen, int* flag),
+              kNoComm,
+              out(valuelen) = read_value(info, key, nullptr, 0, flag).value_or(out(valuelen)))
+MINIMPI_HANDLE_ENTRIES(MPI_Info, MPI_Info, infos)
+
+MINIMPI_ENTRY(MPI_Abi_get_info, (MPI_Info * info), kNoComm,
+              out(info) = publish(Info{{"mpi_aint_size", std::to_string(sizeof(MPI_Aint))},
+                                       {"mpi_count_size", std::to_string(sizeof(MPI_Count))},
+                                       {"mpi_offset_size", std::to_string(sizeof(MPI_Offset))}}))
+MINIMPI_ENTRY(MPI_Abi_get_fortran_info, (MPI_Info * info), kNoComm,
+              out(info) = fortran_info != nullptr ? publish(*fortran_info) : MPI_INFO_NULL)
+MINIMPI_ENTRY(MPI_Abi_set_fortran_info, (MPI_Info info), kNoComm, set_fortran_info(to_info(info)))
+
+}  // namespace minimpi::c
