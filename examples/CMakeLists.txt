@@ -1,0 +1,37 @@
+# Each file here is one program, and one test for each transport. It must exit with 0 under minirun.
+# Two comment lines in the file steer the test:
+#   // prints: TEXT   a part of its output
+#   // ranks: N       the size of the job (default 4)
+# A program that includes <minimpi/...> links the embedding library; the others link MPI.
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+file(GLOB_RECURSE examples CONFIGURE_DEPENDS *.c *.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${examples})
+foreach(source ${examples})
+  get_filename_component(name ${source} NAME_WE)
+  file(READ ${source} text)
+
+  add_executable(example_${name} ${source})
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
+  if(text MATCHES "#include <minimpi/")
+    target_link_libraries(example_${name} PRIVATE minimpi::minimpi minimpi_asio)
+  else()
+    target_link_libraries(example_${name} PRIVATE minimpi::mpi m)
+  endif()
+
+  set(ranks 4)
+  if(text MATCHES "// ranks: ([0-9]+)")
+    set(ranks ${CMAKE_MATCH_1})
+  endif()
+  set(expected "")
+  if(text MATCHES "// prints: ([^\r\n]+)")
+    set(expected "${CMAKE_MATCH_1}")
+  endif()
+  foreach(transport shm tcp)
+    add_test(NAME example.${name}.${transport}
+             COMMAND ${PROJECT_SOURCE_DIR}/tests/support/expect_output "${expected}"
+                     $<TARGET_FILE:minirun> -np ${ranks} --transport ${transport} --timeout 120
+                     $<TARGET_FILE:example_${name}>)
+  endforeach()
+endforeach()
