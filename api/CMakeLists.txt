@@ -18,5 +18,5 @@ foreach(name mpi.h mpi)
        ${PROJECT_BINARY_DIR}/include/${name} SYMBOLIC)
 endforeach()
 
-install(TARGETS mpi_abi LIBRARY DESTINATION lib)
+install(TARGETS mpi_abi EXPORT minimpi LIBRARY DESTINATION lib)
 install(DIRECTORY c/include/ DESTINATION include)

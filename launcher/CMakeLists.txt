@@ -10,7 +10,7 @@ target_compile_options(minimpi_launcher PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_executable(minirun main.cpp)
 target_link_libraries(minirun PRIVATE minimpi_launcher)
-install(TARGETS minirun RUNTIME DESTINATION bin)
+install(TARGETS minirun EXPORT minimpi RUNTIME DESTINATION bin)
 
 function(minimpi_wrapper name language variable compiler)
   configure_file(wrappers/wrapper.in ${PROJECT_BINARY_DIR}/bin/${name} @ONLY)
