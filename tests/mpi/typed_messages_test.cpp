@@ -1,6 +1,7 @@
 // Derived datatypes through the transports.
 // ranks: 2
 
+#include <cstddef>
 #include <numeric>
 #include <vector>
 
