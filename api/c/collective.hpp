@@ -1,0 +1,160 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "api/c/datatype.hpp"
+#include "api/c/entry.hpp"
+#include "api/c/request.hpp"
+#include "collectives/execution.hpp"
+#include "collectives/ops/reducer.hpp"
+
+namespace minimpi::c {
+
+// The count of `number` equal blocks.
+inline MPI_Count total_count(MPI_Count count, Rank number) {
+  MPI_Count total = 0;
+  if (__builtin_mul_overflow(to_size(count), number, &total)) {
+    reject(MPI_ERR_COUNT, "{} blocks with a count of {} are too many to address", number, count);
+  }
+  return total;
+}
+
+// A program's array of counts or displacements, whichever width its form of the call uses.
+class Integers {
+ public:
+  template <std::signed_integral Integer>
+  Integers(const Integer* array)  // NOLINT(google-explicit-constructor)
+      : array_(array), wide_(sizeof(Integer) != sizeof(int)) {}
+
+  // Throws if `size` of them are needed and there are none.
+  void require(Rank size, const char* name) const {
+    to_span(static_cast<const char*>(array_), size, name);
+  }
+
+  MPI_Count operator[](Rank index) const {
+    if (!wide_) return static_cast<const int*>(array_)[index];
+    MPI_Count value = 0;
+    std::memcpy(&value, displace(array_, index * std::int64_t{sizeof value}), sizeof value);
+    return value;
+  }
+
+ private:
+  const void* array_;
+  bool wide_;
+};
+
+// The converted arguments of one collective. It keeps alive whatever its call refers to.
+class Description {
+ public:
+  explicit Description(Comm& owner) : comm(owner) {}
+  Description(const Description&) = delete;
+  Description& operator=(const Description&) = delete;
+
+  Payload payload(const void* buffer, MPI_Count count, MPI_Datatype type) {
+    const TypedBuffer typed = to_buffer(buffer, count, type);
+    keep(*typed.type);
+    return typed.payload();
+  }
+
+  // `number` blocks of `count` instances, one after the other.
+  Payload blocks(const void* buffer, MPI_Count count, MPI_Datatype type, Rank number) {
+    return payload(buffer, total_count(count, number), type);
+  }
+
+  // `number` blocks with counts of their own. Displacements count extents if the blocks have one
+  // type, and bytes if each has its own. A call has room for two such cuts.
+  std::span<const Payload> cut(const void* buffer, Integers counts, Integers displacements,
+                               MPI_Datatype type, Rank number);
+  std::span<const Payload> cut(const void* buffer, Integers counts, Integers displacements,
+                               const MPI_Datatype* types, Rank number);
+
+  // Sets call.bounds for `number` consecutive blocks, and returns the sum of their counts.
+  MPI_Count set_bounds(Integers counts, MPI_Datatype type, Rank number);
+  void set_reducer(MPI_Op op, MPI_Datatype type);
+
+  Comm& comm;
+  minimpi::Call call;
+  // Anything else that the call needs, such as what call.extra points to.
+  std::shared_ptr<void> owned;
+
+ private:
+  void keep(const Datatype& type) {
+    if (!type.is_predefined()) [[unlikely]] {
+      types_.emplace_back(type);
+    }
+  }
+  std::vector<Payload>& next_cut(Integers counts, Integers displacements, Rank number);
+
+  std::optional<Reducer> reducer_;
+  std::array<std::vector<Payload>, 2> cuts_;
+  std::vector<std::size_t> bounds_;
+  std::vector<TypeRef> types_;
+};
+
+// Turns the description of one of the 17 collectives into a call that an intercommunicator can
+// run. Its root is still MPI_ROOT, MPI_PROC_NULL or a remote rank, and only the payloads that
+// matter to this rank are set. Blocks are counted by the remote group, except in a reduce-scatter.
+void serve_intercomm(Description& description);
+
+// A nonblocking or persistent collective.
+class CollectiveRequest : public Request {
+ public:
+  CollectiveRequest(Comm& comm, Life initial) : Request(&comm, initial), description(comm) {}
+
+  // Call once it is described. It takes its place among the collectives of its communicator, and
+  // starts unless it is persistent.
+  void initiate();
+
+  bool done() const override { return execution_->done(); }
+  void report(MPI_Status* status) override;
+  void start() override { execution_->start(); }
+
+  Description description;
+
+ private:
+  std::optional<Execution> execution_;
+};
+
+template <class Describe>
+void run_collective(MPI_Comm comm, Describe describe) {
+  Description description(to_comm(comm));
+  describe(description);
+  run(description.comm.team, description.call);
+}
+
+// Refers to a lambda that fills a Description, so that requests are made by one shared function.
+class Describer {
+ public:
+  template <class Describe>
+  Describer(const Describe& describe)  // NOLINT(google-explicit-constructor)
+      : closure_(&describe), call_([](const void* closure, Description& description) {
+          (*static_cast<const Describe*>(closure))(description);
+        }) {}
+
+  void operator()(Description& description) const { call_(closure_, description); }
+
+ private:
+  const void* closure_;
+  void (*call_)(const void*, Description&);
+};
+
+void start_collective(MPI_Comm comm, MPI_Request* request, Describer describe);
+void persist_collective(MPI_Comm comm, MPI_Info info, MPI_Request* request, Describer describe);
+
+}  // namespace minimpi::c
+
+#define MINIMPI_UNWRAP(...) __VA_ARGS__
+
+#define MINIMPI_COLLECTIVE_FORMS(ENTRY, name, nonblocking_name, parameters, ...)              \
+  ENTRY(name, parameters, comm, run_collective(comm, [&](Description& it) { __VA_ARGS__; }))  \
+  ENTRY(nonblocking_name, (MINIMPI_UNWRAP parameters, MPI_Request * request), comm,           \
+        start_collective(comm, request, [&](Description& it) { __VA_ARGS__; }))               \
+  ENTRY(name##_init, (MINIMPI_UNWRAP parameters, MPI_Info info, MPI_Request * request), comm, \
+        persist_collective(comm, info, request, [&](Description& it) { __VA_ARGS__; }))
+
+// Defines the six symbols of a collective from one statement, which fills the Description `it`.
+// The last parameter is `MPI_Comm comm`.
+#define MINIMPI_COLLECTIVE(...) MINIMPI_COLLECTIVE_FORMS(MINIMPI_SIZED_ENTRY, __VA_ARGS__)
