@@ -1,0 +1,254 @@
+// All 17 collectives, as three sets: blocking, nonblocking and persistent. A case's size is that of
+// the longest buffer, so a block for one rank is a P-th of it, but at least one double. Reductions
+// sum doubles, the root is rank 0, and calls follow each other with no barrier between them.
+
+#include <algorithm>
+
+#include "../bench.hpp"
+
+// Open MPI 5 has the persistent collectives although it calls itself MPI 3.1.
+#if MPI_VERSION >= 4 || (defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION >= 5)
+#define PERSISTENT_FORM(name, ...) name##_init(__VA_ARGS__, MPI_INFO_NULL, request)
+constexpr bool has_persistent_forms = true;
+#else
+#define PERSISTENT_FORM(name, ...) static_cast<void>(request)
+constexpr bool has_persistent_forms = false;
+#endif
+
+// Times the form that `run` asks for, with these arguments.
+#define TIME_COLLECTIVE(name, nonblocking_name, ...)                              \
+  run.time([&] { name(__VA_ARGS__); },                                            \
+           [&](MPI_Request* request) { nonblocking_name(__VA_ARGS__, request); }, \
+           [&](MPI_Request* request) { PERSISTENT_FORM(name, __VA_ARGS__); })
+
+namespace bench {
+namespace {
+
+enum class Form { blocking, nonblocking, persistent };
+
+// One batch of one case. Element i of rank r's input is value(r, i), which sums exactly.
+struct CollectiveRun {
+  CollectiveRun(Batch& of, Form in_form, std::size_t bytes)
+      : batch(of),
+        form(in_form),
+        rank(of.rank),
+        size(of.size),
+        length(static_cast<int>(bytes / sizeof(double))),
+        block(std::max(length / size, 1)),
+        counts(size, block),
+        types(size, MPI_DOUBLE) {
+    for (int peer = 0; peer < size; ++peer) {
+      displs.push_back(peer * block);
+      byte_displs.push_back(peer * block * static_cast<int>(sizeof(double)));
+    }
+  }
+
+  double value(int of_rank, int index) const {
+    return static_cast<int>(batch.seed % 65536) + index + 0.25 * of_rank;
+  }
+  double sum(int ranks, int index) const { return ranks * (value(0, index) + 0.125 * (ranks - 1)); }
+
+  double* input(int count) const {
+    auto* data = batch.buffer<double>(count);
+    for (int index = 0; index < count; ++index) data[index] = value(rank, index);
+    return data;
+  }
+  double* output(int count) const { return batch.buffer<double>(count); }
+
+  template <class Blocking, class Nonblocking, class Persistent>
+  void time(Blocking blocking, Nonblocking nonblocking, Persistent persistent) const {
+    if (form == Form::blocking) return batch.time(blocking);
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (form == Form::persistent) persistent(&request);
+    batch.time([&] {
+      form == Form::persistent ? static_cast<void>(MPI_Start(&request)) : nonblocking(&request);
+      MPI_Wait(&request, MPI_STATUS_IGNORE);
+    });
+    if (form == Form::persistent) MPI_Request_free(&request);
+  }
+
+  // The data must be `first`, and then go up by `step`.
+  void check(const double* data, int count, double first, double step = 1) const {
+    int wrong = 0;
+    for (int index = 0; index < count; ++index) wrong += data[index] != first + step * index;
+    batch.check(wrong == 0);
+  }
+  void check_sum(const double* data, int count, int ranks, int first_index = 0) const {
+    check(data, count, sum(ranks, first_index), ranks);
+  }
+  void check_blocks(const double* data, int first_index = 0) const {
+    for (int peer = 0; peer < size; ++peer)
+      check(data + displs[peer], block, value(peer, first_index));
+  }
+
+  Batch& batch;
+  Form form;
+  int rank;
+  int size;
+  int length;
+  int block;
+  std::vector<int> counts;
+  std::vector<int> displs;
+  std::vector<int> byte_displs;
+  std::vector<MPI_Datatype> types;
+};
+
+enum class Variant { plain, v, w };
+
+void time_barrier(const CollectiveRun& run) {
+  TIME_COLLECTIVE(MPI_Barrier, MPI_Ibarrier, MPI_COMM_WORLD);
+}
+
+void time_bcast(const CollectiveRun& run) {
+  double* data = run.input(run.length);
+  TIME_COLLECTIVE(MPI_Bcast, MPI_Ibcast, data, run.length, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+  run.check(data, run.length, run.value(0, 0));
+}
+
+template <Variant variant>
+void time_gather(const CollectiveRun& run) {
+  const double* in = run.input(run.block);
+  double* out = run.output(run.rank == 0 ? run.size * run.block : 1);
+  if constexpr (variant == Variant::plain) {
+    TIME_COLLECTIVE(MPI_Gather, MPI_Igather, in, run.block, MPI_DOUBLE, out, run.block, MPI_DOUBLE,
+                    0, MPI_COMM_WORLD);
+  } else {
+    TIME_COLLECTIVE(MPI_Gatherv, MPI_Igatherv, in, run.block, MPI_DOUBLE, out, run.counts.data(),
+                    run.displs.data(), MPI_DOUBLE, 0, MPI_COMM_WORLD);
+  }
+  if (run.rank == 0) run.check_blocks(out);
+}
+
+template <Variant variant>
+void time_scatter(const CollectiveRun& run) {
+  const double* in = run.input(run.rank == 0 ? run.size * run.block : 1);
+  double* out = run.output(run.block);
+  if constexpr (variant == Variant::plain) {
+    TIME_COLLECTIVE(MPI_Scatter, MPI_Iscatter, in, run.block, MPI_DOUBLE, out, run.block,
+                    MPI_DOUBLE, 0, MPI_COMM_WORLD);
+  } else {
+    TIME_COLLECTIVE(MPI_Scatterv, MPI_Iscatterv, in, run.counts.data(), run.displs.data(),
+                    MPI_DOUBLE, out, run.block, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+  }
+  run.check(out, run.block, run.value(0, run.rank * run.block));
+}
+
+template <Variant variant>
+void time_allgather(const CollectiveRun& run) {
+  const double* in = run.input(run.block);
+  double* out = run.output(run.size * run.block);
+  if constexpr (variant == Variant::plain) {
+    TIME_COLLECTIVE(MPI_Allgather, MPI_Iallgather, in, run.block, MPI_DOUBLE, out, run.block,
+                    MPI_DOUBLE, MPI_COMM_WORLD);
+  } else {
+    TIME_COLLECTIVE(MPI_Allgatherv, MPI_Iallgatherv, in, run.block, MPI_DOUBLE, out,
+                    run.counts.data(), run.displs.data(), MPI_DOUBLE, MPI_COMM_WORLD);
+  }
+  run.check_blocks(out);
+}
+
+template <Variant variant>
+void time_alltoall(const CollectiveRun& run) {
+  const double* in = run.input(run.size * run.block);
+  double* out = run.output(run.size * run.block);
+  const int* counts = run.counts.data();
+  if constexpr (variant == Variant::plain) {
+    TIME_COLLECTIVE(MPI_Alltoall, MPI_Ialltoall, in, run.block, MPI_DOUBLE, out, run.block,
+                    MPI_DOUBLE, MPI_COMM_WORLD);
+  } else if constexpr (variant == Variant::v) {
+    TIME_COLLECTIVE(MPI_Alltoallv, MPI_Ialltoallv, in, counts, run.displs.data(), MPI_DOUBLE, out,
+                    counts, run.displs.data(), MPI_DOUBLE, MPI_COMM_WORLD);
+  } else {
+    TIME_COLLECTIVE(MPI_Alltoallw, MPI_Ialltoallw, in, counts, run.byte_displs.data(),
+                    run.types.data(), out, counts, run.byte_displs.data(), run.types.data(),
+                    MPI_COMM_WORLD);
+  }
+  run.check_blocks(out, run.rank * run.block);
+}
+
+void time_reduce(const CollectiveRun& run) {
+  const double* in = run.input(run.length);
+  double* out = run.output(run.rank == 0 ? run.length : 1);
+  TIME_COLLECTIVE(MPI_Reduce, MPI_Ireduce, in, out, run.length, MPI_DOUBLE, MPI_SUM, 0,
+                  MPI_COMM_WORLD);
+  if (run.rank == 0) run.check_sum(out, run.length, run.size);
+}
+
+void time_allreduce(const CollectiveRun& run) {
+  const double* in = run.input(run.length);
+  double* out = run.output(run.length);
+  TIME_COLLECTIVE(MPI_Allreduce, MPI_Iallreduce, in, out, run.length, MPI_DOUBLE, MPI_SUM,
+                  MPI_COMM_WORLD);
+  run.check_sum(out, run.length, run.size);
+}
+
+template <Variant variant>
+void time_reduce_scatter(const CollectiveRun& run) {
+  const double* in = run.input(run.size * run.block);
+  double* out = run.output(run.block);
+  if constexpr (variant == Variant::plain) {
+    TIME_COLLECTIVE(MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, in, out, run.block,
+                    MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  } else {
+    TIME_COLLECTIVE(MPI_Reduce_scatter, MPI_Ireduce_scatter, in, out, run.counts.data(), MPI_DOUBLE,
+                    MPI_SUM, MPI_COMM_WORLD);
+  }
+  run.check_sum(out, run.block, run.size, run.rank * run.block);
+}
+
+void time_scan(const CollectiveRun& run) {
+  const double* in = run.input(run.length);
+  double* out = run.output(run.length);
+  TIME_COLLECTIVE(MPI_Scan, MPI_Iscan, in, out, run.length, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  run.check_sum(out, run.length, run.rank + 1);
+}
+
+void time_exscan(const CollectiveRun& run) {
+  const double* in = run.input(run.length);
+  double* out = run.output(run.length);
+  TIME_COLLECTIVE(MPI_Exscan, MPI_Iexscan, in, out, run.length, MPI_DOUBLE, MPI_SUM,
+                  MPI_COMM_WORLD);
+  if (run.rank != 0) run.check_sum(out, run.length, run.rank);
+}
+
+void add_collective_set(Cases& cases, const std::string& set, Form form) {
+  using Timer = void (*)(const CollectiveRun&);
+  const auto add = [&](const char* name, Timer timer, std::size_t bytes) {
+    cases.add(set + "/" + name + "/" + size_name(bytes),
+              [=](Batch& batch) { timer(CollectiveRun(batch, form, bytes)); });
+  };
+  const std::pair<const char*, Timer> timers[] = {
+      {"bcast", time_bcast},
+      {"gather", time_gather<Variant::plain>},
+      {"gatherv", time_gather<Variant::v>},
+      {"scatter", time_scatter<Variant::plain>},
+      {"scatterv", time_scatter<Variant::v>},
+      {"allgather", time_allgather<Variant::plain>},
+      {"allgatherv", time_allgather<Variant::v>},
+      {"alltoall", time_alltoall<Variant::plain>},
+      {"alltoallv", time_alltoall<Variant::v>},
+      {"alltoallw", time_alltoall<Variant::w>},
+      {"reduce", time_reduce},
+      {"allreduce", time_allreduce},
+      {"reduce_scatter_block", time_reduce_scatter<Variant::plain>},
+      {"reduce_scatter", time_reduce_scatter<Variant::v>},
+      {"scan", time_scan},
+      {"exscan", time_exscan},
+  };
+  add("barrier", time_barrier, 0);
+  for (const auto& [name, timer] : timers) {
+    for (const std::size_t bytes :
+         {std::size_t{8}, std::size_t{256}, 4 * KiB, 64 * KiB, MiB, 16 * MiB}) {
+      add(name, timer, bytes);
+    }
+  }
+}
+
+const Topic collectives{[](Cases& cases) {
+  add_collective_set(cases, "collective", Form::blocking);
+  add_collective_set(cases, "nonblocking", Form::nonblocking);
+  if (has_persistent_forms) add_collective_set(cases, "persistent", Form::persistent);
+}};
+
+}  // namespace
+}  // namespace bench
