@@ -91,7 +91,11 @@ class Job {
 
   int exit_code() const { return ledger_.verdict().value_or(Failure{0, ""}).exit_code; }
 
-  Milliseconds silence_limit() const { return std::chrono::seconds(30); }
+  Milliseconds silence_limit() const {
+    constexpr std::uint64_t kDay = 86400;
+    return std::chrono::seconds(
+        std::clamp<std::uint64_t>(options_.settings.integer("tcp.timeout"), 1, kDay));
+  }
 
   void connect(std::size_t host, AgentProcess process) {
     // Ranks are the console's first sources, then come the hosts, and last minirun itself.

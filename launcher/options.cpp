@@ -35,6 +35,13 @@ std::vector<std::string> words_of(std::string_view command) {
   return {words.begin(), words.end()};
 }
 
+std::string setting_key(std::string_view name) {
+  for (const Setting& setting : settings_table()) {
+    if (variable_name(setting.key) == name) return setting.key;
+  }
+  fail(Fault::invalid_setting, "{} names no setting; `minimpi info` lists them", printable(name));
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -184,12 +191,7 @@ class CommandLine {
       if (const char* inherited = std::getenv(text.c_str()))
         variables.push_back(text + '=' + inherited);
     } else if (name.starts_with("MINIMPI_")) {
-      // Checked like any other setting, and so read back through the environment.
-      ::setenv(std::string(name).c_str(), std::string(value).c_str(), 1);
-      const Settings checked = Settings::from_environment();
-      for (const auto& [key, given] : checked.given()) {
-        if (given.origin == name) options_.settings.set(key, given.value, name);
-      }
+      options_.settings.set(setting_key(name), value, name);
     } else {
       variables.push_back(text);
     }

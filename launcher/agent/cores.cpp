@@ -20,7 +20,7 @@ std::vector<std::vector<int>> allowed_cores() {
   if (hwloc_topology_load(topology) != 0) fail(Fault::system, "hwloc cannot find the cores");
 
   std::map<unsigned, std::vector<int>> by_position;
-  for (const int cpu : os::allowed_cpus()) {
+  for (const int cpu : os::allowed_cpu_numbers()) {
     hwloc_obj_t thread = hwloc_get_pu_obj_by_os_index(topology, cpu);
     if (thread == nullptr) continue;
     hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, thread);

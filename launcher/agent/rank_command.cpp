@@ -59,7 +59,7 @@ std::optional<RankCommand> RankCommands::next() {
     result.binding_report =
         fmt::format("minirun: rank {} on {} {} CPUs {}\n", rank, plan_.name,
                     cores_.empty() ? "is not bound, and may use" : "is bound to",
-                    describe_numbers(cores_.empty() ? os::allowed_cpus() : command.cpus));
+                    describe_numbers(cores_.empty() ? os::allowed_cpu_numbers() : command.cpus));
   }
   return result;
 }

@@ -38,20 +38,21 @@ int write_with(Write write, int descriptor, std::string_view bytes) {
 }
 
 Descriptor make_local_socket() {
-  return Descriptor(checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket"));
+  return Descriptor(
+      checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a local socket"));
 }
 
 }  // namespace
 
 Ends make_pipe() {
   int ends[2];
-  checked(::pipe2(ends, O_CLOEXEC), "pipe");
+  checked(::pipe2(ends, O_CLOEXEC), "make a pipe");
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 Ends make_socket_pair() {
   int ends[2];
-  checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "socketpair");
+  checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "make a socket pair");
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
@@ -68,7 +69,7 @@ Ends make_terminal_pipe() {
 }
 
 Descriptor duplicate(int descriptor) {
-  return Descriptor(checked(::fcntl(descriptor, F_DUPFD_CLOEXEC, 3), "dup"));
+  return Descriptor(checked(::fcntl(descriptor, F_DUPFD_CLOEXEC, 3), "duplicate a descriptor"));
 }
 
 Descriptor open_null_device() {
@@ -80,10 +81,10 @@ LocalListener listen_local() {
   sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
   auto* const generic = reinterpret_cast<sockaddr*>(&address);
   // Given no name, the kernel picks a free one.
-  checked(::bind(socket.get(), generic, sizeof address.sun_family), "bind");
-  checked(::listen(socket.get(), SOMAXCONN), "listen");
+  checked(::bind(socket.get(), generic, sizeof address.sun_family), "name a local socket");
+  checked(::listen(socket.get(), SOMAXCONN), "listen on a local socket");
   socklen_t length = sizeof address;
-  checked(::getsockname(socket.get(), generic, &length), "getsockname");
+  checked(::getsockname(socket.get(), generic, &length), "read a socket's name");
   return {std::move(socket), &address.sun_path[1]};
 }
 
@@ -105,7 +106,7 @@ Descriptor connect_local(std::string_view name) {
 pid_t peer_process(int socket) {
   ucred peer{};
   socklen_t length = sizeof peer;
-  checked(::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length), "getsockopt");
+  checked(::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length), "identify a caller");
   return peer.pid;
 }
 

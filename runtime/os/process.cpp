@@ -19,6 +19,7 @@
 #include "runtime/bootstrap/words.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/channels.hpp"
+#include "runtime/os/machine.hpp"
 
 namespace minimpi::os {
 namespace {
@@ -56,9 +57,6 @@ std::string find_program(const Command& command) {
   return {};
 }
 
-// Room for the most CPUs that Linux supports.
-using CpuMask = std::array<cpu_set_t, 8192 / CPU_SETSIZE>;
-
 enum class SpawnStep { enter, bind, run };
 
 struct SpawnFailure {
@@ -73,7 +71,7 @@ struct PreparedSpawn {
   std::vector<char*> arguments = c_strings(command.arguments);
   std::vector<char*> environment = c_strings(command.environment.assignments());
   pid_t parent = ::getpid();
-  CpuMask cpus{};
+  cpu_set_t cpus{};
 };
 
 // Returns only on failure.
@@ -85,7 +83,7 @@ SpawnStep become(const PreparedSpawn& prepared) {
   for (int target = 0; target < 3; ++target) ::dup2(command.stdio[target], target);
   if (!command.directory.empty() && ::chdir(command.directory.c_str()) != 0)
     return SpawnStep::enter;
-  if (!command.cpus.empty() && ::sched_setaffinity(0, sizeof(CpuMask), prepared.cpus.data()) != 0) {
+  if (!command.cpus.empty() && ::sched_setaffinity(0, sizeof prepared.cpus, &prepared.cpus) != 0) {
     return SpawnStep::bind;
   }
   if (rlimit limit{}; command.descriptor_limit && ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
@@ -166,7 +164,7 @@ std::string_view Environment::get(std::string_view name) const {
 
 Spawned spawn(const Command& command) {
   PreparedSpawn prepared{command};
-  for (const int cpu : command.cpus) CPU_SET_S(cpu, sizeof(CpuMask), prepared.cpus.data());
+  for (const int cpu : command.cpus) CPU_SET(cpu, &prepared.cpus);
   Ends failures = make_pipe();
   const pid_t pid = start_child(prepared, failures.far.get());
   SpawnFailure failure{SpawnStep::run, errno};
@@ -226,12 +224,11 @@ unsigned long raise_descriptor_limit() {
   return before;
 }
 
-std::vector<int> allowed_cpus() {
-  CpuMask mask{};
-  ::sched_getaffinity(0, sizeof mask, mask.data());
+std::vector<int> allowed_cpu_numbers() {
+  const CpuSet allowed = allowed_cpus();
   std::vector<int> cpus;
-  for (int cpu = 0; cpu < static_cast<int>(8 * sizeof mask); ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(cpu);
+  for (std::size_t cpu = 0; cpu < allowed.size(); ++cpu) {
+    if (allowed[cpu]) cpus.push_back(static_cast<int>(cpu));
   }
   return cpus;
 }
@@ -245,7 +242,7 @@ Descriptor catch_signals(const std::vector<int>& signals) {
   sigemptyset(&set);
   for (const int signal : signals) sigaddset(&set, signal);
   ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
-  return Descriptor(checked(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd"));
+  return Descriptor(checked(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "catch signals"));
 }
 
 std::optional<int> next_signal(int descriptor) {
