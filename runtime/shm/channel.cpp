@@ -7,6 +7,7 @@ namespace minimpi::shm {
 namespace {
 
 constexpr unsigned kKindBits = 8;
+constexpr std::size_t kShortestPackedPiece = 4 << 10;
 
 Frame frame_in(const Slot& slot) {
   const std::uint32_t word = slot.kind_and_size;
@@ -26,10 +27,11 @@ Channel::Channel(const Segment& segment, int own, int other)
       their_mailbox_(segment.mailbox(other)),
       slot_mask_(segment.slots_per_lane() - 1),
       byte_mask_(segment.bytes_per_lane() - 1),
+      shuttle_limit_(std::min<std::size_t>(Shuttle::kCapacity, segment.bytes_per_lane() / 8)),
       own_(own),
       other_(other),
       holds_shuttle_(own < other) {
-  whole_limit = Shuttle::kCapacity;
+  whole_limit = kShortestPackedPiece;
 }
 
 bool Channel::write(const Frame& frame, const Payload& body, std::size_t& cursor) {
@@ -37,7 +39,7 @@ bool Channel::write(const Frame& frame, const Payload& body, std::size_t& cursor
     introduce();
   }
   const std::size_t size = body.size();
-  if (holds_shuttle_ && size <= Shuttle::kCapacity) {
+  if (holds_shuttle_ && size <= (body.contiguous() ? shuttle_limit_ : whole_limit)) {
     holds_shuttle_ = false;
     body.read(0, {size <= Slot::kInline ? shuttle_.slot.body.data() : shuttle_.body.data(), size});
     publish(shuttle_.slot, frame, shuttle_stamp(written_.slots, own_ < other_));
@@ -87,7 +89,7 @@ bool Channel::write_pieces(const Frame& frame, const Payload& body, std::size_t&
 // Short pieces let the two sides work at once; long ones have less overhead. Packing is slower
 // than copying, so it gains from shorter ones.
 std::size_t Channel::piece_size(const Payload& body) const {
-  const std::size_t shortest = body.contiguous() ? 16 << 10 : 4 << 10;
+  const std::size_t shortest = body.contiguous() ? 16 << 10 : kShortestPackedPiece;
   const std::size_t wanted =
       std::clamp<std::size_t>(std::bit_floor(body.size() / 8), shortest, 64 << 10);
   return std::min<std::size_t>(wanted, (byte_mask_ + 1) / 4);

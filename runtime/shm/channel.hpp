@@ -53,6 +53,7 @@ class Channel final : public Link {
   Mailbox& their_mailbox_;
   std::uint32_t slot_mask_;
   std::uint32_t byte_mask_;
+  std::size_t shuttle_limit_;
   Position read_{};
   Position written_{};
   Position they_read_{};  // as of our last look

@@ -68,7 +68,7 @@ struct Lane {
 
 // One slot and body that both directions take turns in; see channel.hpp.
 struct Shuttle {
-  static constexpr std::size_t kCapacity = 4096;
+  static constexpr std::size_t kCapacity = 32 << 10;
 
   Slot slot;
   alignas(kApart) std::array<std::byte, kCapacity> body;
