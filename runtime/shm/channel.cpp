@@ -18,6 +18,9 @@ std::uint32_t whole_lines(std::size_t size) {
   return static_cast<std::uint32_t>((size + kCacheLine - 1) & ~(kCacheLine - 1));
 }
 
+// Starts taking a line from the other core, so that a later write need not wait for it.
+void prefetch_to_write(const void* line) { __builtin_prefetch(line, 1); }
+
 }  // namespace
 
 Channel::Channel(const Segment& segment, int own, int other)
@@ -41,7 +44,7 @@ bool Channel::write(const Frame& frame, const Payload& body, std::size_t& cursor
   const std::size_t size = body.size();
   if (holds_shuttle_ && size <= (body.contiguous() ? shuttle_limit_ : whole_limit)) {
     holds_shuttle_ = false;
-    body.read(0, {size <= Slot::kInline ? shuttle_.slot.body.data() : shuttle_.body.data(), size});
+    body.read(0, {shuttle_.body_of_size(size), size});
     publish(shuttle_.slot, frame, shuttle_stamp(written_.slots, own_ < other_));
     return true;
   }
@@ -59,6 +62,8 @@ bool Channel::write_short(const Frame& frame, const Payload& body) {
   Slot& slot = out_.slots[written_.slots & slot_mask_];
   body.read(0, {slot.body.data(), body.size()});
   publish(slot, frame, ++written_.slots);
+  constexpr std::uint32_t kBeyondTheReader = 3;  // it polls the next slot, and fetches in pairs
+  prefetch_to_write(&out_.slots[(written_.slots + kBeyondTheReader) & slot_mask_]);
   return true;
 }
 
@@ -117,8 +122,11 @@ void Channel::read(Protocol& protocol, Peer& peer) {
   // Asked after has_news(): had the shuttle been written before a ready slot, we see it by now.
   if (shuttle_is_due()) {
     const Frame frame = frame_in(shuttle_.slot);
-    const std::byte* body =
-        frame.size <= Slot::kInline ? shuttle_.slot.body.data() : shuttle_.body.data();
+    const std::byte* body = shuttle_.body_of_size(frame.size);
+    // Merely reading the body would leave it shared, and our reply would have to fetch it again.
+    const std::size_t prefetched = frame.size > Slot::kInline ? std::min(frame.size, 4096U) : 0;
+    for (std::size_t line = 0; line < prefetched; line += kCacheLine)
+      prefetch_to_write(body + line);
     protocol.on_frame(peer, frame, {body, frame.size});
     holds_shuttle_ = true;
     return;

@@ -70,6 +70,10 @@ struct Lane {
 struct Shuttle {
   static constexpr std::size_t kCapacity = 32 << 10;
 
+  std::byte* body_of_size(std::size_t size) {
+    return size <= Slot::kInline ? slot.body.data() : body.data();
+  }
+
   Slot slot;
   alignas(kApart) std::array<std::byte, kCapacity> body;
 };
