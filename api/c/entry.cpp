@@ -51,13 +51,9 @@ int Call::raise(const char* call, const std::exception& error, MPI_Session owner
 }
 
 int Call::raise(const char* call, const std::exception& error, MPI_Errhandler handler) {
-  Errhandler chosen;
-  try {
-    chosen = Errhandler::for_session(handler);
-  } catch (const Rejection&) {
-    return raise(call, error, kNoComm);
-  }
-  return chosen.invoke(call, Rejection(error), MPI_SESSION_NULL);
+  const std::optional<Errhandler> given = Errhandler::find(handler);
+  if (!given) return raise(call, error, kNoComm);
+  return given->invoke(call, Rejection(error), nullptr);
 }
 
 }  // namespace minimpi::c

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "api/c/error.hpp"
 #include "api/c/ref.hpp"
 
@@ -13,12 +15,16 @@ class Errhandler {
   // These refuse a handler that was made for the other kind of object.
   static Errhandler for_comm(MPI_Errhandler handle);
   static Errhandler for_session(MPI_Errhandler handle);
+  // For either kind.
+  static std::optional<Errhandler> find(MPI_Errhandler handle);
 
   bool chosen() const { return handle_ != nullptr; }
+  bool fatal() const { return !custom_ && handle_ != MPI_ERRORS_RETURN; }
   // A handle that the program must free.
   MPI_Errhandler share() const;
 
-  // `owner` is the MPI_Comm or MPI_Session to show the handler. Returns the error's code.
+  // `owner` is the MPI_Comm or MPI_Session to show the handler, if there is one yet. Returns the
+  // error's code.
   int invoke(const char* call, const Rejection& error, void* owner) const;
 
  private:

@@ -43,6 +43,11 @@ Runtime& acquire_runtime(int thread_level);
 // the last release only if MPI_Finalize has been called, and otherwise when the process exits.
 void release_runtime();
 
+// Makes progress once, for a call that tests and must not wait.
+inline void poll() {
+  if (process.engine != nullptr) process.engine->progress();
+}
+
 // Raises the error for a call that came before MPI_Init or after MPI_Finalize.
 [[noreturn, gnu::cold]] void reject_outside_init();
 

@@ -26,6 +26,11 @@ class Request {
   // Once done: fills the status, which may be null, and throws if the work failed. It may be
   // asked more than once. See set_status().
   virtual void report(MPI_Status* status) = 0;
+  // Once done: whether it failed only because its peer has finalized. The program may still
+  // cancel it, so a call that need not wait for it sees it as pending.
+  virtual bool stranded() const { return false; }
+  // Whether MPI_Finalize may drop it unfinished, after the program has freed it.
+  virtual bool expendable() const { return false; }
 
   // Starts a persistent request's work, again each time.
   virtual void start() {}
@@ -56,6 +61,25 @@ struct CommRejection : Rejection {
   CommRejection(const Rejection& error, Comm* owner) : Rejection(error), comm(owner) {}
   Ref<Comm> comm;
 };
+
+[[noreturn, gnu::cold]] void reject_on(Comm* comm, const std::exception& error);
+
+// Runs `body`, and gives its errors to `comm`.
+template <class Body>
+void on_behalf_of(Comm* comm, Body body) {
+  try {
+    body();
+  } catch (const std::exception& error) {
+    reject_on(comm, error);
+  }
+}
+
+// The request, or null if the handle is MPI_REQUEST_NULL or finished_request().
+inline Request* find_request(MPI_Request handle) {
+  if (const auto* request = requests.find(handle)) return request->get();
+  if (handle != MPI_REQUEST_NULL && handle != finished_request()) reject_handle(handle);
+  return nullptr;
+}
 
 // Lets the work of requests that the program freed early end, as MPI_Finalize must.
 void finish_freed_requests();

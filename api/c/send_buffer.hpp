@@ -9,31 +9,30 @@
 
 namespace minimpi::c {
 
-// Memory that the program attached for buffered sends, and the messages that are leaving it.
+// Room that the program attached for buffered sends, and the messages that take it up. Only its
+// size is used. The copies are on the heap, so the room never fragments.
 class SendBuffer : public Counted {
  public:
-  // `memory` may be MPI_BUFFER_AUTOMATIC.
-  SendBuffer(void* memory, std::size_t size);
-  ~SendBuffer() override;
+  // `memory` may be MPI_BUFFER_AUTOMATIC, which has no limit.
+  SendBuffer(void* memory, std::size_t size) : memory_(memory), size_(size) {}
 
   void* memory() const { return memory_; }
   std::size_t size() const { return size_; }
 
-  // Copies the payload and starts sending the copy.
+  // Returns without waiting for the receiver.
   void send(const Communicator& peers, const Payload& payload, Rank to, Tag tag);
 
   // Messages are numbered from 0 as they are sent.
   std::uint64_t next_number() const { return next_number_; }
   bool flushed(std::uint64_t before_number) const;
-  // Waits until every message has left.
-  void flush();
   // Throws, once, if a message could not be delivered.
   void check();
+  // Waits until the messages sent so far have left, and checks.
+  void flush();
 
  private:
   struct Message;
 
-  bool automatic() const;
   bool fits(std::size_t size) const;
   void retire(Message& message);
 
@@ -44,5 +43,8 @@ class SendBuffer : public Counted {
   List<Message> leaving_;
   std::exception_ptr failure_;
 };
+
+// Flushes what MPI_Buffer_attach attached, if anything.
+void flush_process_buffer();
 
 }  // namespace minimpi::c

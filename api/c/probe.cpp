@@ -1,0 +1,131 @@
+// Looking at a message before receiving it, and receiving exactly the one that was seen.
+
+#include "api/c/entry.hpp"
+#include "api/c/transfer.hpp"
+
+namespace minimpi::c {
+namespace {
+
+// What an MPI_Message names. MPI_MESSAGE_NO_PROC has neither part.
+struct ClaimedMessage {
+  Ref<Comm> comm;
+  Arrival* arrival = nullptr;
+};
+
+constinit HandleTable<MPI_Message, ClaimedMessage> claimed_messages;
+
+class Probe {
+ public:
+  // With `message`, the probe is a matched one: it claims what it finds.
+  Probe(MPI_Comm comm, int source, int tag, MPI_Status* status, MPI_Message* message = nullptr)
+      : comm_(&to_comm(comm)),
+        source_(to_source(*comm_, source)),
+        tag_(to_receive_tag(tag)),
+        status_(status),
+        message_(message) {}
+
+  void test(int& found) const {
+    if (look()) {
+      found = 1;
+    } else {
+      poll();
+      found = look();
+    }
+  }
+
+  void wait() const {
+    process.engine->wait_until([&] {
+      // The fate comes first: all that a peer sent has arrived by the time it is known to be gone.
+      Operation awaited;
+      if (source_ >= 0) {
+        awaited.peer = comm_->peers.job_rank(source_);
+        awaited.fault = process.engine->fate_of(awaited.peer);
+      }
+      if (look()) return true;
+      if (awaited.fault != Fault::none) throw_failure(awaited);
+      return false;
+    });
+  }
+
+ private:
+  bool look() const {
+    if (source_ == MPI_PROC_NULL) {
+      set_status(status_, MPI_PROC_NULL);
+      if (message_ != nullptr) *message_ = MPI_MESSAGE_NO_PROC;
+      return true;
+    }
+    Arrival* arrival = comm_->peers.probe(source_, tag_);
+    if (arrival == nullptr) return false;
+    set_status(status_, arrival->envelope.source, arrival->envelope.tag, arrival->size);
+    if (message_ != nullptr) {
+      *message_ = claimed_messages.insert({comm_, arrival});
+      comm_->peers.claim(*arrival);
+    }
+    return true;
+  }
+
+  Ref<Comm> comm_;
+  Rank source_;
+  Tag tag_;
+  MPI_Status* status_;
+  MPI_Message* message_;
+};
+
+// Checks a matched receive, starts it, and hands its request to `finish`. Errors belong to the
+// message's communicator.
+template <class Finish>
+void receive_claimed(void* buf, MPI_Count count, MPI_Datatype type, MPI_Message& handle,
+                     Finish finish) {
+  const ClaimedMessage message =
+      handle == MPI_MESSAGE_NO_PROC ? ClaimedMessage{} : claimed_messages.at(handle);
+  on_behalf_of(message.comm.get(), [&] {
+    const TypedBuffer buffer = to_buffer(buf, count, type);
+    auto request = std::make_unique<TransferRequest>(message.comm.get(), *buffer.type);
+    if (message.arrival == nullptr) {
+      request->posting.skip();
+    } else {
+      claimed_messages.erase(handle);
+      request->posting.receive(*message.comm, buffer, *message.arrival);
+    }
+    handle = MPI_MESSAGE_NULL;
+    finish(std::move(request));
+  });
+}
+
+auto wait_for_it(MPI_Status* status) {
+  return [status](std::unique_ptr<TransferRequest> request) {
+    request->posting.wait();
+    request->report(status);
+  };
+}
+
+auto publish_as(MPI_Request& handle) {
+  return
+      [&handle](std::unique_ptr<TransferRequest> request) { handle = publish(std::move(request)); };
+}
+
+}  // namespace
+
+MINIMPI_ENTRY(MPI_Probe, (int source, int tag, MPI_Comm comm, MPI_Status* status), comm,
+              Probe(comm, source, tag, status).wait())
+MINIMPI_ENTRY(MPI_Iprobe, (int source, int tag, MPI_Comm comm, int* flag, MPI_Status* status), comm,
+              Probe(comm, source, tag, status).test(out(flag)))
+MINIMPI_ENTRY(MPI_Mprobe,
+              (int source, int tag, MPI_Comm comm, MPI_Message* message, MPI_Status* status), comm,
+              Probe(comm, source, tag, status, &out(message)).wait())
+MINIMPI_ENTRY(MPI_Improbe,
+              (int source, int tag, MPI_Comm comm, int* flag, MPI_Message* message,
+               MPI_Status* status),
+              comm, Probe(comm, source, tag, status, &out(message)).test(out(flag)))
+MINIMPI_SIZED_ENTRY(MPI_Mrecv,
+                    (void* buf, Count count, MPI_Datatype type, MPI_Message* message,
+                     MPI_Status* status),
+                    kNoComm, receive_claimed(buf, count, type, out(message), wait_for_it(status)))
+MINIMPI_SIZED_ENTRY(MPI_Imrecv,
+                    (void* buf, Count count, MPI_Datatype type, MPI_Message* message,
+                     MPI_Request* request),
+                    kNoComm,
+                    receive_claimed(buf, count, type, out(message), publish_as(out(request))))
+MINIMPI_HANDLE_ENTRIES(MPI_Message, MPI_Message, claimed_messages)
+
+}  // namespace minimpi::c

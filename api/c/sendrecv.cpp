@@ -1,0 +1,94 @@
+// A send and a receive as one call.
+
+#include "api/c/entry.hpp"
+#include "api/c/transfer.hpp"
+
+namespace minimpi::c {
+namespace {
+
+enum class Buffers { separate, same };
+
+class SendrecvRequest final : public Request {
+ public:
+  SendrecvRequest(const Transfer& send, const Transfer& receive, Buffers buffers)
+      : Request(&send.comm), send_(*send.buffer.type), receive_(*receive.buffer.type) {
+    if (!try_send(send))
+      send_.send(buffers == Buffers::same ? copy_of(send) : send, SendMode::standard);
+    receive_.receive(receive);
+  }
+
+  // Once either half has lost its peer, the other may never end.
+  bool done() const override {
+    return (send_.done() && receive_.done()) || send_.lost_peer() || receive_.lost_peer();
+  }
+  bool stranded() const override { return send_.stranded() || receive_.stranded(); }
+
+  void report(MPI_Status* status) override {
+    if (receive_.done()) receive_.report(status);
+    send_.report(MPI_STATUS_IGNORE);
+  }
+
+  void cancel() override {
+    send_.cancel();
+    receive_.cancel();
+  }
+
+ private:
+  Transfer copy_of(Transfer send) {
+    const std::size_t size = send.buffer.size();
+    copy_ = std::make_unique_for_overwrite<std::byte[]>(size);
+    send.buffer.payload().read(0, {copy_.get(), size});
+    send.buffer = {copy_.get(), static_cast<std::int64_t>(size), predefined(Predefined::byte)};
+    return send;
+  }
+
+  std::unique_ptr<std::byte[]> copy_;
+  Posting send_;
+  Posting receive_;
+};
+
+void sendrecv(const Transfer& send, const Transfer& receive, Buffers buffers, MPI_Status* status) {
+  SendrecvRequest request(send, receive, buffers);
+  process.engine->wait_until([&] { return request.done(); });
+  request.report(status);
+}
+
+void start_sendrecv(const Transfer& send, const Transfer& receive, Buffers buffers,
+                    MPI_Request& request) {
+  request = publish(std::make_unique<SendrecvRequest>(send, receive, buffers));
+}
+
+}  // namespace
+
+MINIMPI_SIZED_ENTRY(MPI_Sendrecv,
+                    (const void* sendbuf, Count sendcount, MPI_Datatype sendtype, int dest,
+                     int sendtag, void* recvbuf, Count recvcount, MPI_Datatype recvtype, int source,
+                     int recvtag, MPI_Comm comm, MPI_Status* status),
+                    comm,
+                    sendrecv(outgoing(sendbuf, sendcount, sendtype, dest, sendtag, comm),
+                             incoming(recvbuf, recvcount, recvtype, source, recvtag, comm),
+                             Buffers::separate, status))
+MINIMPI_SIZED_ENTRY(MPI_Isendrecv,
+                    (const void* sendbuf, Count sendcount, MPI_Datatype sendtype, int dest,
+                     int sendtag, void* recvbuf, Count recvcount, MPI_Datatype recvtype, int source,
+                     int recvtag, MPI_Comm comm, MPI_Request* request),
+                    comm,
+                    start_sendrecv(outgoing(sendbuf, sendcount, sendtype, dest, sendtag, comm),
+                                   incoming(recvbuf, recvcount, recvtype, source, recvtag, comm),
+                                   Buffers::separate, out(request)))
+MINIMPI_SIZED_ENTRY(MPI_Sendrecv_replace,
+                    (void* buf, Count count, MPI_Datatype type, int dest, int sendtag, int source,
+                     int recvtag, MPI_Comm comm, MPI_Status* status),
+                    comm,
+                    sendrecv(outgoing(buf, count, type, dest, sendtag, comm),
+                             incoming(buf, count, type, source, recvtag, comm), Buffers::same,
+                             status))
+MINIMPI_SIZED_ENTRY(MPI_Isendrecv_replace,
+                    (void* buf, Count count, MPI_Datatype type, int dest, int sendtag, int source,
+                     int recvtag, MPI_Comm comm, MPI_Request* request),
+                    comm,
+                    start_sendrecv(outgoing(buf, count, type, dest, sendtag, comm),
+                                   incoming(buf, count, type, source, recvtag, comm), Buffers::same,
+                                   out(request)))
+
+}  // namespace minimpi::c

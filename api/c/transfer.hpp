@@ -1,0 +1,125 @@
+#pragma once
+
+#include "api/c/datatype.hpp"
+#include "api/c/request.hpp"
+#include "api/c/status.hpp"
+
+namespace minimpi::c {
+
+// The checked arguments of one send or receive.
+struct Transfer {
+  Comm& comm;
+  TypedBuffer buffer;
+  Rank peer;  // may be MPI_PROC_NULL
+  Tag tag;
+};
+
+inline Rank to_destination(const Comm& comm, int rank) {
+  const Rank size = comm.peers.size();
+  if (static_cast<unsigned>(rank) >= static_cast<unsigned>(size) && rank != MPI_PROC_NULL) {
+    reject(MPI_ERR_RANK, "there is no rank {} in a communicator of size {}", +rank, +size);
+  }
+  return rank;
+}
+
+inline Rank to_source(const Comm& comm, int rank) {
+  return rank == MPI_ANY_SOURCE ? kAnySource : to_destination(comm, rank);
+}
+
+inline Tag to_send_tag(int tag) {
+  if (tag < 0) reject(MPI_ERR_TAG, "the tag {} is negative", +tag);
+  return tag;
+}
+
+inline Tag to_receive_tag(int tag) { return tag == MPI_ANY_TAG ? kAnyTag : to_send_tag(tag); }
+
+[[gnu::always_inline]] inline Transfer outgoing(const void* buf, MPI_Count count, MPI_Datatype type,
+                                                int dest, int tag, MPI_Comm handle) {
+  Comm& comm = to_comm(handle);
+  return {comm, to_buffer(buf, count, type), to_destination(comm, dest), to_send_tag(tag)};
+}
+
+[[gnu::always_inline]] inline Transfer incoming(void* buf, MPI_Count count, MPI_Datatype type,
+                                                int source, int tag, MPI_Comm handle) {
+  Comm& comm = to_comm(handle);
+  return {comm, to_buffer(buf, count, type), to_source(comm, source), to_receive_tag(tag)};
+}
+
+// An Operation that keeps its datatype alive, and is withdrawn if it dies first.
+class Posting {
+ public:
+  explicit Posting(const Datatype& type) : type_(type) {}
+  ~Posting() {
+    if (!done()) process.engine->withdraw(operation_);
+  }
+
+  void send(const Transfer& transfer, SendMode mode) {
+    if (transfer.peer == MPI_PROC_NULL) return skip();
+    transfer.comm.peers.post_send(operation_, transfer.buffer.payload(), transfer.peer,
+                                  transfer.tag, mode);
+  }
+  void receive(const Transfer& transfer) {
+    if (transfer.peer == MPI_PROC_NULL) return skip();
+    transfer.comm.peers.post_recv(operation_, transfer.buffer.payload(), transfer.peer,
+                                  transfer.tag);
+  }
+  void receive(const Comm& comm, const TypedBuffer& buffer, Arrival& claimed) {
+    comm.peers.post_recv(operation_, buffer.payload(), claimed);
+  }
+  // Ends it as a transfer with MPI_PROC_NULL does.
+  void skip() {
+    operation_.envelope = {0, MPI_PROC_NULL, MPI_ANY_TAG};
+    operation_.bytes = 0;
+    operation_.fault = Fault::none;
+  }
+
+  bool done() const { return operation_.done(); }
+  bool unmatched() const { return operation_.stage == Operation::Stage::posted; }
+  bool stranded() const { return operation_.fault == Fault::peer_left; }
+  bool lost_peer() const { return done() && (stranded() || operation_.fault == Fault::peer_died); }
+
+  void wait() const {
+    while (!done()) process.engine->await_progress(Clock::time_point::max());
+  }
+  void cancel() {
+    if (!done() || stranded()) process.engine->cancel(operation_);
+  }
+
+  // As Request::report().
+  void report(MPI_Status* status) const {
+    const bool cancelled = operation_.fault == Fault::cancelled;
+    set_status(status, operation_.envelope.source, operation_.envelope.tag, operation_.bytes,
+               cancelled);
+    if (operation_.fault != Fault::none && !cancelled) throw_failure(operation_);
+  }
+
+ private:
+  TypeRef type_;
+  Operation operation_;
+};
+
+// The request of one send or receive.
+class TransferRequest : public Request {
+ public:
+  TransferRequest(Comm* comm, const Datatype& type, Life initial = Life::once)
+      : Request(comm, initial), posting(type) {}
+
+  bool done() const override { return posting.done(); }
+  bool stranded() const override { return posting.stranded(); }
+  bool expendable() const override { return posting.unmatched(); }
+  void report(MPI_Status* status) override { posting.report(status); }
+  void cancel() override { posting.cancel(); }
+
+  Posting posting;
+};
+
+// Sends a small message at once, with no Posting, or returns false having done nothing.
+[[gnu::always_inline]] inline bool try_send(const Transfer& transfer) {
+  return transfer.peer == MPI_PROC_NULL ||
+         transfer.comm.peers.try_send(transfer.buffer.payload(), transfer.peer, transfer.tag);
+}
+
+// Sends through the buffer attached to the communicator, else its session, else the process.
+void send_buffered(const Transfer& transfer);
+
+}  // namespace minimpi::c

@@ -1,0 +1,36 @@
+#include "api/c/entry.hpp"
+
+// Defines every call that mpi/unsupported.h declares, by reading that list a second time.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#pragma GCC diagnostic ignored "-Wshadow"
+
+namespace minimpi::c::unsupported {
+
+// A call that has a parameter of this name raises its error on that communicator instead.
+constexpr MPI_Comm comm = kNoComm;
+
+[[gnu::cold, gnu::noinline]] static int refuse(const char* name, MPI_Comm owner) {
+  return Call(name).fail(
+      Rejection(MPI_ERR_UNSUPPORTED_OPERATION, "minimpi does not provide this call"), owner);
+}
+
+#define MINIMPI_API(result, name, parameters)                              \
+  MINIMPI_EXPORT(result, name, parameters) { return refuse(#name, comm); } \
+  static_assert(true)
+#include "mpi/unsupported.h"
+#undef MINIMPI_API
+
+// Only the null window and the null file exist.
+MINIMPI_EXPORT(int, MPI_Win_toint, (MPI_Win win)) { return handle_to_int(win); }
+MINIMPI_EXPORT(MPI_Win, MPI_Win_fromint, (int win)) {
+  return handle_from<MPI_Win>(static_cast<unsigned>(win));
+}
+MINIMPI_EXPORT(int, MPI_File_toint, (MPI_File file)) { return handle_to_int(file); }
+MINIMPI_EXPORT(MPI_File, MPI_File_fromint, (int file)) {
+  return handle_from<MPI_File>(static_cast<unsigned>(file));
+}
+
+}  // namespace minimpi::c::unsupported
+
+#pragma GCC diagnostic pop
