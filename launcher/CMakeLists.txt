@@ -12,6 +12,11 @@ add_executable(minirun main.cpp)
 target_link_libraries(minirun PRIVATE minimpi_launcher)
 install(TARGETS minirun EXPORT minimpi RUNTIME DESTINATION bin)
 
+# minirun puts this folder on its ranks' library path.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/minirun)
+file(CREATE_LINK ../libmpi_abi.so.1 ${PROJECT_BINARY_DIR}/lib/minirun/libmpi_abi.so.1 SYMBOLIC)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/minirun DESTINATION lib)
+
 function(minimpi_wrapper name language variable compiler)
   configure_file(wrappers/wrapper.in ${PROJECT_BINARY_DIR}/bin/${name} @ONLY)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/${name} DESTINATION bin)

@@ -80,6 +80,14 @@ std::filesystem::path working_directory() {
   return std::filesystem::current_path();
 }
 
+// Lets a program built against another MPI's standard ABI load minimpi. The folder holds nothing
+// else, so no other library is displaced.
+std::string library_path() {
+  const std::filesystem::path prefix = std::filesystem::path(os::executable_path()).parent_path().parent_path();
+  const std::string_view own = variable("LD_LIBRARY_PATH");
+  return fmt::format("LD_LIBRARY_PATH={}{}{}/lib/minirun", own, own.empty() ? "" : ":", prefix.native());
+}
+
 ProgramPlan plan_program(const ProgramOptions& program, const Options& options, bool local) {
   ProgramPlan plan{
       program.arguments, {}, {}, {}, static_cast<int>(&program - options.programs.data())};
@@ -93,6 +101,7 @@ ProgramPlan plan_program(const ProgramOptions& program, const Options& options, 
         program.directory.empty() ? working_directory() : working_directory() / program.directory;
     variables.push_back("PWD=" + plan.directory);
   }
+  variables.push_back(library_path());
   variables.insert(variables.end(), options.variables.begin(), options.variables.end());
   variables.insert(variables.end(), program.variables.begin(), program.variables.end());
   for (const auto& [key, given] : options.settings.given()) {

@@ -19,7 +19,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import results
-from implementations import BenchError, Job, Minimpi, Mpi, parse_peers
+from implementations import BenchError, Job, Minimpi, Mpi, OpenMpi, parse_peers
 from programs import SOURCES, Programs
 from results import ANY_DISTANCE, OURS, SCORED_DISTANCES, Figure, Report
 
@@ -43,6 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     add("patterns", nargs="*", metavar="PATTERN", help="shell patterns of case names")
     add("--launch", action="store_true", help="measure launch time and idle memory instead")
     add("--transport", choices=["shm", "tcp"], default="shm")
+    add("--hosts", metavar="NAME,...", help="spread the ranks over these; Open MPI peers only")
     add("--ranks", type=rank_counts, default=[2], metavar="N,...", help="default: 2")
     add("--peer", action="append", metavar="NAME=PREFIX", help="default: those in $BENCH_PEERS")
     add("--only", metavar="NAME,...", help="leave out the other MPIs; ours is 'minimpi'")
@@ -62,6 +63,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def chosen_mpis(options: argparse.Namespace) -> list[Mpi]:
     peers = parse_peers(options.peer or shlex.split(os.environ.get("BENCH_PEERS", "")))
+    if options.hosts:
+        peers = [peer for peer in peers if isinstance(peer, OpenMpi)]
     mpis = {m.name: m for m in [Minimpi(OURS, options.minimpi.absolute(), options.set), *peers]}
     names = options.only.split(",") if options.only else list(mpis)
     if unknown := [name for name in names if name not in mpis]:
@@ -146,7 +149,8 @@ def saved_figures(job: Job, options: argparse.Namespace) -> list[Figure]:
 
 
 def compare(options: argparse.Namespace) -> None:
-    jobs = [Job(options.transport, ranks) for ranks in options.ranks]
+    hosts = tuple(options.hosts.split(",")) if options.hosts else ()
+    jobs = [Job("mixed" if hosts else options.transport, ranks, hosts) for ranks in options.ranks]
     if options.show:
         for job in jobs:
             print_report(job, saved_figures(job, options), options)

@@ -1,5 +1,6 @@
 """How to build against each MPI, and how to launch it on its best settings."""
 
+import math
 import os
 import re
 from dataclasses import dataclass, field
@@ -19,6 +20,15 @@ class BenchError(Exception):
 class Job:
     transport: str
     ranks: int
+    hosts: tuple[str, ...] = field(default=(), compare=False)  # for the transport "mixed"
+
+    @property
+    def host_options(self) -> list[str]:
+        """Equal blocks of ranks. Binding is off, since the hosts may be namespaces of one."""
+        if not self.hosts:
+            return []
+        slots = math.ceil(self.ranks / len(self.hosts))
+        return ["-H", ",".join(f"{host}:{slots}" for host in self.hosts), "--bind-to", "none"]
 
     @property
     def tcp(self) -> bool:
@@ -70,7 +80,8 @@ class Minimpi(Mpi):
         return Command([self.tool("minicxx" if cxx else "minicc")])
 
     def launcher(self, job: Job) -> Command:
-        words = [self.tool("minirun"), "-n", str(job.ranks), "--transport", job.transport]
+        words = [self.tool("minirun"), "-n", str(job.ranks)]
+        words += job.host_options or ["--transport", job.transport]
         return Command(words + [word for setting in self.settings for word in ("--set", setting)])
 
 
@@ -80,6 +91,10 @@ class OpenMpi(Mpi):
         parameters = {"pml": "ob1", "btl": "self,tcp" if job.tcp else "self,vader"}
         if job.tcp:
             parameters["btl_tcp_if_include"] = "lo"
+        if job.hosts:
+            words += job.host_options
+            parameters |= {"btl": "self,vader,tcp", "btl_tcp_if_exclude": "lo,docker0"}
+            parameters["oob_tcp_if_exclude"] = "lo,docker0"
         if job.oversubscribed:
             words.append("--oversubscribe")
             parameters["mpi_yield_when_idle"] = "1"
