@@ -24,6 +24,7 @@ struct Situation {
   std::size_t unit = 1;  // of a reduction's element
   bool commutative = true;
   bool order_sensitive = false;
+  bool messages_only = false;  // shared memory is not to be used
 };
 
 using Predicate = bool (*)(const Situation&);
@@ -33,6 +34,9 @@ struct Precondition {
   std::string_view text = {};  // such as "a commutative operation"
   Predicate holds = nullptr;   // null: nothing
 };
+
+// Algorithms from this id on use shared memory.
+inline constexpr int kFirstSharedId = 201;
 
 struct Algorithm {
   Collective collective;
@@ -79,6 +83,9 @@ std::span<const Algorithm> algorithms_of(Collective collective);
 
 // By name or decimal id. Throws Fault::invalid_setting, and suggests the nearest name.
 const Algorithm& find_algorithm(Collective collective, std::string_view name);
+// Null for "auto", and for Open MPI's "ignore" and "0".
+const Algorithm* find_algorithm_or_auto(Collective collective, std::string_view name);
+Collective find_collective(std::string_view name);
 
 // Whether one tree over all ranks is the documented order here, rather than a tree in each host
 // and another across them.

@@ -6,9 +6,9 @@
 
 namespace minimpi {
 
-Procedure Context::choose(const Call& call) {
+Procedure Context::choose(const Call& call, bool messages_only) {
   if (call.procedure != nullptr) return call.procedure;
-  const Choice& choice = selector_->choose(*team_, call);
+  const Choice& choice = selector_->choose(*team_, call, messages_only);
   tuning_ = choice.tuning;
   return choice.algorithm->procedure;
 }

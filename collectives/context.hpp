@@ -54,7 +54,7 @@ class Context {
   const Tuning& tuning() const { return tuning_; }
 
   // Chooses the algorithm for `call`, and adopts its parameters.
-  Procedure choose(const Call& call);
+  Procedure choose(const Call& call, bool messages_only = false);
 
   // Each is posted at once, and may be awaited later.
   Transfer send(const Payload& data, Rank to);

@@ -17,7 +17,7 @@ inline Pool& pool_of(Context& ctx);
 // awaited. Destroying an unfinished task withdraws whatever it has posted.
 //
 // References among its parameters must outlive it. GCC 12 mishandles temporaries with destructors
-// around `co_await`, so give those names, and await once in a statement.
+// around `co_await`, and copies array elements, so give those names; await once in a statement.
 class [[nodiscard]] Task {
  public:
   class promise_type;

@@ -33,10 +33,12 @@ class Policy {
   // Null without a rules file.
   const Rules* rules() const { return rules_.get(); }
   bool reproducible() const { return reproducible_; }
-  // Equal for two policies that choose alike.
+  // Of the settings and the rules, for ranks to compare.
   std::uint64_t digest() const;
 
  private:
+  void adopt(Collective kind, const std::string& key, std::string_view parameter);
+
   Settings settings_;
   std::array<Wishes, kCollectiveCount> wishes_;
   std::shared_ptr<const Rules> rules_;

@@ -46,4 +46,13 @@ Rules read_rules(const std::string& path);
 
 std::string to_json(const Rules& rules);
 
+// What the two parsers share.
+inline constexpr std::size_t kMaxRulesBytes = 4 << 20;
+inline int clamp_to_int(std::uint64_t number) {
+  return number > INT32_MAX ? INT32_MAX : static_cast<int>(number);
+}
+// A fanout of 0 means the default.
+Tuning tuning_of_rule(std::uint64_t fanout, std::uint64_t segment_size, std::uint64_t requests);
+[[noreturn]] void fail_at(std::string_view name, std::size_t line, std::string_view problem);
+
 }  // namespace minimpi

@@ -16,6 +16,7 @@ std::size_t message_bytes(const Call& call, const Communicator& comm);
 Placement placement_of(const Communicator& comm);
 
 inline bool suits(const Algorithm& algorithm, const Situation& situation) {
+  if (situation.messages_only && algorithm.id >= kFirstSharedId) return false;
   return algorithm.needs.holds == nullptr || algorithm.needs.holds(situation);
 }
 
@@ -38,12 +39,13 @@ class Selector {
 
   const Policy& policy() const { return *policy_; }
 
-  const Choice& choose(Team& team, const Call& call) {
+  const Choice& choose(Team& team, const Call& call, bool messages_only = false) {
     Question question{message_bytes(call, team.comm())};
     if (const Reducer* reducer = call.reducer) {
       question = {question.bytes, reducer->unit(), reducer->commutative(),
                   reducer->order_sensitive()};
     }
+    question.messages_only = messages_only;
     if (!memos_) [[unlikely]] {
       memos_ = std::make_unique<Memos>();
     }
@@ -60,6 +62,7 @@ class Selector {
     std::size_t unit = 1;
     bool commutative = true;
     bool order_sensitive = false;
+    bool messages_only = false;
 
     friend bool operator==(const Question&, const Question&) = default;
   };
@@ -69,11 +72,13 @@ class Selector {
   };
   using Memos = std::array<Memo, kCollectiveCount>;
 
+  Situation situation(const Team& team, const Question& question);
   Choice decide(Team& team, Collective kind, const Question& question);
 
   std::shared_ptr<const Policy> policy_;
   std::shared_ptr<Selector> replaced_;
   std::optional<Placement> placement_;
+  bool crowded_ = false;
   std::unique_ptr<Memos> memos_;
 };
 

@@ -1,0 +1,110 @@
+#include "collectives/algorithms/combining.hpp"
+
+namespace minimpi {
+namespace {
+
+// The prefix travels from each rank to the next, a segment at a time.
+Task scan_linear(Context& ctx, const Call& call) {
+  const Rank rank = ctx.rank();
+  const Segments segments(call.input().size(), ctx.tuning().segment_size, call.reducer->unit());
+  Batch sends(ctx);
+  for (std::size_t segment = 0; segment < segments.count(); ++segment) {
+    const Payload own = segments.of(call.input(), segment);
+    const Payload prefix = segments.of(call.recv, segment);
+    if (rank > 0) co_await Absorb(ctx, *call.reducer, prefix, own, rank - 1);
+    if (rank + 1 < ctx.size()) sends.send(rank == 0 ? own : prefix, rank + 1);
+    if (rank == 0 && !call.in_place) ctx.copy(own, prefix);
+  }
+  co_await sends;
+}
+
+Task exscan_linear(Context& ctx, const Call& call) {
+  const Rank rank = ctx.rank();
+  const Segments segments(call.input().size(), ctx.tuning().segment_size, call.reducer->unit());
+  const bool relays = rank > 0 && rank + 1 < ctx.size();
+  const Scratch spare(ctx, relays ? segments.largest() : 0);
+  for (std::size_t segment = 0; segment < segments.count(); ++segment) {
+    Payload own = segments.of(call.input(), segment);
+    if (relays) {
+      const Payload prefix = segments.of(call.recv, segment);
+      const Payload onward = spare.slice(0, own.size());
+      if (call.in_place) {
+        ctx.copy(own, onward);
+        own = onward;
+      }
+      co_await ctx.recv(prefix, rank - 1);
+      combine(ctx, *call.reducer, onward, prefix, own);
+      co_await ctx.send(onward, rank + 1);
+    } else if (rank > 0) {
+      co_await ctx.recv(segments.of(call.recv, segment), rank - 1);
+    } else if (ctx.size() > 1) {
+      co_await ctx.send(own, 1);
+    }
+  }
+}
+
+// Neighbours on a hypercube swap the totals of their groups, and a total from below also enters the
+// prefix. In the last round nobody needs a new total, so only the lower rank sends.
+Task scan_recursive_doubling(Context& ctx, const Call& call) {
+  const Reducer& reducer = *call.reducer;
+  const Scratch sum(ctx, ctx.size() > 2 ? call.input().size() : 0);
+  const Scratch theirs(ctx, call.input().size());
+  const bool inclusive = call.kind == Collective::scan;
+  Payload total = call.input();
+  bool extended = false;  // whether recv holds a prefix yet
+  Batch transfers(ctx);
+  for (Rank span = 1; span < ctx.size(); span *= 2) {
+    const Rank partner = ctx.rank() ^ span;
+    if (partner >= ctx.size()) continue;
+    const bool below = partner < ctx.rank();
+    const bool last = 2 * span >= ctx.size();
+    if (!last || !below) transfers.send(total, partner);
+    if (!last || below) transfers.recv(theirs, partner);
+    co_await transfers;
+    if (!last) {
+      combine(ctx, reducer, sum, total, theirs, side_of(ctx, partner));
+      total = sum;
+    }
+    if (!below) continue;
+    if (extended || inclusive) {
+      combine(ctx, reducer, call.recv, theirs, extended ? call.recv : call.input());
+    } else {
+      ctx.copy(theirs, call.recv);
+    }
+    extended = true;
+  }
+  if (inclusive && !extended && !call.in_place) ctx.copy(call.send, call.recv);
+}
+
+// A prefix is summed by one tree over its ranks, wherever they lie.
+bool scan_always_repeatable(const Situation&) { return true; }
+bool scan_linear_repeatable(const Situation& now) { return now.size <= 3; }
+bool exscan_linear_repeatable(const Situation& now) { return now.size <= 4; }
+
+constexpr std::string_view kScanChainCost = "P-1 messages in P-1 rounds; segmented";
+constexpr std::string_view kScanDoublingCost = "P log P - P/2 messages in log P rounds";
+
+constexpr Algorithm kScanAlgorithms[] = {
+    {Collective::exscan, 1, "linear", exscan_linear, kScanChainCost, {}, exscan_linear_repeatable},
+    {Collective::exscan,
+     2,
+     "recursive_doubling",
+     scan_recursive_doubling,
+     kScanDoublingCost,
+     {},
+     scan_always_repeatable},
+    {Collective::scan, 1, "linear", scan_linear, kScanChainCost, {}, scan_linear_repeatable},
+    {Collective::scan,
+     2,
+     "recursive_doubling",
+     scan_recursive_doubling,
+     kScanDoublingCost,
+     {},
+     scan_always_repeatable},
+};
+
+}  // namespace
+
+std::span<const Algorithm> scan_algorithms() { return kScanAlgorithms; }
+
+}  // namespace minimpi

@@ -1,0 +1,66 @@
+#include "collectives/selection/policy.hpp"
+
+#include <algorithm>
+
+#include "runtime/error.hpp"
+
+namespace minimpi {
+
+Tuning Policy::Wishes::adjust(const Tuning& tuning) const {
+  return {segment_size.value_or(tuning.segment_size), tree_fanout.value_or(tuning.tree_fanout),
+          chain_fanout.value_or(tuning.chain_fanout), max_requests.value_or(tuning.max_requests)};
+}
+
+Policy::Policy(Settings settings, const Policy* previous)
+    : settings_(std::move(settings)), reproducible_(settings_.flag("coll.reproducible")) {
+  for (const auto& [key, given] : settings_.given()) {
+    constexpr std::string_view kPrefix = "coll.";
+    const std::size_t dot = key.find('.', kPrefix.size());
+    if (!key.starts_with(kPrefix) || dot == std::string::npos) continue;
+    const auto known =
+        std::ranges::find(kCollectiveNames, key.substr(kPrefix.size(), dot - kPrefix.size()));
+    if (known == kCollectiveNames.end()) continue;
+    try {
+      adopt(find_collective(*known), key, key.substr(dot + 1));
+    } catch (const Error& error) {
+      fail(Fault::invalid_setting, "bad value for {} (from {}): {}", key, given.origin,
+           error.what());
+    }
+  }
+
+  const std::string& path = settings_.text("coll.rules_file");
+  if (previous != nullptr && previous->settings_.text("coll.rules_file") == path) {
+    rules_ = previous->rules_;
+  } else if (!path.empty()) {
+    rules_ = std::make_shared<const Rules>(read_rules(path));
+  }
+}
+
+void Policy::adopt(Collective kind, const std::string& key, std::string_view parameter) {
+  Wishes& wishes = wishes_.at(static_cast<std::size_t>(kind));
+  if (parameter == "algorithm") {
+    const std::string& name = settings_.text(key);
+    wishes.classic = kind == Collective::reduce && name == "classic";
+    if (!wishes.classic) wishes.algorithm = find_algorithm_or_auto(kind, name);
+    return;
+  }
+  const std::uint64_t number = settings_.integer(key);
+  const int small = clamp_to_int(number);
+  if (parameter == "segment_size") wishes.segment_size = number;
+  if (parameter == "tree_fanout") wishes.tree_fanout = small;
+  if (parameter == "chain_fanout") wishes.chain_fanout = small;
+  if (parameter == "max_requests") wishes.max_requests = small;
+}
+
+std::uint64_t Policy::digest() const {
+  std::string text = rules_ ? to_json(*rules_) : "";
+  for (const auto& [key, given] : settings_.given()) {
+    if (key.starts_with("coll.")) text += key + '=' + given.value + '\n';
+  }
+  std::uint64_t digest = 0;
+  for (const char letter : text)
+    digest = derive_context(digest, static_cast<unsigned char>(letter));
+  return digest;
+}
+
+}  // namespace minimpi
