@@ -71,10 +71,10 @@ std::string take_value(std::span<const std::string>& words, std::string_view opt
 
 std::optional<GivenOption> take_option(std::span<const std::string>& words) {
   const std::string word = take_value(words, "");
-  const auto [spelled, attached] = cut(word, '=');
+  const std::string_view spelled = cut(word, '=').first;
   const std::string_view name = spelled.substr(spelled.starts_with("--") ? 2 : 1);
   GivenOption given{std::string(name), std::nullopt};
-  if (spelled != word) given.value = attached;
+  if (spelled != word) given.value = cut(word, '=').second;
   const auto value = [&] { return given.value ? *given.value : take_value(words, spelled); };
 
   if (name.size() > 1 && name.front() == 'n' && parse_integer(name.substr(1))) {
