@@ -106,7 +106,11 @@ MPI_Comm publish(const Ref<Comm>& comm) { return comm->handle = comms.insert(com
 
 void apply_hints(Comm& comm, const Info& hints) {
   if (hints.empty()) return;
-  comm.team.apply(hints);
+  try {
+    comm.team.apply(hints);
+  } catch (const Error& error) {
+    throw Rejection(MPI_ERR_INFO_VALUE, error.what());
+  }
   if (comm.is_inter()) comm.sides->local.apply(hints);
   for (const auto& [key, value] : hints) {
     if (key.starts_with("coll.")) assign(comm.hints, key, value);

@@ -37,9 +37,18 @@ Task swap_with_leader(Context& ctx, const minimpi::Call& call) {
   co_await both;
 }
 
+void check_disjoint(const Communicator& own, std::span<const Rank> remote) {
+  const MemberIndex index(*own.members());
+  for (const Rank member : remote) {
+    if (index.contains(member))
+      reject(MPI_ERR_COMM, "rank {} of the job is in both groups", member);
+  }
+}
+
 // The leaders' part: returns the shared context, and fills `remote`.
 ContextId meet_leader(const Communicator& own, const Communicator& link,
                       std::vector<Rank>& remote) {
+  check_disjoint(own, *link.members());
   Team leaders(*process.workspace, link);
   const auto swap = [&](const Payload& told, const Payload& heard) {
     run(leaders,
@@ -51,10 +60,7 @@ ContextId meet_leader(const Communicator& own, const Communicator& link,
   remote.resize(theirs.members);
   swap(bytes_of(*own.members()), bytes_of(remote));
 
-  const MemberIndex index(*own.members());
-  if (std::ranges::any_of(remote, [&](Rank member) { return index.contains(member); })) {
-    reject(MPI_ERR_COMM, "the two groups of an intercommunicator overlap");
-  }
+  check_disjoint(own, remote);
   return derive_context(std::min(ours.context, theirs.context),
                         std::max(ours.context, theirs.context));
 }
