@@ -26,18 +26,22 @@ class Until;
 // except that a truncation is reported when the collective ends, so that no peer is left waiting.
 class Context {
  public:
-  Context(Team& team, Tag tag, bool persistent = false)
+  enum class Form : std::uint8_t { blocking, nonblocking, persistent };
+
+  Context(Team& team, Tag tag, Form form)
       : team_(&team),
         selector_(&team.selector()),
         pool_(&team.workspace().pool()),
         outermost_(this),
+        ordered_(form == Form::persistent ? &attachment_ : &team.attachment()),
         tag_(tag),
-        persistent_(persistent) {}
+        form_(form) {}
   // A phase of `outer` among other ranks, such as those of one host. Pass a team that only this
   // communicator's collectives use, since the tag stays the same.
-  Context(Context& outer, Team& team) : Context(team, outer.tag_, outer.persistent_) {
+  Context(Context& outer, Team& team) : Context(team, outer.tag_, outer.form_) {
     outermost_ = outer.outermost_;
     if (team_ == outer.team_) selector_ = outer.selector_;
+    if (!blocking()) ordered_ = nullptr;
   }
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
@@ -48,10 +52,15 @@ class Context {
   Rank rank() const { return comm().rank(); }
   Rank size() const { return comm().size(); }
   Tag tag() const { return tag_; }
-  // Ranks initiate collectives in one order, but may start persistent ones in any.
-  bool persistent() const { return persistent_; }
+  bool blocking() const { return form_ == Form::blocking; }
   Pool& pool() const { return *pool_; }
   const Tuning& tuning() const { return tuning_; }
+
+  // State for a series of calls that all ranks begin in one order: the team's collectives, or the
+  // starts of one persistent collective. A phase of a call that does not block may begin at any
+  // time, so it has none, unless its caller sees to the order.
+  std::unique_ptr<Attachment>* ordered_attachment() const { return ordered_; }
+  void promise_order() { ordered_ = &team_->attachment(); }
 
   // Chooses the algorithm for `call`, and adopts its parameters.
   Procedure choose(const Call& call, bool messages_only = false);
@@ -95,8 +104,10 @@ class Context {
   Selector* selector_;
   Pool* pool_;
   Context* outermost_;
+  std::unique_ptr<Attachment> attachment_;
+  std::unique_ptr<Attachment>* ordered_;
   Tag tag_;
-  bool persistent_;
+  Form form_;
   Tuning tuning_;
   std::exception_ptr late_error_;
 };

@@ -27,7 +27,7 @@ std::exception_ptr outcome_of(const Task& task, Context& ctx) {
 }  // namespace
 
 void run(Team& team, const Call& call) {
-  Context ctx(team, team.initiate(call, false));
+  Context ctx(team, team.initiate(call, false), Context::Form::blocking);
   const Task task = ctx.choose(call)(ctx, call);
   Engine& engine = ctx.engine();
   unsigned deaths_seen = 0;
@@ -45,7 +45,8 @@ void run(Team& team, const Call& call) {
 
 Execution::Execution(Team& team, const Call& call, Form form)
     : call_(call),
-      ctx_(team, team.initiate(call, form == Form::persistent), form == Form::persistent),
+      ctx_(team, team.initiate(call, form == Form::persistent),
+           form == Form::persistent ? Context::Form::persistent : Context::Form::nonblocking),
       procedure_(ctx_.choose(call)) {}
 
 void Execution::start() {

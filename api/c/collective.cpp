@@ -18,7 +18,8 @@ void publish_collective(MPI_Comm comm, Request::Life life, MPI_Request* result,
 
 }  // namespace
 
-std::vector<Payload>& Description::next_cut(Integers counts, Integers displacements, Rank number) {
+std::vector<Payload>& Description::next_cut(IntegerArray counts, IntegerArray displacements,
+                                            Rank number) {
   counts.require(number, "counts");
   displacements.require(number, "displacements");
   std::vector<Payload>& parts = cuts_[cuts_[0].empty() ? 0 : 1];
@@ -26,8 +27,9 @@ std::vector<Payload>& Description::next_cut(Integers counts, Integers displaceme
   return parts;
 }
 
-std::span<const Payload> Description::cut(const void* buffer, Integers counts,
-                                          Integers displacements, MPI_Datatype type, Rank number) {
+std::span<const Payload> Description::cut(const void* buffer, IntegerArray counts,
+                                          IntegerArray displacements, MPI_Datatype type,
+                                          Rank number) {
   std::vector<Payload>& parts = next_cut(counts, displacements, number);
   keep(*to_buffer(nullptr, 0, type).type);
   for (Rank index = 0; index < number; ++index) {
@@ -43,8 +45,8 @@ std::span<const Payload> Description::cut(const void* buffer, Integers counts,
   return parts;
 }
 
-std::span<const Payload> Description::cut(const void* buffer, Integers counts,
-                                          Integers displacements, const MPI_Datatype* types,
+std::span<const Payload> Description::cut(const void* buffer, IntegerArray counts,
+                                          IntegerArray displacements, const MPI_Datatype* types,
                                           Rank number) {
   std::vector<Payload>& parts = next_cut(counts, displacements, number);
   to_span(types, number, "datatypes");
@@ -58,7 +60,7 @@ std::span<const Payload> Description::cut(const void* buffer, Integers counts,
   return parts;
 }
 
-MPI_Count Description::set_bounds(Integers counts, MPI_Datatype type, Rank number) {
+MPI_Count Description::set_bounds(IntegerArray counts, MPI_Datatype type, Rank number) {
   counts.require(number, "counts");
   const auto instance = static_cast<std::size_t>(to_datatype(type).size());
   bounds_.reserve(static_cast<std::size_t>(number) + 1);

@@ -23,10 +23,10 @@ inline MPI_Count total_count(MPI_Count count, Rank number) {
 }
 
 // A program's array of counts or displacements, whichever width its form of the call uses.
-class Integers {
+class IntegerArray {
  public:
   template <std::signed_integral Integer>
-  Integers(const Integer* array)  // NOLINT(google-explicit-constructor)
+  IntegerArray(const Integer* array)  // NOLINT(google-explicit-constructor)
       : array_(array), wide_(sizeof(Integer) != sizeof(int)) {}
 
   // Throws if `size` of them are needed and there are none.
@@ -66,13 +66,13 @@ class Description {
 
   // `number` blocks with counts of their own. Displacements count extents if the blocks have one
   // type, and bytes if each has its own. A call has room for two such cuts.
-  std::span<const Payload> cut(const void* buffer, Integers counts, Integers displacements,
+  std::span<const Payload> cut(const void* buffer, IntegerArray counts, IntegerArray displacements,
                                MPI_Datatype type, Rank number);
-  std::span<const Payload> cut(const void* buffer, Integers counts, Integers displacements,
+  std::span<const Payload> cut(const void* buffer, IntegerArray counts, IntegerArray displacements,
                                const MPI_Datatype* types, Rank number);
 
   // Sets call.bounds for `number` consecutive blocks, and returns the sum of their counts.
-  MPI_Count set_bounds(Integers counts, MPI_Datatype type, Rank number);
+  MPI_Count set_bounds(IntegerArray counts, MPI_Datatype type, Rank number);
   void set_reducer(MPI_Op op, MPI_Datatype type);
 
   Comm& comm;
@@ -86,7 +86,7 @@ class Description {
       types_.emplace_back(type);
     }
   }
-  std::vector<Payload>& next_cut(Integers counts, Integers displacements, Rank number);
+  std::vector<Payload>& next_cut(IntegerArray counts, IntegerArray displacements, Rank number);
 
   std::optional<Reducer> reducer_;
   std::array<std::vector<Payload>, 2> cuts_;

@@ -16,8 +16,8 @@ struct Data {
 template <class Types>
 struct Scattered {
   const void* buffer;
-  Integers counts;
-  Integers displacements;
+  IntegerArray counts;
+  IntegerArray displacements;
   Types types;
 };
 using Varied = Scattered<MPI_Datatype>;
@@ -165,7 +165,7 @@ void describe_reduce_scatter_block(Description& it, const Data& block, void* res
   finish_as(it, Collective::reduce_scatter_block);
 }
 
-void describe_reduce_scatter(Description& it, const void* input, void* result, Integers counts,
+void describe_reduce_scatter(Description& it, const void* input, void* result, IntegerArray counts,
                              MPI_Datatype type, MPI_Op op) {
   const MPI_Count total = it.set_bounds(counts, type, it.comm.local_size());
   convert_operands(it, {input, total, type}, result, counts[it.comm.peers.rank()]);

@@ -30,7 +30,8 @@ class Neighbours {
   }
 
   template <class Types>
-  Neighbours& send(const void* buffer, Integers counts, Integers displacements, Types types) {
+  Neighbours& send(const void* buffer, IntegerArray counts, IntegerArray displacements,
+                   Types types) {
     it_.call.send_blocks = it_.cut(buffer, counts, displacements, types, outdegree_);
     return *this;
   }
@@ -40,7 +41,7 @@ class Neighbours {
   }
 
   template <class Types>
-  void receive(void* buffer, Integers counts, Integers displacements, Types types) {
+  void receive(void* buffer, IntegerArray counts, IntegerArray displacements, Types types) {
     it_.call.recv_blocks = it_.cut(buffer, counts, displacements, types, indegree_);
   }
 

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "collectives/ops/kernel.hpp"
+#include "datatype/instruction_set.hpp"
 
 // Reductions wait for memory, so further instruction sets would only cost compile time.
 #define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_BASELINE_TARGETS))
@@ -194,14 +195,12 @@ namespace minimpi {
 std::vector<AddVectorLoops> vector_instruction_sets() {
   std::vector<AddVectorLoops> sets;
 #if HWY_TARGETS & HWY_AVX3
-  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
-      __builtin_cpu_supports("avx512dq")) {
+  if (best_instruction_set() >= InstructionSet::avx512) {
     sets.push_back(N_AVX3::add_vector_loops);
   }
 #endif
 #if HWY_TARGETS & HWY_AVX2
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
-      __builtin_cpu_supports("fma")) {
+  if (best_instruction_set() >= InstructionSet::avx2) {
     sets.push_back(N_AVX2::add_vector_loops);
   }
 #endif

@@ -49,7 +49,7 @@ class Selector {
     if (!memos_) [[unlikely]] {
       memos_ = std::make_unique<Memos>();
     }
-    Memo& memo = (*memos_)[static_cast<std::size_t>(call.kind)];
+    Memo& memo = (*memos_)[static_cast<std::size_t>(call.kind)][messages_only ? 1 : 0];
     if (memo.choice.algorithm == nullptr || memo.question != question) {
       memo = {question, decide(team, call.kind, question)};
     }
@@ -70,7 +70,7 @@ class Selector {
     Question question;
     Choice choice;
   };
-  using Memos = std::array<Memo, kCollectiveCount>;
+  using Memos = std::array<std::array<Memo, 2>, kCollectiveCount>;
 
   Situation situation(const Team& team, const Question& question);
   Choice decide(Team& team, Collective kind, const Question& question);

@@ -1,9 +1,147 @@
 #include "collectives/shared/entries.hpp"
 
+#include "collectives/shared/algorithms.hpp"
+#include "collectives/shared/channel.hpp"
+
+namespace minimpi::shared {
+namespace {
+
+bool fits_a_channel(const Situation& now) {
+  return now.placement == Placement::one_host && now.size <= kMaxRanks && now.unit <= kMinPiece;
+}
+bool has_two_levels(const Situation& now) {
+  return now.placement == Placement::mixed && now.commutative;
+}
+bool in_any_case(const Situation& /*now*/) { return true; }
+bool host_by_host(const Situation& now) { return !now.reproducible; }
+
+constexpr Precondition kOneHost{"at most 256 ranks, all on one host", fits_a_channel};
+constexpr Precondition kOneHostReducing{
+    "at most 256 ranks, all on one host, and elements of at most 1 KiB", fits_a_channel};
+constexpr Precondition kHosts{"several hosts, one of them with several ranks", has_two_levels};
+constexpr Precondition kHostsReducing{
+    "a commutative operation and several hosts, one of them with several ranks", has_two_levels};
+
+constexpr Algorithm slots(Collective collective) {
+  return {collective,
+          kFirstSharedId,
+          "shared_slots",
+          move_through_slots,
+          "1 round; each byte is copied in once, and out once for each reader",
+          kOneHost};
+}
+constexpr Algorithm flat(Collective collective) {
+  return {collective,
+          kFirstSharedId,
+          "shared_flat",
+          reduce_flat,
+          "1 round; a rank that gets a result combines up to (P-1) m",
+          kOneHostReducing,
+          in_any_case};
+}
+constexpr Algorithm sliced(Collective collective, std::string_view cost) {
+  return {collective, kFirstSharedId + 1, "shared_sliced", reduce_sliced,
+          cost,       kOneHostReducing,   in_any_case};
+}
+constexpr Algorithm blocks(Collective collective) {
+  return {collective,
+          kFirstSharedId + 2,
+          "shared_blocks",
+          scan_blocks,
+          "up to log P rounds; a rank combines up to m log P",
+          kOneHostReducing,
+          in_any_case};
+}
+constexpr Algorithm two_level(Collective collective, Procedure procedure, std::string_view cost) {
+  const bool reduces = collective == Collective::reduce || collective == Collective::allreduce;
+  return {collective,
+          kFirstSharedId + 10,
+          "two_level",
+          procedure,
+          cost,
+          reduces ? kHostsReducing : kHosts,
+          reduces ? host_by_host : nullptr};
+}
+
+constexpr std::string_view kSlicedOnce = "1 round; each rank combines (P-1) m/P";
+constexpr std::string_view kSlicedTwice = "2 rounds; each rank combines (P-1) m/P";
+
+constexpr Algorithm kSharedAlgorithms[] = {
+    {Collective::barrier, kFirstSharedId, "shared_flags", barrier_flags,
+     "1 round; each rank writes one flag and reads P-1", kOneHost},
+    slots(Collective::bcast),
+    slots(Collective::gather),
+    slots(Collective::gatherv),
+    slots(Collective::scatter),
+    slots(Collective::scatterv),
+    slots(Collective::allgather),
+    slots(Collective::allgatherv),
+    slots(Collective::alltoall),
+    slots(Collective::alltoallv),
+    slots(Collective::alltoallw),
+    flat(Collective::reduce),
+    flat(Collective::allreduce),
+    flat(Collective::scan),
+    flat(Collective::exscan),
+    sliced(Collective::reduce, kSlicedTwice),
+    sliced(Collective::allreduce, kSlicedTwice),
+    sliced(Collective::reduce_scatter, kSlicedOnce),
+    sliced(Collective::reduce_scatter_block, kSlicedOnce),
+    blocks(Collective::scan),
+    blocks(Collective::exscan),
+    two_level(Collective::barrier, barrier_two_level, "2 barriers in each host, 1 among leaders"),
+    two_level(Collective::bcast, bcast_two_level, "a bcast among leaders, and one in each host"),
+    two_level(Collective::allgather, allgather_two_level,
+              "a gather and a bcast in each host, an allgatherv among leaders"),
+    two_level(Collective::reduce, reduce_two_level, "a reduce in each host, and one among leaders"),
+    two_level(Collective::allreduce, allreduce_two_level,
+              "a reduce and a bcast in each host, an allreduce among leaders"),
+};
+
+constexpr std::size_t kK = 1024;
+
+constexpr BuiltInRule kSharedRules[] = {
+    {Collective::barrier, kAnySize, kAnyBytes, "shared_flags"},
+    {Collective::bcast, kAnySize, kAnyBytes, "shared_slots"},
+    {Collective::gather, kAnySize, kAnyBytes, "shared_slots"},
+    {Collective::gatherv, kAnySize, kAnyBytes, "shared_slots"},
+    {Collective::scatter, kAnySize, kAnyBytes, "shared_slots"},
+    {Collective::scatterv, kAnySize, kAnyBytes, "shared_slots"},
+    {Collective::allgather, kAnySize, kAnyBytes, "shared_slots"},
+    {Collective::allgatherv, kAnySize, kAnyBytes, "shared_slots"},
+    {Collective::alltoall, kAnySize, kAnyBytes, "shared_slots"},
+    {Collective::alltoallv, kAnySize, kAnyBytes, "shared_slots"},
+    {Collective::alltoallw, kAnySize, kAnyBytes, "shared_slots"},
+
+    {Collective::reduce, 2, kAnyBytes, "shared_flat"},
+    {Collective::reduce, kAnySize, 16 * kK, "shared_flat"},
+    {Collective::reduce, kAnySize, kAnyBytes, "shared_sliced"},
+    {Collective::allreduce, 2, kAnyBytes, "shared_flat"},
+    {Collective::allreduce, kAnySize, 4 * kK, "shared_flat"},
+    {Collective::allreduce, kAnySize, kAnyBytes, "shared_sliced"},
+    {Collective::reduce_scatter, kAnySize, kAnyBytes, "shared_sliced"},
+    {Collective::reduce_scatter_block, kAnySize, kAnyBytes, "shared_sliced"},
+    {Collective::scan, 3, kAnyBytes, "shared_flat"},
+    {Collective::scan, kAnySize, 256, "shared_flat"},
+    {Collective::scan, kAnySize, kAnyBytes, "shared_blocks"},
+    {Collective::exscan, 3, kAnyBytes, "shared_flat"},
+    {Collective::exscan, kAnySize, 256, "shared_flat"},
+    {Collective::exscan, kAnySize, kAnyBytes, "shared_blocks"},
+
+    {Collective::barrier, kAnySize, kAnyBytes, "two_level"},
+    {Collective::bcast, kAnySize, kAnyBytes, "two_level"},
+    {Collective::allgather, kAnySize, 4096 * kK, "two_level"},
+    {Collective::reduce, kAnySize, kAnyBytes, "two_level", {.segment_size = 512 * kK}},
+    {Collective::allreduce, kAnySize, kAnyBytes, "two_level", {.segment_size = 512 * kK}},
+};
+
+}  // namespace
+}  // namespace minimpi::shared
+
 namespace minimpi {
 
-std::span<const Algorithm> shared_algorithms() { return {}; }
+std::span<const Algorithm> shared_algorithms() { return shared::kSharedAlgorithms; }
 
-std::span<const BuiltInRule> shared_rules() { return {}; }
+std::span<const BuiltInRule> shared_rules() { return shared::kSharedRules; }
 
 }  // namespace minimpi

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "collectives/context.hpp"
+
+// Each goes by messages instead, with the same result, whenever all ranks find that there is no
+// channel for the call.
+namespace minimpi::shared {
+
+// For ranks of one host.
+Task barrier_flags(Context& ctx, const Call& call);
+Task move_through_slots(Context& ctx, const Call& call);
+Task reduce_flat(Context& ctx, const Call& call);
+Task reduce_sliced(Context& ctx, const Call& call);
+Task scan_blocks(Context& ctx, const Call& call);
+
+// For several hosts: a phase within each, and one among their leaders.
+Task barrier_two_level(Context& ctx, const Call& call);
+Task bcast_two_level(Context& ctx, const Call& call);
+Task allgather_two_level(Context& ctx, const Call& call);
+Task reduce_two_level(Context& ctx, const Call& call);
+Task allreduce_two_level(Context& ctx, const Call& call);
+
+}  // namespace minimpi::shared

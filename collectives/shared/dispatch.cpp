@@ -1,0 +1,21 @@
+#include "collectives/shared/dispatch.hpp"
+
+namespace minimpi::shared {
+
+Task wait_for_channel(Context& ctx, const Call& call, ChannelProcedure procedure, Channel& channel,
+                      Stamp first) {
+  Task work;
+  {
+    Queue::Place place(channel.queue, ctx.engine());
+    co_await place.front();
+    if (channel.state() == Channel::State::closed || channel.state() == Channel::State::opening) {
+      const Task opening = Channel::open(ctx, channel);
+      co_await opening;
+    }
+    work = channel.state() == Channel::State::open ? procedure(ctx, call, channel, first)
+                                                   : by_messages(ctx, call);
+  }
+  co_await work;
+}
+
+}  // namespace minimpi::shared

@@ -1,0 +1,13 @@
+minimpi_unit_test(reductions minimpi_collectives)
+
+# The MPI suites again, under settings that the built-in rules would not reach at their sizes.
+function(rerun_suite suite variant ranks)
+  list(TRANSFORM ARGN PREPEND --set= OUTPUT_VARIABLE settings)
+  add_test(NAME mpi.${suite}.${ranks}.${variant}
+           COMMAND minirun -np ${ranks} ${settings} $<TARGET_FILE:mpi_test> ${suite})
+  set_tests_properties(mpi.${suite}.${ranks}.${variant} PROPERTIES TIMEOUT 300 LABELS mpi)
+endfunction()
+
+foreach(suite collectives collective_overlap operations)
+  rerun_suite(${suite} mixed 5 test.hosts=2)
+endforeach()
