@@ -1,0 +1,3 @@
+# The other scripts here need root or a second build, so only CI runs them.
+add_test(NAME install.relocated COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/relocated ${PROJECT_BINARY_DIR})
+set_tests_properties(install.relocated PROPERTIES LABELS slow TIMEOUT 600)
