@@ -15,6 +15,18 @@ class Reducer;
 class Task;
 struct Call;
 
+constexpr bool is_reduction(Collective kind) {
+  using enum Collective;
+  return kind == reduce || kind == allreduce || kind == reduce_scatter ||
+         kind == reduce_scatter_block || kind == scan || kind == exscan;
+}
+
+constexpr bool is_rooted(Collective kind) {
+  using enum Collective;
+  return kind == bcast || kind == reduce || kind == gather || kind == gatherv || kind == scatter ||
+         kind == scatterv;
+}
+
 // An algorithm: one coroutine that serves the blocking, nonblocking and persistent forms.
 using Procedure = Task (*)(Context&, const Call&);
 

@@ -191,7 +191,7 @@ constexpr Algorithm kAllreduceAlgorithms[] = {
      2,
      "nonoverlapping",
      allreduce_nonoverlapping,
-     "the selected reduce, then the selected bcast",
+     "2(P-1) messages; or as many as the selected reduce and bcast send",
      {},
      repeatable_by_delegation},
     {Collective::allreduce,

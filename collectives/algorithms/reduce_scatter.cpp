@@ -149,10 +149,12 @@ Task reduce_scatter_direct(Context& ctx, const Call& call) {
   combine_pairwise(ctx, *call.reducer, operands, own_result(ctx, call, parts));
 }
 
-constexpr std::string_view kReduceThenScatter = "the selected reduce, then P-1 messages";
+constexpr std::string_view kReduceThenScatter =
+    "2(P-1) messages; or P-1 more than the selected reduce sends";
 constexpr std::string_view kHalvingCost =
     "P log P messages in log P rounds; a rank sends at most m";
-constexpr std::string_view kButterflyCost = "recursive halving, then at most P messages";
+constexpr std::string_view kButterflyCost =
+    "P log P messages; and up to P more to place the blocks";
 constexpr std::string_view kRingCost = "P(P-1) messages in P-1 rounds; a rank sends at most m";
 constexpr std::string_view kDirectCost = "P(P-1) messages in P-1 rounds; all posted at once";
 

@@ -63,4 +63,20 @@ std::uint64_t Policy::digest() const {
   return digest;
 }
 
+Settings forcing(const Choice& choice) {
+  const auto& [algorithm, tuning] = choice;
+  Settings settings;
+  const auto set = [&](std::string_view parameter, auto value) {
+    settings.set(fmt::format("coll.{}.{}", name_of(algorithm->collective), parameter),
+                 fmt::format("{}", value));
+  };
+  set("algorithm", algorithm->name);
+  if (algorithm->collective == Collective::barrier) return settings;
+  set("segment_size", tuning.segment_size);
+  set("tree_fanout", tuning.tree_fanout);
+  set("chain_fanout", tuning.chain_fanout);
+  set("max_requests", tuning.max_requests);
+  return settings;
+}
+
 }  // namespace minimpi

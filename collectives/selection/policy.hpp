@@ -45,4 +45,7 @@ class Policy {
   bool reproducible_;
 };
 
+// The settings that force this choice.
+Settings forcing(const Choice& choice);
+
 }  // namespace minimpi
