@@ -1,5 +1,7 @@
 // Subarrays and distributed arrays: one level of nesting for each dimension, innermost first.
 
+#include <functional>
+
 #include "datatype/checked.hpp"
 #include "datatype/constructors.hpp"
 #include "datatype/derivation.hpp"

@@ -1,5 +1,7 @@
 #include "datatype/constructors.hpp"
 
+#include <functional>
+
 #include "datatype/checked.hpp"
 #include "datatype/derivation.hpp"
 
@@ -8,11 +10,6 @@ namespace {
 
 void check_block_count(std::int64_t count) {
   if (count < 0) fail(Fault::invalid_count, "count {} is negative", count);
-}
-
-Integers equal_lengths(std::int64_t count, std::int64_t length) {
-  if (length < 0) fail(Fault::invalid_argument, "block length {} is negative", length);
-  return Integers::progression(count, length);
 }
 
 void check_one_per_block(const Integers& lengths, std::int64_t size, std::string_view what) {
@@ -32,15 +29,14 @@ TypeRef derive_listed(Combiner combiner, std::vector<std::int64_t> arguments, In
 TypeRef derive_strided(Combiner combiner, std::int64_t count, std::int64_t length,
                        std::int64_t stride, std::int64_t unit, const Datatype& old) {
   check_block_count(count);
-  if (count > 0) checked::multiply(count - 1, stride);
-  return derive_listed(combiner, {count, length, stride}, equal_lengths(count, length),
+  return derive_listed(combiner, {count, length, stride}, Integers::progression(count, length),
                        Integers::progression(count, 0, stride), unit, old);
 }
 
 TypeRef derive_equal_blocks(Combiner combiner, std::int64_t length, Integers displacements,
                             std::int64_t unit, const Datatype& old) {
   const std::int64_t count = displacements.size();
-  return derive_listed(combiner, {count, length}, equal_lengths(count, length),
+  return derive_listed(combiner, {count, length}, Integers::progression(count, length),
                        std::move(displacements), unit, old);
 }
 

@@ -82,21 +82,20 @@ void survey_blocks(Surveyor& surveyor, const Blocks& blocks, std::int64_t first,
   const Datatype& type = blocks.type(first);
   Hull places;
   std::int64_t instances = 0;
-  const auto include = [&](std::int64_t block) {
-    const std::int64_t length = blocks.lengths[block];
-    if (length < 0) fail(Fault::invalid_argument, "block {} has the length {}", block, length);
+  const auto include = [&](std::int64_t length, std::int64_t displacement) {
     if (length == 0) return;
-    const std::int64_t start = checked::multiply(blocks.displacements[block], blocks.unit);
-    places.include(places_of(start, length, type.extent()));
-    instances = checked::add(instances, length);
+    places.include(places_of(checked::multiply(displacement, blocks.unit), length, type.extent()));
   };
 
-  if (blocks.alike() && blocks.displacements.is_progression() && end > first) {
-    include(first);
-    if (end - first > 1) include(end - 1);
+  if (blocks.alike() && end > first) {
+    include(blocks.lengths[first], blocks.displacements.least());
+    include(blocks.lengths[first], blocks.displacements.greatest());
     instances = checked::multiply(end - first, blocks.lengths[first]);
   } else {
-    for (std::int64_t block = first; block < end; ++block) include(block);
+    for (std::int64_t block = first; block < end; ++block) {
+      include(blocks.lengths[block], blocks.displacements[block]);
+      instances = checked::add(instances, blocks.lengths[block]);
+    }
   }
   surveyor.add(type.measures(), instances, places.bounds());
 }
@@ -119,6 +118,9 @@ bool forms_one_run(const Blocks& blocks) {
 }
 
 Measures measure_blocks(const Blocks& blocks, const std::optional<Bounds>& bounds) {
+  if (blocks.lengths.least() < 0) {
+    fail(Fault::invalid_argument, "block length {} is negative", blocks.lengths.least());
+  }
   Surveyor surveyor;
   if (blocks.types.size() == 1) {
     survey_blocks(surveyor, blocks, 0, blocks.count());

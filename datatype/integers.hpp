@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <functional>
 #include <initializer_list>
 #include <span>
 #include <vector>
+
+#include "datatype/checked.hpp"
 
 namespace minimpi {
 
@@ -24,10 +25,13 @@ class Integers {
     list.size_ = size;
     list.first_ = first;
     list.step_ = step;
+    list.last_ = size == 0 ? first : checked::add(first, checked::multiply(size - 1, step));
     return list;
   }
 
   std::int64_t size() const { return size_; }
+  std::int64_t least() const { return std::min(first_, last_); }
+  std::int64_t greatest() const { return std::max(first_, last_); }
   bool is_progression() const { return narrow_.empty() && wide_.empty(); }
   bool is_constant() const { return is_progression() && step_ == 0; }
 
@@ -41,17 +45,24 @@ class Integers {
   template <class T>
   void assign(std::vector<T>& storage, std::span<const T> values) {
     size_ = std::ssize(values);
-    if (std::ranges::adjacent_find(values, std::not_equal_to{}) != values.end()) {
-      storage.assign(values.begin(), values.end());
-    } else if (!values.empty()) {
-      first_ = values.front();
+    if (values.empty()) return;
+    T least = values.front();
+    T greatest = least;
+    for (const T value : values) {
+      least = std::min(least, value);
+      greatest = std::max(greatest, value);
     }
+    first_ = least;
+    last_ = greatest;
+    if (least != greatest) storage.assign(values.begin(), values.end());
   }
 
   std::vector<int> narrow_;
   std::vector<std::int64_t> wide_;
   std::int64_t size_ = 0;
+  // The ends of a progression; of any other list, its least and greatest.
   std::int64_t first_ = 0;
+  std::int64_t last_ = 0;
   std::int64_t step_ = 0;
 };
 

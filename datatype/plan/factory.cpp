@@ -9,6 +9,8 @@ namespace {
 constexpr std::size_t kLargestRecord = 512;
 // A window costs about as much as this many plain moves.
 constexpr std::size_t kMovesPerWindow = 3;
+// Fewer moves than this in all are not worth setting windows up for.
+constexpr std::size_t kLeastMoves = 16;
 constexpr auto kWindowWidth = static_cast<std::int64_t>(Permutation::kWidth);
 
 // The runs of a node that is a record, in packing order.
@@ -36,21 +38,28 @@ struct Reach {
   std::size_t size = 0;
 };
 
-Window make_window(std::span<const Segment> runs, std::int64_t offset, std::size_t start) {
-  Window window{offset, static_cast<std::ptrdiff_t>(start), {}, {}};
-  std::uint8_t packed = 0;
+std::uint64_t low_bits(std::size_t count) {
+  return ~std::uint64_t{0} >> (Permutation::kWidth - count);
+}
+
+// Adds the window for some runs whose memory starts at `offset`, and whose packed bytes at `start`.
+void add_window(Node& repeat, std::span<const Segment> runs, std::int64_t offset,
+                std::ptrdiff_t start) {
+  Permutation pack{offset, start};
+  Permutation unpack{start, offset};
+  std::size_t packed = 0;
   for (const Segment& run : runs) {
-    auto place = static_cast<std::uint8_t>(run.offset - offset);
-    for (std::size_t i = 0; i < run.size; ++i, ++packed, ++place) {
-      window.pack.source[packed] = place;
-      window.unpack.source[place] = packed;
-      window.pack.from_mask |= std::uint64_t{1} << place;
-      window.pack.to_mask |= std::uint64_t{1} << packed;
+    const auto place = static_cast<std::size_t>(run.offset - offset);
+    pack.from_mask |= low_bits(run.size) << place;
+    for (std::size_t i = 0; i < run.size; ++i, ++packed) {
+      pack.source[packed] = static_cast<std::uint8_t>(place + i);
+      unpack.source[place + i] = static_cast<std::uint8_t>(packed);
     }
   }
-  window.unpack.from_mask = window.pack.to_mask;
-  window.unpack.to_mask = window.pack.from_mask;
-  return window;
+  unpack.to_mask = pack.from_mask;
+  unpack.from_mask = pack.to_mask = low_bits(packed);
+  repeat.pack_windows.push_back(pack);
+  repeat.unpack_windows.push_back(unpack);
 }
 
 // Covers the copies of a record with windows, if that takes fewer steps than moving each run.
@@ -68,16 +77,15 @@ void add_windows(Node& repeat, std::span<const Field> record) {
     group = std::min({static_cast<std::size_t>(room / std::abs(repeat.stride)) + 1,
                       Permutation::kWidth / one.size, repeat.count});
   }
-  if (group * moves < kMovesPerWindow) return;
+  if (group * moves < kMovesPerWindow || repeat.count * moves < kLeastMoves) return;
 
-  std::array<Segment, Permutation::kWidth> runs{};
+  std::array<Segment, Permutation::kWidth> runs;
   std::size_t held = 0;
-  std::size_t start = 0;
+  std::ptrdiff_t start = 0;
   Reach reach;
-  std::vector<Window> windows;
   const auto close_window = [&] {
-    windows.push_back(make_window({runs.data(), held}, reach.lower, start));
-    start += reach.size;
+    add_window(repeat, {runs.data(), held}, reach.lower, start);
+    start += static_cast<std::ptrdiff_t>(reach.size);
     held = 0;
     reach = {};
   };
@@ -90,9 +98,7 @@ void add_windows(Node& repeat, std::span<const Field> record) {
     }
   }
   close_window();
-  if (group * moves < kMovesPerWindow * windows.size()) return;
-  repeat.windows = std::move(windows);
-  repeat.group = group;
+  if (group * moves >= kMovesPerWindow * repeat.pack_windows.size()) repeat.group = group;
 }
 
 }  // namespace
@@ -102,6 +108,7 @@ Node& NodeFactory::make(Node::Form form, std::size_t size, std::size_t run_count
   node.form = form;
   node.size = size;
   node.run_count = run_count;
+  node.kernels = &kernels_;
   return node;
 }
 
@@ -114,7 +121,7 @@ Node& NodeFactory::make_copies(Node::Form form, const Node& child, std::size_t c
 
 Piece NodeFactory::run(std::int64_t offset, std::size_t size) {
   Node& node = make(Node::Form::run, size, 1);
-  node.kernels = &kernels_for(instructions_).for_size(size);
+  node.block_kernels = &kernels_.for_size(size);
   return {offset, &node};
 }
 
@@ -174,8 +181,8 @@ void NodeFactory::add_shortcuts() {
     if (child == nullptr || child->run_count > Node::kMostFields || child->size > kLargestRecord) {
       continue;
     }
-    node.fields = fields_of(*child, kernels_for(instructions_));
-    node.permute = permute_kernel_for(instructions_);
+    node.fields = fields_of(*child, kernels_);
+    node.permute = permute_;
     if (node.form == Node::Form::repeat && node.permute != nullptr) add_windows(node, node.fields);
   }
 }

@@ -10,7 +10,9 @@ namespace minimpi {
 class NodeFactory {
  public:
   NodeFactory(std::forward_list<Node>& nodes, InstructionSet instructions)
-      : nodes_(nodes), instructions_(instructions) {}
+      : nodes_(nodes),
+        kernels_(kernels_for(instructions)),
+        permute_(permute_kernel_for(instructions)) {}
 
   Piece run(std::int64_t offset, std::size_t size);
   Piece repeat(Piece piece, std::int64_t count, std::int64_t stride);
@@ -27,7 +29,8 @@ class NodeFactory {
   Node& make_copies(Node::Form form, const Node& child, std::size_t count);
 
   std::forward_list<Node>& nodes_;
-  InstructionSet instructions_;
+  const Kernels& kernels_;
+  PermuteKernel permute_;
 };
 
 }  // namespace minimpi

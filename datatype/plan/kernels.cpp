@@ -28,6 +28,7 @@ HWY_INLINE T* lanes_at(std::byte* address) {
 // The ways to copy one block. Exactly `width` bytes:
 template <std::size_t width>
 struct Exact {
+  static constexpr bool kUnrolled = width <= 32;
   static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t /*size*/ = width) {
     if constexpr (width <= 16 || HWY_MAX_BYTES <= 16) {
       std::memcpy(to, from, width);
@@ -41,9 +42,20 @@ struct Exact {
   }
 };
 
+// Three floats or three doubles, as points in space are:
+template <std::size_t width>
+struct Triple {
+  static constexpr bool kUnrolled = true;
+  static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t /*size*/) {
+    Exact<2 * width>::copy(to, from);
+    Exact<width>::copy(to + 2 * width, from + 2 * width);
+  }
+};
+
 // Up to twice `width` bytes, in two moves that overlap:
 template <std::size_t width>
 struct Overlapped {
+  static constexpr bool kUnrolled = width <= 16;
   static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t size) {
     Exact<width>::copy(to, from);
     Exact<width>::copy(to + size - width, from + size - width);
@@ -52,6 +64,7 @@ struct Overlapped {
 
 // More than a cache line:
 struct Lines {
+  static constexpr bool kUnrolled = false;
   static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t size) {
     Exact<kLine>::copy(to, from);
     // A store within one line is cheaper than a load within one.
@@ -62,6 +75,7 @@ struct Lines {
 };
 
 struct Long {
+  static constexpr bool kUnrolled = false;
   static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t size) {
     std::memcpy(to, from, size);
   }
@@ -90,13 +104,35 @@ struct AnySize {
 };
 
 template <class Block, class To, class From>
-void copy_blocks(To to, From from, std::size_t count, std::size_t size) {
-  if constexpr (std::is_same_v<Block, Lines> || std::is_same_v<Block, Long>) {
-    for (std::size_t i = 0; i < count; ++i) Block::copy(to[i], from[i], size);
-  } else {
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < count; ++i) Block::copy(to[i], from[i], size);
+HWY_INLINE void copy_blocks(To to, From from, std::size_t count, std::size_t size) {
+  if constexpr (Block::kUnrolled) {
+    for (; count >= 8; count -= 8) {
+#pragma GCC unroll 8
+      for (int i = 0; i < 8; ++i) Block::copy(to.next(), from.next(), size);
+    }
   }
+#pragma GCC unroll 1
+  for (; count != 0; --count) Block::copy(to.next(), from.next(), size);
+}
+
+// Where numbers land side by side, one store takes several: stores are scarcer than loads.
+template <class T, class From>
+void copy_numbers(Strided to, From from, std::size_t count, std::size_t size) {
+  constexpr std::size_t kLanes = 16 / sizeof(T);
+  for (; count >= 8 && to.stride == sizeof(T); count -= 8) {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < 8; i += kLanes, to.first += 16) {
+      T lanes [[gnu::vector_size(16)]] = {};
+#pragma GCC unroll 4
+      for (std::size_t lane = 0; lane < kLanes; ++lane) {
+        T number = 0;
+        std::memcpy(&number, from.next(), sizeof number);
+        lanes[lane] = number;
+      }
+      std::memcpy(to.first, &lanes, sizeof lanes);
+    }
+  }
+  if (count != 0) copy_blocks<Exact<sizeof(T)>>(to, from, count, size);
 }
 
 // Takes a few rows at a time, so that their cache lines are used up before they are evicted.
@@ -107,10 +143,8 @@ void transpose_blocks(Strided to, Strided from, std::size_t rows, std::size_t co
   const auto step = static_cast<std::ptrdiff_t>(size);
   for (std::size_t row = 0; row < rows; row += kRows) {
     for (std::size_t column = 0; column < columns; ++column) {
-      const Strided out{to[column] + row * size, step};
-      const Strided in{from[row] + column * size, from.stride};
-      for (std::size_t i = 0; i < std::min(kRows, rows - row); ++i)
-        Block::copy(out[i], in[i], size);
+      copy_blocks<Block>(Strided{to[column] + row * size, step}, from.from(row) + step * column,
+                         std::min(kRows, rows - row), size);
     }
   }
 }
@@ -132,7 +166,7 @@ HWY_INLINE void transpose_square(Strided to, Strided from) {
   hn::Vec<decltype(tag)> rows[n];
   hn::Vec<decltype(tag)> parted[n];
 #pragma GCC unroll 16
-  for (std::size_t i = 0; i < n; ++i) rows[i] = hn::LoadU(tag, lanes_at<T>(from[i]));
+  for (std::size_t i = 0; i < n; ++i) rows[i] = hn::LoadU(tag, lanes_at<T>(from.next()));
 #pragma GCC unroll 4
   for (std::size_t round = 1; round < n; round *= 2) {
 #pragma GCC unroll 8
@@ -144,14 +178,15 @@ HWY_INLINE void transpose_square(Strided to, Strided from) {
     for (std::size_t i = 0; i < n; ++i) rows[i] = parted[i];
   }
 #pragma GCC unroll 16
-  for (std::size_t i = 0; i < n; ++i) hn::StoreU(rows[i], tag, lanes_at<T>(to[i]));
+  for (std::size_t i = 0; i < n; ++i) hn::StoreU(rows[i], tag, lanes_at<T>(to.next()));
 }
 
-template <class T>
+template <class T, std::size_t n = std::min<std::size_t>(8, HWY_MAX_BYTES / sizeof(T))>
 void transpose_lanes(Strided to, Strided from, std::size_t rows, std::size_t columns,
                      std::size_t size) {
-  constexpr std::size_t n = std::min<std::size_t>(8, HWY_MAX_BYTES / sizeof(T));
   if (rows < n || columns < n) {
+    if constexpr (n * sizeof(T) > 16)
+      return transpose_lanes<T, n / 2>(to, from, rows, columns, size);
     return transpose_blocks<Exact<sizeof(T)>>(to, from, rows, columns, size);
   }
   // The last square of a row or column steps back to fit, and does some cells again.
@@ -172,15 +207,22 @@ constexpr BlockKernels kBlockKernels{copy_blocks<Block, Strided, Strided>,
                                      copy_blocks<Block, Strided, Listed>,
                                      copy_blocks<Block, Listed, Strided>, transpose};
 
+template <class T>
+constexpr BlockKernels kNumberKernels{copy_numbers<T, Strided>, copy_numbers<T, Listed>,
+                                      copy_blocks<Exact<sizeof(T)>, Listed, Strided>,
+                                      transpose_lanes<T>};
+
 const BlockKernels& block_kernels_for(std::size_t size) {
   if (size == 1) return kBlockKernels<Exact<1>>;
   if (size == 2) return kBlockKernels<Exact<2>>;
   if (size == 3) return kBlockKernels<Overlapped<2>>;
-  if (size == 4) return kBlockKernels<Exact<4>, transpose_lanes<std::uint32_t>>;
+  if (size == 4) return kNumberKernels<std::uint32_t>;
   if (size < 8) return kBlockKernels<Overlapped<4>>;
-  if (size == 8) return kBlockKernels<Exact<8>, transpose_lanes<std::uint64_t>>;
+  if (size == 8) return kNumberKernels<std::uint64_t>;
+  if (size == 12) return kBlockKernels<Triple<4>>;
   if (size < 16) return kBlockKernels<Overlapped<8>>;
   if (size == 16) return kBlockKernels<Exact<16>>;
+  if (size == 24) return kBlockKernels<Triple<8>>;
   if (size < 32) return kBlockKernels<Overlapped<16>>;
   if (size == 32) return kBlockKernels<Exact<32>>;
   if (size < 64) return kBlockKernels<Overlapped<32>>;

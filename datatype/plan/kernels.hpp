@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "datatype/instruction_set.hpp"
 
@@ -17,6 +18,7 @@ struct Strided {
   }
   Strided operator+(std::ptrdiff_t bytes) const { return {first + bytes, stride}; }
   Strided from(std::size_t index) const { return {(*this)[index], stride}; }
+  std::byte* next() { return std::exchange(first, first + stride); }
 
   std::byte* first;
   std::ptrdiff_t stride;
@@ -24,9 +26,9 @@ struct Strided {
 
 // Places that lie at a list of offsets.
 struct Listed {
-  std::byte* operator[](std::size_t index) const { return base + offsets[index]; }
   Listed operator+(std::ptrdiff_t bytes) const { return {base + bytes, offsets}; }
   Listed from(std::size_t index) const { return {base, offsets + index}; }
+  std::byte* next() { return base + *offsets++; }
 
   std::byte* base;
   const std::uint32_t* offsets;
@@ -63,12 +65,16 @@ const Kernels& kernels_for(InstructionSet instructions);
 struct Permutation {
   static constexpr std::size_t kWidth = 64;
 
+  std::ptrdiff_t from_offset = 0;
+  std::ptrdiff_t to_offset = 0;
   std::uint64_t from_mask = 0;
   std::uint64_t to_mask = 0;
   std::array<std::uint8_t, kWidth> source{};  // of each byte stored
 };
 
-using PermuteKernel = void (*)(const Permutation&, Strided to, Strided from, std::size_t count);
+// Applies all the permutations at each of `count` places.
+using PermuteKernel = void (*)(std::span<const Permutation>, Strided to, Strided from,
+                               std::size_t count);
 
 // Null where there is no such instruction.
 PermuteKernel permute_kernel_for(InstructionSet instructions);

@@ -11,9 +11,7 @@ enum class Direction : std::uint8_t { pack, unpack };
 template <Direction direction>
 class Mover {
  public:
-  explicit Mover(const Kernels& kernels) : kernels_(kernels) {}
-
-  void whole(const Node& node, std::byte* memory, std::byte* packed) const {
+  static void whole(const Node& node, std::byte* memory, std::byte* packed) {
     if (node.child != nullptr) return copies(node, memory, 0, node.count, packed);
     if (node.form == Node::Form::run) return bytes(memory, {packed, node.size});
     parts(node, memory, 0, node.parts.size(), packed);
@@ -21,7 +19,7 @@ class Mover {
 
   // The node's packed bytes from `position`, as many as `packed` holds. The children in the middle
   // go whole, and only the two at the ends are entered.
-  void range(const Node& node, std::byte* memory, std::size_t position, Bytes packed) const {
+  static void range(const Node& node, std::byte* memory, std::size_t position, Bytes packed) {
     if (node.form == Node::Form::run) return bytes(memory + position, packed);
     if (node.child != nullptr) return range_of_copies(node, memory, position, packed);
     range_of_parts(node, memory, position, packed);
@@ -29,12 +27,13 @@ class Mover {
 
  private:
   static constexpr bool kPacking = direction == Direction::pack;
-  // How many records to move a field or a window at a time: few enough to stay in cache.
+  // How many records to move a field at a time: few enough to stay in cache.
   static constexpr std::size_t kTile = 64;
+  static constexpr std::size_t kShortRow = 8;
   static constexpr std::int64_t kCacheLine = 64;
 
-  void range_of_copies(const Node& node, std::byte* memory, std::size_t position,
-                       Bytes packed) const {
+  [[gnu::noinline]] static void range_of_copies(const Node& node, std::byte* memory,
+                                                std::size_t position, Bytes packed) {
     const Node& child = *node.child;
     std::size_t index = position / child.size;
     if (const std::size_t within = position % child.size; within != 0) {
@@ -49,8 +48,8 @@ class Mover {
     }
   }
 
-  void range_of_parts(const Node& node, std::byte* memory, std::size_t position,
-                      Bytes packed) const {
+  [[gnu::noinline]] static void range_of_parts(const Node& node, std::byte* memory,
+                                               std::size_t position, Bytes packed) {
     const auto enter = [&](std::size_t part, std::size_t within, Bytes some) {
       std::byte* origin = memory + node.parts[part].offset;
       if (node.form == Node::Form::runs) return bytes(origin + within, some);
@@ -65,10 +64,10 @@ class Mover {
     enter(last, 0, packed.subspan(node.start_of(last) - position));
   }
 
-  void parts(const Node& node, std::byte* memory, std::size_t first, std::size_t end,
-             std::byte* packed) const {
+  [[gnu::noinline]] static void parts(const Node& node, std::byte* memory, std::size_t first,
+                                      std::size_t end, std::byte* packed) {
     if (node.form == Node::Form::runs) {
-      const auto kernel = kPacking ? kernels_.pack_runs : kernels_.unpack_runs;
+      const auto kernel = kPacking ? node.kernels->pack_runs : node.kernels->unpack_runs;
       return kernel(memory, {node.parts.data() + first, end - first}, node.start_of(first), packed);
     }
     for (std::size_t part = first; part < end; ++part) {
@@ -78,35 +77,45 @@ class Mover {
   }
 
   // Copies of the child of a repeat or a list, from the one numbered `first`.
-  void copies(const Node& node, std::byte* memory, std::size_t first, std::size_t count,
-              std::byte* start) const {
+  static void copies(const Node& node, std::byte* memory, std::size_t first, std::size_t count,
+                     std::byte* start) {
     const Node& child = *node.child;
     const Strided packed{start, static_cast<std::ptrdiff_t>(child.size)};
     if (node.form == Node::Form::list) {
       return each(node, Listed{memory + node.list_base, &node.offsets[first]}, packed, count);
     }
     const Strided places = Strided{memory, node.stride}.from(first);
-    if (!node.windows.empty() && count >= node.group) return windows(node, places, packed, count);
-    if (node.fields.empty() && are_columns(child, node.stride)) {
+    if (node.group != 0 && count >= node.group) return windows(node, places, packed, count);
+    if (are_columns(child, node.stride) && child.count >= kShortRow) {
       return columns(child, places, packed, count);
     }
     each(node, places, packed, count);
   }
 
   template <class Places>
-  void each(const Node& node, Places places, Strided packed, std::size_t count) const {
+  static void each(const Node& node, Places places, Strided packed, std::size_t count) {
     const Node& child = *node.child;
     if (child.form == Node::Form::run) {
-      return blocks(*child.kernels, places, packed, count, child.size);
+      return blocks(*child.block_kernels, places, packed, count, child.size);
     }
     each_nested(node, places, packed, count);
   }
 
   template <class Places>
-  [[gnu::noinline]] void each_nested(const Node& node, Places places, Strided packed,
-                                     std::size_t count) const {
+  [[gnu::noinline]] static void each_nested(const Node& node, Places places, Strided packed,
+                                            std::size_t count) {
+    const Node& child = *node.child;
+    if (is_plain_row(child) && child.count >= std::min(count, kShortRow)) {
+      const Node& cell = *child.child;
+      const auto size = static_cast<std::ptrdiff_t>(cell.size);
+      for (; count != 0; --count) {
+        blocks(*cell.block_kernels, Strided{places.next(), child.stride}, {packed.next(), size},
+               child.count, cell.size);
+      }
+      return;
+    }
     if (node.fields.empty() || count < node.fields.size()) {
-      for (std::size_t i = 0; i < count; ++i) whole(*node.child, places[i], packed[i]);
+      for (; count != 0; --count) whole(child, places.next(), packed.next());
       return;
     }
     // A loop over the fields of one record would branch on every size. A loop over one field of
@@ -121,32 +130,28 @@ class Mover {
     }
   }
 
-  [[gnu::noinline]] void windows(const Node& node, Strided places, Strided packed,
-                                 std::size_t count) const {
+  [[gnu::noinline]] static void windows(const Node& node, Strided places, Strided packed,
+                                        std::size_t count) {
     const std::size_t groups = count / node.group;
-    const std::size_t tile = node.windows.size() == 1 ? groups : kTile;
     const auto group = static_cast<std::ptrdiff_t>(node.group);
-    for (std::size_t done = 0; done < groups; done += tile) {
-      const Strided here{places[done * node.group], places.stride * group};
-      const Strided there{packed[done * node.group], packed.stride * group};
-      const std::size_t some = std::min(tile, groups - done);
-      for (const Window& window : node.windows) {
-        if constexpr (kPacking) {
-          node.permute(window.pack, there + window.start, here + window.offset, some);
-        } else {
-          node.permute(window.unpack, here + window.offset, there + window.start, some);
-        }
-      }
-    }
+    const Strided here{places.first, places.stride * group};
+    const Strided there{packed.first, packed.stride * group};
+    kPacking ? node.permute(node.pack_windows, there, here, groups)
+             : node.permute(node.unpack_windows, here, there, groups);
     if (const std::size_t done = groups * node.group; done < count) {
       each(node, places.from(done), packed.from(done), count - done);
     }
   }
 
+  static bool is_row(const Node& node) {
+    return node.form == Node::Form::repeat && node.child->form == Node::Form::run;
+  }
+  static bool is_plain_row(const Node& node) { return is_row(node) && node.group == 0; }
+
   // Whether copies of `node` this far apart share their cache lines, as a matrix's columns do.
   static bool are_columns(const Node& node, std::int64_t stride) {
-    return node.form == Node::Form::repeat && node.child->form == Node::Form::run &&
-           stride == static_cast<std::int64_t>(node.child->size) && stride < kCacheLine;
+    return is_row(node) && stride == static_cast<std::int64_t>(node.child->size) &&
+           stride < kCacheLine;
   }
 
   [[gnu::noinline]] static void columns(const Node& column, Strided places, Strided packed,
@@ -154,9 +159,9 @@ class Mover {
     const Node& cell = *column.child;
     const Strided rows{places.first, column.stride};
     if constexpr (kPacking) {
-      cell.kernels->transpose(packed, rows, column.count, count, cell.size);
+      cell.block_kernels->transpose(packed, rows, column.count, count, cell.size);
     } else {
-      cell.kernels->transpose(rows, packed, count, column.count, cell.size);
+      cell.block_kernels->transpose(rows, packed, count, column.count, cell.size);
     }
   }
 
@@ -176,8 +181,9 @@ class Mover {
     kPacking ? copy_bytes(packed.data(), memory, packed.size())
              : copy_bytes(memory, packed.data(), packed.size());
   }
-
-  const Kernels& kernels_;
 };
+
+using Packer = Mover<Direction::pack>;
+using Unpacker = Mover<Direction::unpack>;
 
 }  // namespace minimpi

@@ -18,14 +18,6 @@ struct Field : Segment {
   const BlockKernels* kernels;
 };
 
-// The runs within one vector's width of memory, from `offset`; packed, they start at `start`.
-struct Window {
-  std::int64_t offset;
-  std::ptrdiff_t start;
-  Permutation pack;
-  Permutation unpack;
-};
-
 // A step of a plan: it maps `size` packed bytes, never none, onto memory. Its origin is where the
 // first of them lies. Nodes are shared, so a plan is no larger than the type's description.
 struct Node {
@@ -57,7 +49,8 @@ struct Node {
   Form form = Form::run;
   std::size_t size = 0;
   std::size_t run_count = 1;
-  const BlockKernels* kernels = nullptr;  // of a run
+  const BlockKernels* block_kernels = nullptr;  // of a run
+  const Kernels* kernels = nullptr;
 
   const Node* child = nullptr;
   std::size_t count = 0;
@@ -69,9 +62,10 @@ struct Node {
   std::vector<const Node*> children;
 
   // Shortcuts for moving many copies of a small child, where there are any: its runs, one by one;
-  // or windows that between them cover `group` copies.
+  // or permutations, each of one window of memory, that between them cover `group` copies.
   std::vector<Field> fields;
-  std::vector<Window> windows;
+  std::vector<Permutation> pack_windows;
+  std::vector<Permutation> unpack_windows;
   std::size_t group = 0;
   PermuteKernel permute = nullptr;
 };

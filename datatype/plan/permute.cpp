@@ -12,17 +12,56 @@ namespace minimpi {
 namespace {
 
 // NOLINTBEGIN(portability-simd-intrinsics)
-[[gnu::target("avx512bw,avx512vbmi")]] void permute_vbmi(const Permutation& permutation, Strided to,
-                                                         Strided from, std::size_t count) {
-  const __m512i source = _mm512_loadu_si512(permutation.source.data());
-  const __mmask64 from_mask = permutation.from_mask;
-  const __mmask64 to_mask = permutation.to_mask;
-#pragma GCC unroll 2
-  for (std::size_t i = 0; i < count; ++i) {
-    const __m512i bytes = _mm512_maskz_loadu_epi8(from_mask, from[i]);
-    _mm512_mask_storeu_epi8(to[i], to_mask, _mm512_maskz_permutexvar_epi8(to_mask, source, bytes));
+#define MINIMPI_VBMI gnu::target("avx512bw,avx512vbmi")
+
+// A permutation in registers.
+struct LoadedPermutation {
+  [[MINIMPI_VBMI]] explicit LoadedPermutation(const Permutation& from)
+      : source(_mm512_loadu_si512(from.source.data())),
+        from_mask(from.from_mask),
+        to_mask(from.to_mask) {}
+
+  [[MINIMPI_VBMI]] void apply(std::byte* to, const std::byte* from) const {
+    const __m512i bytes = _mm512_maskz_loadu_epi8(from_mask, from);
+    _mm512_mask_storeu_epi8(to, to_mask, _mm512_maskz_permutexvar_epi8(to_mask, source, bytes));
+  }
+
+  __m512i source;
+  __mmask64 from_mask;
+  __mmask64 to_mask;
+};
+
+[[MINIMPI_VBMI]] void permute_vbmi(std::span<const Permutation> windows, Strided to, Strided from,
+                                   std::size_t count) {
+  // The processor does not fetch ahead of masked accesses by itself.
+  constexpr std::size_t kAhead = 48;
+  const std::ptrdiff_t to_ahead = to[kAhead] - to.first;
+  const std::ptrdiff_t from_ahead = from[kAhead] - from.first;
+  const auto fetch_ahead = [&](const std::byte* target, const std::byte* origin) {
+    if (count <= kAhead) return;
+    __builtin_prefetch(target + to_ahead);
+    __builtin_prefetch(origin + from_ahead);
+  };
+
+  if (windows.size() == 1) {
+    const LoadedPermutation only(windows[0]);
+    to.first += windows[0].to_offset;
+    from.first += windows[0].from_offset;
+    for (; count != 0; --count) {
+      fetch_ahead(to.first, from.first);
+      only.apply(to.next(), from.next());
+    }
+    return;
+  }
+  for (; count != 0; --count, to.next(), from.next()) {
+    for (const Permutation& window : windows) {
+      fetch_ahead(to.first + window.to_offset, from.first + window.from_offset);
+      LoadedPermutation(window).apply(to.first + window.to_offset, from.first + window.from_offset);
+    }
   }
 }
+
+#undef MINIMPI_VBMI
 // NOLINTEND(portability-simd-intrinsics)
 
 }  // namespace

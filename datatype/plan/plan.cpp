@@ -5,8 +5,7 @@
 
 namespace minimpi {
 
-Plan::Plan(const Datatype& type, InstructionSet instructions)
-    : kernels_(kernels_for(instructions)) {
+Plan::Plan(const Datatype& type, InstructionSet instructions) {
   if (type.size() == 0) return;
   NodeFactory factory(nodes_, instructions);
   instance_ = compile(type, factory);
@@ -17,24 +16,22 @@ Plan::Plan(const Datatype& type, InstructionSet instructions)
 
 void Plan::pack(const std::byte* base, std::size_t offset, Bytes out) const {
   if (out.empty()) return;
-  const Mover<Direction::pack> mover(kernels_);
   std::byte* origin = displace(base, instance_.offset);
   if (offset == 0 && out.size() == instance_.node->size) {
-    return mover.whole(*instance_.node, origin, out.data());
+    return Packer::whole(*instance_.node, origin, out.data());
   }
-  mover.range(*instances_, origin, offset, out);
+  Packer::range(*instances_, origin, offset, out);
 }
 
 void Plan::unpack(std::byte* base, std::size_t offset, ConstBytes in) const {
   if (in.empty()) return;
-  const Mover<Direction::unpack> mover(kernels_);
   std::byte* origin = displace(base, instance_.offset);
   // One walk serves both directions; unpacking only reads these bytes.
   const Bytes packed{const_cast<std::byte*>(in.data()), in.size()};
   if (offset == 0 && in.size() == instance_.node->size) {
-    return mover.whole(*instance_.node, origin, packed.data());
+    return Unpacker::whole(*instance_.node, origin, packed.data());
   }
-  mover.range(*instances_, origin, offset, packed);
+  Unpacker::range(*instances_, origin, offset, packed);
 }
 
 Segment Plan::locate(std::size_t offset) const {

@@ -25,7 +25,6 @@ class Plan final : public Layout {
   const Piece& instance() const { return instance_; }
 
  private:
-  const Kernels& kernels_;
   std::forward_list<Node> nodes_;
   Piece instance_;
   const Node* instances_ = nullptr;  // as many as fit the address space
