@@ -2,7 +2,8 @@
 
 #include "datatype/plan/kernels.hpp"
 
-#include <bit>
+#include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
@@ -17,6 +18,7 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr std::size_t kLine = 64;
+constexpr std::ptrdiff_t kPage = 4096;
 // From here on, the C library's copy is faster than a loop of vectors.
 constexpr std::size_t kLongRun = 2048;
 
@@ -28,7 +30,7 @@ HWY_INLINE T* lanes_at(std::byte* address) {
 // The ways to copy one block. Exactly `width` bytes:
 template <std::size_t width>
 struct Exact {
-  static constexpr bool kUnrolled = width <= 32;
+  static constexpr std::size_t kUnroll = width <= 16 ? 8 : 2;
   static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t /*size*/ = width) {
     if constexpr (width <= 16 || HWY_MAX_BYTES <= 16) {
       std::memcpy(to, from, width);
@@ -45,7 +47,7 @@ struct Exact {
 // Three floats or three doubles, as points in space are:
 template <std::size_t width>
 struct Triple {
-  static constexpr bool kUnrolled = true;
+  static constexpr std::size_t kUnroll = 2;
   static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t /*size*/) {
     Exact<2 * width>::copy(to, from);
     Exact<width>::copy(to + 2 * width, from + 2 * width);
@@ -55,7 +57,7 @@ struct Triple {
 // Up to twice `width` bytes, in two moves that overlap:
 template <std::size_t width>
 struct Overlapped {
-  static constexpr bool kUnrolled = width <= 16;
+  static constexpr std::size_t kUnroll = 2;
   static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t size) {
     Exact<width>::copy(to, from);
     Exact<width>::copy(to + size - width, from + size - width);
@@ -64,7 +66,7 @@ struct Overlapped {
 
 // More than a cache line:
 struct Lines {
-  static constexpr bool kUnrolled = false;
+  static constexpr std::size_t kUnroll = 1;
   static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t size) {
     Exact<kLine>::copy(to, from);
     // A store within one line is cheaper than a load within one.
@@ -75,7 +77,7 @@ struct Lines {
 };
 
 struct Long {
-  static constexpr bool kUnrolled = false;
+  static constexpr std::size_t kUnroll = 1;
   static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t size) {
     std::memcpy(to, from, size);
   }
@@ -103,23 +105,36 @@ struct AnySize {
   }
 };
 
+// Copies all but the last `count % step` blocks, in steps that the compiler unrolls.
+template <class Block, std::size_t step, class To, class From>
+HWY_INLINE void copy_steps(To& to, From& from, std::size_t& count, std::size_t size) {
+#pragma GCC unroll 1
+  for (; count >= step; count -= step) {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < step; ++i) Block::copy(to.next(), from.next(), size);
+  }
+}
+
+// Unrolling keeps more cache misses in flight. But it slows blocks that take several moves, and
+// blocks that each lie on a page of their own.
+HWY_INLINE bool crosses_pages(const Strided& places) { return std::abs(places.stride) >= kPage; }
+HWY_INLINE bool crosses_pages(const Listed& /*places*/) { return false; }
+
 template <class Block, class To, class From>
 HWY_INLINE void copy_blocks(To to, From from, std::size_t count, std::size_t size) {
-  if constexpr (Block::kUnrolled) {
-    for (; count >= 8; count -= 8) {
-#pragma GCC unroll 8
-      for (int i = 0; i < 8; ++i) Block::copy(to.next(), from.next(), size);
-    }
+  if constexpr (Block::kUnroll > 1) {
+    if (!crosses_pages(to) && !crosses_pages(from))
+      copy_steps<Block, Block::kUnroll>(to, from, count, size);
   }
-#pragma GCC unroll 1
-  for (; count != 0; --count) Block::copy(to.next(), from.next(), size);
+  copy_steps<Block, 1>(to, from, count, size);
 }
 
 // Where numbers land side by side, one store takes several: stores are scarcer than loads.
 template <class T, class From>
 void copy_numbers(Strided to, From from, std::size_t count, std::size_t size) {
   constexpr std::size_t kLanes = 16 / sizeof(T);
-  for (; count >= 8 && to.stride == sizeof(T); count -= 8) {
+  const bool gathers = to.stride == sizeof(T) && !crosses_pages(from);
+  for (; gathers && count >= 8; count -= 8) {
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < 8; i += kLanes, to.first += 16) {
       T lanes [[gnu::vector_size(16)]] = {};

@@ -31,31 +31,30 @@ struct LoadedPermutation {
   __mmask64 to_mask;
 };
 
+// The processor does not fetch ahead of masked accesses by itself. Always inlined, because GCC
+// drops calls to a function that only prefetches.
+[[gnu::always_inline]] inline void fetch_ahead(Strided to, Strided from, std::size_t left) {
+  constexpr std::size_t kAhead = 48;
+  if (left <= kAhead) return;
+  __builtin_prefetch(to[kAhead]);
+  __builtin_prefetch(from[kAhead]);
+}
+
 [[MINIMPI_VBMI]] void permute_vbmi(std::span<const Permutation> windows, Strided to, Strided from,
                                    std::size_t count) {
-  // The processor does not fetch ahead of masked accesses by itself.
-  constexpr std::size_t kAhead = 48;
-  const std::ptrdiff_t to_ahead = to[kAhead] - to.first;
-  const std::ptrdiff_t from_ahead = from[kAhead] - from.first;
-  const auto fetch_ahead = [&](const std::byte* target, const std::byte* origin) {
-    if (count <= kAhead) return;
-    __builtin_prefetch(target + to_ahead);
-    __builtin_prefetch(origin + from_ahead);
-  };
-
   if (windows.size() == 1) {
     const LoadedPermutation only(windows[0]);
     to.first += windows[0].to_offset;
     from.first += windows[0].from_offset;
     for (; count != 0; --count) {
-      fetch_ahead(to.first, from.first);
+      fetch_ahead(to, from, count);
       only.apply(to.next(), from.next());
     }
     return;
   }
   for (; count != 0; --count, to.next(), from.next()) {
     for (const Permutation& window : windows) {
-      fetch_ahead(to.first + window.to_offset, from.first + window.from_offset);
+      fetch_ahead(to + window.to_offset, from + window.from_offset, count);
       LoadedPermutation(window).apply(to.first + window.to_offset, from.first + window.from_offset);
     }
   }
