@@ -31,3 +31,16 @@ foreach(file ${suites})
     endforeach()
   endforeach()
 endforeach()
+
+add_executable(lifetime lifetime.c)
+target_link_libraries(lifetime PRIVATE mpi_abi)
+target_compile_options(lifetime PRIVATE -std=c89 -pedantic)
+
+set(MINIMPI_ABI_REFERENCE "" CACHE PATH "A prefix with MPICH 5, whose ABI the tests compare with ours")
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+set(environment TEST_PREFIX=${PROJECT_BINARY_DIR} TEST_CC=${CMAKE_C_COMPILER}
+                TEST_ABI_REFERENCE=${MINIMPI_ABI_REFERENCE})
+foreach(name abi lifetime)
+  add_test(NAME mpi.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+  set_tests_properties(mpi.${name} PROPERTIES TIMEOUT 300 LABELS mpi ENVIRONMENT "${environment}")
+endforeach()

@@ -70,15 +70,6 @@ int error_class(int code) {
   return result;
 }
 
-// Keeps one case's wildcard receives away from the next case's messages.
-static void wait_for_all_ranks() {
-  constexpr int kTag = 32767;
-  for (int step = 1; step < size(); step *= 2) {
-    MPI_Sendrecv(nullptr, 0, MPI_BYTE, (rank() + step) % size(), kTag, nullptr, 0, MPI_BYTE,
-                 (rank() + size() - step) % size(), kTag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  }
-}
-
 }  // namespace harness
 
 int main(int argc, char** argv) {
@@ -96,7 +87,8 @@ int main(int argc, char** argv) {
     if (!each.file.ends_with(file) || (argc > 2 && each.name != argv[2])) continue;
     if (harness::rank() == 0) std::printf("%s\n", each.name.data());
     each.body();
-    harness::wait_for_all_ranks();
+    // Keeps one case's wildcard receives away from the next case's messages.
+    MPI_Barrier(MPI_COMM_WORLD);
     ++ran;
   }
   CHECK(ran > 0);

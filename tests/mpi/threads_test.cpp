@@ -1,0 +1,93 @@
+// ranks: 2
+
+#include <atomic>
+#include <functional>
+#include <thread>
+
+#include "messages.hpp"
+
+namespace messages {
+
+static void in_threads(int count, const std::function<void(int)>& body) {
+  std::vector<std::thread> threads;
+  for (int index = 0; index < count; ++index) threads.emplace_back(body, index);
+  for (std::thread& thread : threads) thread.join();
+}
+
+MPI_CASE(only_the_first_thread_is_the_main_one) {
+  int value = 0;
+  MPI_Query_thread(&value);
+  CHECK_EQ(value, MPI_THREAD_MULTIPLE);
+  MPI_Is_thread_main(&value);
+  CHECK_EQ(value, 1);
+  in_threads(1, [&](int) { MPI_Is_thread_main(&value); });
+  CHECK_EQ(value, 0);
+}
+
+MPI_CASE(threads_reduce_on_their_own_communicators) {
+  MPI_Comm parents[8];
+  for (MPI_Comm& parent : parents) MPI_Comm_dup(MPI_COMM_WORLD, &parent);
+  in_threads(8, [&](int index) {
+    for (int round = 0; round < 4; ++round) {
+      MPI_Comm comm;
+      MPI_Comm_dup(parents[index], &comm);
+      for (int step = 0; step < 25; ++step) {
+        int sum = step;
+        MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, comm);
+        CHECK_EQ(sum, 2 * step);
+      }
+      MPI_Comm_free(&comm);
+    }
+  });
+  for (MPI_Comm& parent : parents) MPI_Comm_free(&parent);
+}
+
+MPI_CASE(threads_receive_from_each_other_and_from_the_peer) {
+  for (const int peer : {harness::rank(), next()}) {
+    in_threads(4, [&](int index) {
+      for (const int count : kCounts) {
+        if (index < 2) {
+          expect_from(peer, count, index);
+        } else {
+          MPI_Ssend(from(harness::rank(), count).data(), count, MPI_INT, peer, index - 2,
+                    MPI_COMM_WORLD);
+        }
+      }
+    });
+  }
+}
+
+MPI_CASE(matched_probes_share_out_messages) {
+  std::atomic<int> sum = 0;
+  in_threads(5, [&](int index) {
+    for (int value = 1; index == 0 && value <= 100; ++value) send_int(value, next(), 0);
+    for (int turn = 0; index != 0 && turn < 25; ++turn) {
+      MPI_Message message;
+      int value = 0;
+      MPI_Mprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &message, MPI_STATUS_IGNORE);
+      MPI_Mrecv(&value, 1, MPI_INT, &message, MPI_STATUS_IGNORE);
+      sum += value;
+    }
+  });
+  CHECK_EQ(sum.load(), 5050);
+}
+
+MPI_CASE(one_thread_ends_the_wait_of_another) {
+  MPI_Request requests[2];
+  MPI_Grequest_start(nullptr, nullptr, nullptr, nullptr, &requests[0]);
+  MPI_Irecv(nullptr, 0, MPI_INT, next(), 0, MPI_COMM_WORLD, &requests[1]);
+  MPI_Request copies[] = {requests[0], requests[1]};
+  MPI_Status statuses[2];
+  in_threads(2, [&](int index) {
+    if (index == 0) {
+      MPI_Waitall(2, requests, statuses);
+    } else {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      MPI_Grequest_complete(copies[0]);
+      MPI_Cancel(&copies[1]);
+    }
+  });
+  CHECK(was_cancelled(statuses[1]));
+}
+
+}  // namespace messages
