@@ -1,9 +1,5 @@
 #include "api/c/errhandler.hpp"
 
-#include <chrono>
-#include <cstdio>
-#include <thread>
-
 #include "api/c/comm.hpp"
 #include "api/c/entry.hpp"
 
@@ -91,14 +87,7 @@ MPI_Errhandler Errhandler::share() const {
 int Errhandler::invoke(const char* call, const Rejection& error, void* owner) const {
   int code = error.code();
   const std::string message = fmt::format("{}: {}", call, error.what());
-  if (fatal()) {
-    if (error.fault() == Fault::peer_died) {
-      // The launcher is about to end the job, and should blame the rank that died, not this one.
-      std::fflush(nullptr);
-      std::this_thread::sleep_for(std::chrono::seconds(1));
-    }
-    abort_job(code, fmt::format("{} ({})", message, error_name(code)));
-  }
+  if (fatal()) abort_job(code, fmt::format("{} ({})", message, error_name(code)));
   remember_error(code, message);
   if (const auto* custom = static_cast<const CustomHandler*>(custom_.get())) {
     if (custom->on_comm != nullptr) {

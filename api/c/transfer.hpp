@@ -91,9 +91,14 @@ class Posting {
     set_status(status, operation_.envelope.source, operation_.envelope.tag, operation_.bytes,
                cancelled);
     if (operation_.fault != Fault::none && !cancelled) throw_failure(operation_);
+    if (!operation_.payload.contiguous()) [[unlikely]] {
+      check_whole_elements();
+    }
   }
 
  private:
+  void check_whole_elements() const;
+
   TypeRef type_;
   Operation operation_;
 };

@@ -194,6 +194,18 @@ MPI_CASE(a_short_buffer_is_an_error_and_is_not_overrun) {
               MPI_Recv(nullptr, 0, MPI_INT, previous(), 6, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
 }
 
+MPI_CASE(a_message_may_end_inside_a_derived_type_but_not_inside_an_element) {
+  MPI_Datatype evens;
+  MPI_Type_vector(2, 1, 2, MPI_INT, &evens);
+  MPI_Type_commit(&evens);
+  int got[3];
+  for (const auto& [bytes, error] : {std::pair{4, MPI_SUCCESS}, {5, MPI_ERR_TYPE}}) {
+    MPI_Send("12345", bytes, MPI_BYTE, next(), 0, MPI_COMM_WORLD);
+    CHECK_ERROR(error, MPI_Recv(got, 1, evens, previous(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+  }
+  MPI_Type_free(&evens);
+}
+
 MPI_CASE(a_transfer_outlives_its_datatype_and_communicator) {
   MPI_Comm comm;
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
