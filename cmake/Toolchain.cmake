@@ -13,6 +13,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options(-Wall -Wextra -Wshadow -fno-plt $<$<BOOL:${MINIMPI_WERROR}>:-Werror>)
+if(CMAKE_UNITY_BUILD)
+  # GCC takes an included source for a header, where an anonymous namespace would be a mistake.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endif()
 if(MINIMPI_SANITIZE)
   add_compile_options(-fsanitize=${MINIMPI_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
