@@ -5,6 +5,7 @@
 
 #include "launcher/text.hpp"
 #include "runtime/error.hpp"
+#include "runtime/settings/collective_rows.hpp"
 
 namespace minimpi::launcher {
 namespace {
@@ -53,7 +54,9 @@ std::string lower_case(std::string_view text) {
 }
 
 // Open MPI's parameters tune parts that minimpi does not have, except for these.
-std::optional<GivenOption> translate_mca(std::string_view key, const std::string& value) {
+std::optional<GivenOption> translate_mca(std::string_view key, const std::string& value,
+                                         Settings& settings) {
+  if (set_mca_parameter(settings, key, value, "--mca")) return std::nullopt;
   if (is_among(key, "plm_rsh_agent plm_ssh_agent")) return GivenOption{"launch-agent", value};
   if (key == "btl" && is_among(value, "tcp self,tcp tcp,self"))
     return GivenOption{"transport", "tcp"};
@@ -69,7 +72,7 @@ std::string take_value(std::span<const std::string>& words, std::string_view opt
   return value;
 }
 
-std::optional<GivenOption> take_option(std::span<const std::string>& words) {
+std::optional<GivenOption> take_option(std::span<const std::string>& words, Settings& settings) {
   const std::string word = take_value(words, "");
   const std::string_view spelled = cut(word, '=').first;
   const std::string_view name = spelled.substr(spelled.starts_with("--") ? 2 : 1);
@@ -87,7 +90,7 @@ std::optional<GivenOption> take_option(std::span<const std::string>& words) {
   }
   if (is_among(name, "mca gmca prtemca pmixmca")) {
     const std::string key = value();
-    return translate_mca(key, take_value(words, spelled));
+    return translate_mca(key, take_value(words, spelled), settings);
   }
   if (is_among(name, "env genv")) {
     std::string assignment = value();

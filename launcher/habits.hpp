@@ -18,7 +18,7 @@ struct GivenOption {
 
 // Takes the option at the front of `words`, and returns it under minirun's own name. Returns
 // nothing for one that needs no more handling, and throws for one that minirun cannot honour.
-std::optional<GivenOption> take_option(std::span<const std::string>& words);
+std::optional<GivenOption> take_option(std::span<const std::string>& words, Settings& settings);
 
 std::string take_value(std::span<const std::string>& words, std::string_view option);
 

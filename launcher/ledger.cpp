@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <utility>
 
@@ -39,7 +40,7 @@ void Ledger::check_exchange() {
 }
 
 void Ledger::saw_death(Rank witness, Rank peer) {
-  if (!ranks_[witness].dead_peer) ranks_[witness].dead_peer = peer;
+  if (!ranks_[witness].report) ranks_[witness].missed_peers.push_back(peer);
 }
 
 void Ledger::aborted(Rank rank, int code, const std::string& reason) {
@@ -51,9 +52,7 @@ void Ledger::aborted(Rank rank, int code, const std::string& reason) {
 void Ledger::finished(Rank rank) { ranks_[rank].joined = false; }
 
 void Ledger::disconnected(Rank rank) {
-  const Account& account = ranks_[rank];
-  if (closed_ || !account.joined || account.failed) return;
-  if (!vanished_ || (ranks_[*vanished_].dead_peer && !account.dead_peer)) vanished_ = rank;
+  if (ranks_[rank].joined) blame(rank, 1, " ended without calling MPI_Finalize", true);
 }
 
 void Ledger::exited(Rank rank, int wait_status) {
@@ -72,32 +71,46 @@ void Ledger::exited(Rank rank, int wait_status) {
 }
 
 void Ledger::record(Failure failure) {
-  if (!first_ && !(closed_ && failed())) first_ = std::move(failure);
+  if (!closed_) reports_.push_back({std::move(failure), std::nullopt});
 }
 
-void Ledger::blame(Rank rank, int exit_code, const std::string& what) {
+void Ledger::blame(Rank rank, int exit_code, const std::string& what, bool provisional) {
   Account& account = ranks_[rank];
-  const bool was_awaited = vanished_ == rank || (secondhand_ && secondhand_cause_ == rank);
-  if (std::exchange(account.failed, true) || (closed_ && !was_awaited)) return;
-  if (vanished_ == rank) vanished_.reset();
-  std::optional<Failure>& slot = account.dead_peer ? secondhand_ : first_;
-  if (slot) return;
-  slot = {exit_code, account.name + what};
-  if (account.dead_peer) secondhand_cause_ = *account.dead_peer;
+  Report report{{exit_code, account.name + what}, rank, provisional};
+  if (account.report) {
+    if (reports_[*account.report].provisional) reports_[*account.report] = std::move(report);
+    return;
+  }
+  const auto explains = [&](const Report& earlier) { return excuse(earlier) == rank; };
+  if (closed_ && (provisional || std::ranges::none_of(reports_, explains))) return;
+  account.report = reports_.size();
+  reports_.push_back(std::move(report));
+}
+
+std::optional<Rank> Ledger::excuse(const Report& report) const {
+  if (!report.rank) return std::nullopt;
+  for (const Rank peer : ranks_[*report.rank].missed_peers) {
+    if (ranks_[peer].joined) return peer;
+  }
+  return std::nullopt;
 }
 
 std::optional<Failure> Ledger::verdict() const {
-  std::optional<Failure> failure = first_;
-  if (!failure && vanished_) {
-    failure = {1, ranks_[*vanished_].name + " ended without calling MPI_Finalize"};
+  if (reports_.empty()) return std::nullopt;
+  const auto first =
+      std::ranges::find_if(reports_, [this](const Report& each) { return !excuse(each); });
+  if (first == reports_.end()) {
+    const Report& witness = reports_.front();
+    return Failure{witness.failure.exit_code,
+                   fmt::format("contact with {} was lost (then {})", ranks_[*excuse(witness)].name,
+                               witness.failure.description)};
   }
-  if (!secondhand_) return failure;
-  if (!failure) {
-    return Failure{secondhand_->exit_code,
-                   fmt::format("contact with {} was lost (then {})", ranks_[secondhand_cause_].name,
-                               secondhand_->description)};
-  }
-  failure->description += fmt::format(" (then {})", secondhand_->description);
+  Failure failure = first->failure;
+  const auto witness = std::ranges::find_if(reports_, [&](const Report& each) {
+    return first->rank && excuse(each) == first->rank && !each.provisional;
+  });
+  if (witness != reports_.end())
+    failure.description += fmt::format(" (then {})", witness->failure.description);
   return failure;
 }
 

@@ -32,32 +32,37 @@ class Ledger {
   // From now on ranks end because minirun ends them, which is no news.
   void close() { closed_ = true; }
 
-  bool failed() const { return first_ || vanished_ || secondhand_; }
+  bool failed() const { return !reports_.empty(); }
   std::optional<Failure> verdict() const;
 
  private:
   struct Account {
     std::string name;
     std::optional<std::string> card = {};  // in the exchange that is under way
-    std::optional<Rank> dead_peer = {};    // the first death that it saw
+    std::vector<Rank> missed_peers = {};   // those that it found gone
     bool joined = false;                   // between MPI_Init and MPI_Finalize
-    bool failed = false;
+    std::optional<std::size_t> report = {};
   };
 
-  void blame(Rank rank, int exit_code, const std::string& what);
+  struct Report {
+    Failure failure;
+    std::optional<Rank> rank;
+    // The rank's program is gone, but a wrapper has yet to tell how it ended.
+    bool provisional = false;
+  };
+
+  void blame(Rank rank, int exit_code, const std::string& what, bool provisional = false);
   void check_exchange();
+  // The death that explains a report, if there is one.
+  std::optional<Rank> excuse(const Report& report) const;
 
   std::vector<Account> ranks_;
   std::size_t cards_laid_ = 0;
   std::optional<Rank> waiter_;    // has laid its card
   std::optional<Rank> absentee_;  // has exited in good order, and so will lay no card
   bool closed_ = false;
-
-  // News does not arrive in the order of events, so it is ranked by what it proves.
-  std::optional<Failure> first_;       // a failure that nothing else explains
-  std::optional<Rank> vanished_;       // its program is gone, but its wrapper has not exited yet
-  std::optional<Failure> secondhand_;  // a failure of a rank that had seen a peer die
-  Rank secondhand_cause_ = 0;
+  // In the order of arrival, which across processes and hosts is not the order of events.
+  std::vector<Report> reports_;
 };
 
 }  // namespace minimpi::launcher

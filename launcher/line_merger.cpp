@@ -10,8 +10,9 @@ void LineMerger::write(Writer writer, std::string_view tag, std::string_view tex
   constexpr std::size_t kStdioBlock = 4096;
   Held& held = held_[writer];
   held.tag = tag;
-  const bool starts_fragment =
-      held.text.empty() || held.text.ends_with('\n') || text.find('\n') != text.npos;
+  const std::size_t last_newline = text.rfind('\n');
+  const bool starts_fragment = held.fragment_start == held.text.size() || last_newline != text.npos;
+  if (last_newline != text.npos) held.fragment_start = held.text.size() + last_newline + 1;
   const auto due = now + (text.size() % kStdioBlock == 0 ? kBufferTailDelay : kFragmentDelay);
   held.fragment_due = starts_fragment ? due : std::min(held.fragment_due, due);
   held.text += text;
@@ -53,8 +54,8 @@ void LineMerger::show_due(Clock::time_point now) {
   for (const bool fragments : {false, true}) {
     for (auto next = held_.begin(); next != held_.end();) {
       const auto held = next++;
-      const auto& [tag, text, fragment_due] = held->second;
-      const std::size_t length = !fragments            ? text.rfind('\n') + 1
+      const auto& [tag, text, fragment_start, fragment_due] = held->second;
+      const std::size_t length = !fragments            ? fragment_start
                                  : fragment_due <= now ? text.size()
                                                        : 0;
       if (length == 0) continue;
@@ -69,7 +70,7 @@ void LineMerger::show_due(Clock::time_point now) {
 
 void LineMerger::show(std::map<Writer, Held>::iterator held, std::size_t length) {
   const Writer writer = held->first;
-  auto& [tag, text, fragment_due] = held->second;
+  auto& [tag, text, fragment_start, fragment_due] = held->second;
   if (open_line_ && open_line_ != writer) emit_(*std::exchange(open_line_, std::nullopt), "\n");
   const bool continues = open_line_.has_value();
   const std::string_view piece(text.data(), length);
@@ -86,6 +87,7 @@ void LineMerger::show(std::map<Writer, Held>::iterator held, std::size_t length)
   open_line_ = piece.ends_with('\n') ? std::nullopt : std::optional(writer);
   if (!continues || !open_line_) patience_ends_.reset();
   held_bytes_ -= length;
+  fragment_start -= std::min(fragment_start, length);
   if (text.erase(0, length).empty()) held_.erase(held);
 }
 

@@ -41,7 +41,8 @@ class LineMerger {
   struct Held {
     std::string tag;
     std::string text;
-    Clock::time_point fragment_due;  // when to show the part after the last newline
+    std::size_t fragment_start = 0;  // just after the last newline
+    Clock::time_point fragment_due;
   };
 
   void continue_open_line();

@@ -210,7 +210,7 @@ class CommandLine {
   std::vector<std::string> take_options(std::span<const std::string>& words) {
     std::vector<std::string> own;
     while (!words.empty() && words.front().starts_with('-') && words.front() != "--") {
-      std::optional<GivenOption> given = take_option(words);
+      std::optional<GivenOption> given = take_option(words, options_.settings);
       if (!given) continue;
       const std::string name = (given->name.size() == 1 ? "-" : "--") + given->name;
       const CLI::Option* const known = app_.get_option_no_throw(name);

@@ -83,9 +83,11 @@ std::filesystem::path working_directory() {
 // Lets a program built against another MPI's standard ABI load minimpi. The folder holds nothing
 // else, so no other library is displaced.
 std::string library_path() {
-  const std::filesystem::path prefix = std::filesystem::path(os::executable_path()).parent_path().parent_path();
+  const std::filesystem::path prefix =
+      std::filesystem::path(os::executable_path()).parent_path().parent_path();
   const std::string_view own = variable("LD_LIBRARY_PATH");
-  return fmt::format("LD_LIBRARY_PATH={}{}{}/lib/minirun", own, own.empty() ? "" : ":", prefix.native());
+  return fmt::format("LD_LIBRARY_PATH={}{}{}/lib/minirun", own, own.empty() ? "" : ":",
+                     prefix.native());
 }
 
 ProgramPlan plan_program(const ProgramOptions& program, const Options& options, bool local) {
@@ -105,7 +107,10 @@ ProgramPlan plan_program(const ProgramOptions& program, const Options& options, 
   variables.insert(variables.end(), options.variables.begin(), options.variables.end());
   variables.insert(variables.end(), program.variables.begin(), program.variables.end());
   for (const auto& [key, given] : options.settings.given()) {
-    variables.push_back(variable_name(key) + '=' + given.value);
+    // A rank may work in another folder.
+    const bool is_path = key == "coll.rules_file" && !given.value.empty();
+    variables.push_back(variable_name(key) + '=' +
+                        (is_path ? (working_directory() / given.value).native() : given.value));
   }
   return plan;
 }

@@ -53,7 +53,7 @@ Core::Core(Bootstrap& bootstrap, const Settings& settings, const Log& log)
     std::vector<std::string> cards = bootstrap.exchange(doorstep.card);
     tcp_ = std::make_unique<tcp::Transport>(
         std::move(doorstep.gate), std::move(cards), Identity{bootstrap.secret(), rank_}, settings,
-        tcp::Transport::Surroundings{service_, doorbell_, log, holding_back_});
+        tcp::Transport::Surroundings{service_, doorbell_, log, bootstrap, holding_back_});
   }
   if (bootstrap.control_descriptor() >= 0) {
     service_.watch(bootstrap.control_descriptor(), [&] { return bootstrap.serve_control(); });

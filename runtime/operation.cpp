@@ -12,7 +12,7 @@ void throw_failure(const Operation& operation) {
     case Fault::withdrawn:
       fail(fault, "rank {} gave up its side of the transfer", peer);
     case Fault::peer_left:
-      fail(fault, "waiting for rank {}, which has already finalized", peer);
+      fail(fault, "waiting for rank {}, which has already finalized or exited", peer);
     case Fault::peer_died:
       fail(fault, "rank {} died or cannot be reached", peer);
     case Fault::protocol:

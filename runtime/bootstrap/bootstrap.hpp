@@ -30,8 +30,8 @@ class Bootstrap {
   // A local address that other hosts are known to reach, or empty.
   virtual std::string reachable_address() const { return {}; }
 
-  // Reports that a peer has died, so that this rank is not blamed if it fails in turn. Any thread
-  // may call it.
+  // Reports that a peer has died, or may have, so that this rank is not blamed if it fails in turn.
+  // Any thread may call it.
   virtual void report_death(Rank /*peer*/) {}
   // Asks whoever started the job to end it with this exit code. The caller then exits. Returns
   // true if the launcher tells the user this rank and `reason`; otherwise the caller should.

@@ -93,6 +93,8 @@ void Transport::on_dialled(Connection& connection, DialResult result) {
   const bool left = result.outcome == Outcome::refused;
   around_.log.write(left ? LogLevel::info : LogLevel::warning, "cannot reach rank {} ({})",
                     connection.rank, result.detail);
+  // A refusal does not tell an orderly end from a death, but the launcher knows which it was.
+  if (left) around_.bootstrap.report_death(connection.rank);
   connection.state = State::closed;
   report(connection, left ? Fault::peer_left : Fault::peer_died);
 }
@@ -160,7 +162,7 @@ void Transport::check_for_cuts() {
   for (const auto& connection : connections_) {
     if (!connection || connection->state != State::open) continue;
     if (!os::unanswered_for(connection->socket.get(), patience_)) continue;
-    around_.log.write(LogLevel::warning, "the host of rank {} has not answered for {} s",
+    around_.log.write(LogLevel::info, "the host of rank {} has not answered for {} s",
                       connection->rank, patience_.count());
     os::hang_up(connection->socket.get());
   }

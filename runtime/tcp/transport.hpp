@@ -21,6 +21,7 @@ class Transport {
     ServiceThread& service;
     Doorbell& doorbell;
     const Log& log;
+    Bootstrap& bootstrap;
     bool& holding_back;  // set while frames wait in an outbox for the next poll
   };
 

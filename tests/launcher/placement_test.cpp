@@ -1,0 +1,149 @@
+#include <gtest/gtest.h>
+
+#include <filesystem>
+
+#include "launcher/plan.hpp"
+#include "launcher/text.hpp"
+#include "runtime/error.hpp"
+#include "runtime/os/process.hpp"
+
+namespace minimpi::launcher {
+namespace {
+
+Options options_of(std::string_view line) {
+  const std::vector<std::string_view> words = split(line, " ");
+  return parse_options({words.begin(), words.end()}).value();
+}
+
+// Each rank's host, in a row.
+std::string placement(std::string_view line) {
+  const JobPlan plan = plan_job(options_of(line));
+  std::string row;
+  for (const std::size_t host : plan.host_of) row += plan.hosts[host].name;
+  return row;
+}
+
+template <class Action>
+testing::AssertionResult is_refused(Action action, std::string_view reason) {
+  try {
+    action();
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find(reason) != std::string_view::npos) {
+      return testing::AssertionSuccess();
+    }
+    return testing::AssertionFailure() << "refused with: " << error.what();
+  }
+  return testing::AssertionFailure() << "accepted";
+}
+
+TEST(Placement, FollowsSlotsAndWrapsAround) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"-H a:2,b:3 app", "aabbb"},
+      {"-H a,b,a app", "aab"},
+      {"-H a:2 -H b app", "aab"},
+      {"-np 3 -H a:2,b:3 app", "aab"},
+      {"-np 7 -H a:2,b app", "aabaaba"},
+      {"--map-by node -H a:3,b,c:2 app", "abcaca"},
+      {"-ppn 2 -hosts a:9,b app", "aabb"},
+      {"-npernode 2 -n3 -host a,b app", "aab"},
+      {"--map-by ppr:2:node -H a,b app", "aabb"},
+      {"-pernode -H a:4,b:4 app", "ab"},
+      {"-H a:2,b:2 -n 1 x : -n 3 y", "aabb"},
+      {"-n 1 -host a x : -host b:2 y", "abb"},
+      {"--np=2 --oversubscribe --allow-run-as-root --mca pml ob1 --bind-to none -H a app", "aa"},
+  };
+  for (const auto& [line, hosts] : cases) EXPECT_EQ(placement(line), hosts) << line;
+}
+
+TEST(Placement, NamesForThisHostShareOneAgent) {
+  const JobPlan plan = plan_job(options_of("-H localhost,a,127.0.0.1:2 app"));
+  ASSERT_EQ(plan.hosts.size(), 2U);
+  EXPECT_TRUE(plan.hosts[0].local);
+  EXPECT_EQ(plan.hosts[0].ranks(), (std::vector<Rank>{0, 2, 3}));
+  EXPECT_FALSE(plan.hosts[1].local);
+}
+
+TEST(CommandLine, LeavesTheProgramItsArguments) {
+  using Words = std::vector<std::string>;
+  EXPECT_EQ(options_of("-n 2 app -n 3 --help --").programs[0].arguments,
+            (Words{"app", "-n", "3", "--help", "--"}));
+  EXPECT_EQ(options_of("-- cut -d : -f 1").programs[0].arguments,
+            (Words{"cut", "-d", ":", "-f", "1"}));
+  const Options options = options_of("-genv A 1 -env B=2 -x C=[3,4] x : -env D -5 y");
+  EXPECT_EQ(options.variables, (Words{"C=[3,4]", "A=1"}));
+  EXPECT_EQ(options.programs[0].variables, Words{"B=2"});
+  EXPECT_EQ(options.programs[1].variables, Words{"D=-5"});
+  EXPECT_EQ(options_of("-mca btl self,tcp x").settings.text("transport"), "tcp");
+}
+
+TEST(CommandLine, PassesOnOpenMpisTuning) {
+  const JobPlan plan =
+      plan_job(options_of("--mca coll_tuned_dynamic_rules_filename rules -wdir /tmp x"));
+  os::Environment environment;
+  for (const std::string& each : plan.hosts[0].programs[0].variables) environment.set(each);
+  EXPECT_EQ(std::filesystem::weakly_canonical(environment.get("MINIMPI_COLL_RULES_FILE")),
+            std::filesystem::current_path() / "rules");
+}
+
+TEST(CommandLine, NamesEachMistake) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"", "no program"},
+      {"-np 2 app :", "no program"},
+      {"-np", "needs a value"},
+      {"-np app", "not 'app'"},
+      {"-np 65537 app", "from 1 to 65536"},
+      {"-H a:65536,b app", "at most 65536 ranks"},
+      {"-n 1 x : y", "each needs -np"},
+      {"--tagoutput app", "did you mean --tag-output"},
+      {"--tag-output=no app", "takes no value"},
+      {"--transport udp app", "did you mean 'tcp'"},
+      {"--set transprot=tcp app", "did you mean 'transport'"},
+      {"--mca coll_tuned_reduce_algoritm 3 app", "did you mean"},
+      {"--set transport app", "KEY=VALUE"},
+      {"-x MINIMPI_TRANSPORT=udp app", "bad value 'udp'"},
+      {"--timeout soon app", "whole number of seconds"},
+      {"--rankfile ranks app", "is not supported"},
+      {"--map-by socket:PE=4 app", "--map-by takes"},
+      {"--bind-to socket app", "none or core"},
+      {"-H -oProxyCommand=x app", "not a host name"},
+      {"-H a;b app", "not a host name"},
+      {"-f /no/such/file app", "No such file"},
+      {"-f / app", "Is a directory"},
+      {"-f /dev/zero app", "over 16 MiB"},
+  };
+  for (const auto& [line, reason] : cases) {
+    EXPECT_TRUE(is_refused([text = line] { placement(text); }, reason)) << line;
+  }
+}
+
+TEST(HostFile, ReadsTheSameHoweverItWasSaved) {
+  const Hosts expected = {{"a", 2}, {"b.example", 4}, {"fd00::1", 1}};
+  for (const char* text : {
+           "a slots=2\nb.example slots=4\nfd00::1\n",
+           "a:2\nb.example:4\n[fd00::1]:1",
+           "a\nb.example:3\na\nb.example\nfd00::1 slots=1\n",
+           "\xEF\xBB\xBF# hosts\r\n\r\n\ta\tslots=2 # mine\r\nb.example : 4\r\nfd00::1\r\n",
+           "a slots = 2 max_slots=8\rb.example max-slots=4\r[fd00::1]\r",
+       }) {
+    EXPECT_EQ(parse_host_file(text, "hosts"), expected) << text;
+  }
+}
+
+TEST(HostFile, NamesABadLine) {
+  for (const std::string line : {"b:", "b:0", "b:x", "b:1:2", "b 4", "b slots=", "b,c", "[::1]4"}) {
+    EXPECT_TRUE(is_refused([&] { parse_host_file("a\r\n\r\n" + line, "hosts"); }, "hosts, line 3:"))
+        << line;
+  }
+  EXPECT_TRUE(is_refused([] { parse_host_file("# none\n", "hosts"); }, "names no host"));
+  EXPECT_TRUE(is_refused([] { parse_host_file({"\xFF\xFEz\0", 4}, "hosts"); }, "UTF-16"));
+}
+
+TEST(SlurmHosts, ExpandsRangesAndRepeats) {
+  EXPECT_EQ(parse_slurm_hosts("n[09-10,7],login,r[1-2]x[3]", "4(x3),2,1(x2)"),
+            (Hosts{{"n09", 4}, {"n10", 4}, {"n7", 4}, {"login", 2}, {"r1x3", 1}, {"r2x3", 1}}));
+  EXPECT_TRUE(is_refused([] { parse_slurm_hosts("n[1-3]", "4(x2)"); }, "does not match"));
+  EXPECT_TRUE(is_refused([] { parse_slurm_hosts("n[0-2147483647]", "1"); }, "over 65536"));
+}
+
+}  // namespace
+}  // namespace minimpi::launcher

@@ -1,0 +1,188 @@
+"""How jobs end. Job.finish() also checks that no process is left."""
+
+import contextlib
+import os
+import signal
+import socket
+import unittest
+
+from support import (
+    MINIRUN,
+    PRETEND_SSH,
+    SCENARIO,
+    Case,
+    Job,
+    read_proc,
+    tcp_listeners,
+    variable_of,
+    wait_until,
+)
+
+# Goes on after its program, so that the program is a grandchild.
+WRAPPER = ("sh", "-c", '"$@"; exit $?', "sh")
+
+
+class Failures(Case):
+    def test_the_first_failure_is_named_and_sets_the_code(self) -> None:
+        for how, number, code, cause in (
+            ("exit", 3, 3, "exited with code 3"),
+            ("exit", 0, 1, "exited without calling MPI_Finalize"),
+            ("abort", 42, 42, "MPI_Abort"),
+            ("abort", 256, 1, "MPI_Abort"),
+            ("abort", 0, 1, "MPI_Abort"),
+            ("signal", int(signal.SIGSEGV), 139, "was killed by SIGSEGV"),
+        ):
+            for transport in ("auto", "tcp"):
+                with self.subTest(how=how, number=number, transport=transport):
+                    words = ("--transport", transport, SCENARIO, "leave", how, number)
+                    self.assert_fails(self.minirun("-np", 3, *words), code, f"rank 2[^(]*{cause}")
+
+    def test_waiting_for_a_rank_that_has_finalized_fails(self) -> None:
+        result = self.minirun("-np", 2, SCENARIO, "leave", "finalize", 0)
+        self.assertRegex(result.err, r"rank 0.*MPI_Recv.*rank 1")
+        self.assertNotEqual(result.code, 0)
+
+    def test_a_rank_killed_before_first_contact_is_blamed(self) -> None:
+        go = self.folder / "go"
+        slow_to_tell = ("sh", "-c", '"$@"; exec sleep 600', "sh")
+        job = self.start("-np", 2, "--transport", "tcp", *slow_to_tell, SCENARIO, "late", go)
+        os.kill(job.ready(2)[1], signal.SIGKILL)
+        go.touch()
+        self.assertRegex(
+            job.finish().err, r"minirun: rank 1[^(]* ended without calling MPI_Finalize"
+        )
+
+    def test_a_rank_that_never_joins_fails_the_job(self) -> None:
+        result = self.minirun("-np", 1, "true", ":", "-np", 1, SCENARIO, "hello")
+        self.assert_fails(result, 1, "rank 0.* without calling MPI_Init, where rank 1")
+
+    def test_a_death_behind_a_lingering_wrapper_fails_the_job(self) -> None:
+        line = '"$0" leave exit 3; sleep 600'
+        result = self.minirun("-np", 2, "sh", "-c", line, SCENARIO)
+        self.assert_fails(result, 1, "rank 1[^(]* ended without calling MPI_Finalize")
+
+    def test_timeout(self) -> None:
+        result = self.minirun("-np", 2, "sleep", 600, env={"MPIEXEC_TIMEOUT": "1"})
+        self.assert_fails(result, 124, "timed out after 1 s")
+
+    def test_a_rank_may_fork(self) -> None:
+        self.assert_prints(self.minirun("-np", 2, SCENARIO, "fork"), [])
+
+    def start_stubborn_job(self) -> Job:
+        """Ranks in and outside MPI, one deaf to SIGTERM behind a wrapper, and a daemon."""
+        hold = (SCENARIO, "hold", self.folder / "never")
+        deaf = ("sh", "-c", 'trap "" TERM; (setsid sleep 600 &); "$@"; sleep 600', "sh")
+        job = self.start("-n", 2, *hold, ":", "-n", 1, *WRAPPER, *hold, ":", "-n", 1, *deaf, *hold)
+        job.ready(4)
+        return job
+
+    def test_nothing_outlives_a_launcher_that_is_asked_to_end(self) -> None:
+        numbers = (signal.SIGINT, signal.SIGTERM)
+        jobs = [self.start_stubborn_job() for _ in numbers]
+        for job, number in zip(jobs, numbers, strict=True):
+            job.process.send_signal(number)
+        for job, number in zip(jobs, numbers, strict=True):
+            job.process.wait()
+            self.assertEqual(job.processes(), [])
+            result = job.finish()
+            self.assertEqual(result.code, 128 + number)
+            self.assertTrue(result.err.endswith(f"minirun: ended by {number.name}\n"), result.err)
+
+    def test_nothing_outlives_a_launcher_that_is_killed(self) -> None:
+        for kill in (os.kill, os.killpg):
+            job = self.start_stubborn_job()
+            kill(job.process.pid, signal.SIGKILL)
+            self.assertEqual(job.finish().code, -signal.SIGKILL)
+
+    def test_nothing_outlives_an_agent_or_its_keeper(self) -> None:
+        for name in ("minirun-agent", "minirun-keeper"):
+            job = self.start_stubborn_job()
+            os.kill(job.processes(name)[0], signal.SIGKILL)
+            result = job.finish()
+            self.assertRegex(result.err, r"minirun: lost host \S+ \(ranks [-,\d]+\)")
+            self.assertEqual(result.code, 1)
+
+    def test_ranks_end_themselves_when_all_guardians_are_killed(self) -> None:
+        job = self.start("-np", 2, *WRAPPER, SCENARIO, "hold", self.folder / "never")
+        job.ready(2)
+        guardians = [p for p in job.processes() if read_proc(p, "comm").startswith(b"minirun")]
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in guardians:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, number)
+        self.assertEqual(job.finish().code, -signal.SIGKILL)
+
+    def test_signals_reach_the_ranks(self) -> None:
+        traps = "trap 'echo usr1' USR1; trap 'echo term; exit' TERM"
+        line = f"{traps}; sleep 600 & echo ready $PMI_RANK $$; wait; sleep 600 & echo on; wait"
+        job = self.start("-np", 1, "sh", "-c", line)
+        job.ready(1)
+        job.process.send_signal(signal.SIGUSR1)
+        self.assertEqual([job.stdout.readline() for _ in range(2)], [b"usr1\n", b"on\n"])
+        job.process.terminate()
+        self.assertEqual(job.finish().out, "term\n")
+
+
+class RemoteFailures(Failures):
+    placement = (*PRETEND_SSH, "-H", "a,b")
+
+    def test_suspending_minirun_suspends_remote_ranks(self) -> None:
+        job = self.start("-np", 2, SCENARIO, "hold", self.folder / "go")
+        pids = [*job.ready(2).values(), job.process.pid]
+        job.process.send_signal(signal.SIGTSTP)
+        wait_until(lambda: all(b") T " in read_proc(pid, "stat") for pid in pids), "all to stop")
+        (self.folder / "go").touch()
+        job.process.send_signal(signal.SIGCONT)
+        self.assert_prints(job.finish(), [])
+
+
+class Strangers(Case):
+    def call_in_vain(self, family: socket.AddressFamily, address: str | tuple[str, int]) -> None:
+        """One hangs up, one speaks HTTP, one stalls, and many stay silent."""
+        for greeting in [None, b"GET / HTTP/1.0\r\n\r\n" * 9, b"m"] + [b""] * 300:
+            caller = socket.socket(family)
+            self.addCleanup(caller.close)
+            caller.connect(address)
+            if greeting is None:
+                caller.close()
+            elif greeting:
+                caller.sendall(greeting)
+
+    def test_stray_callers_do_not_keep_ranks_from_each_other(self) -> None:
+        go = self.folder / "go"
+        limited = ("sh", "-c", 'ulimit -n 256; exec "$@"', "sh", SCENARIO)
+        job = self.start("-np", 2, "--transport", "tcp", *limited, "late", go)
+        for pid in job.ready(2).values():
+            [(_, port)] = tcp_listeners(pid)
+            self.call_in_vain(socket.AF_INET, ("127.0.0.1", port))
+        go.touch()
+        self.assert_prints(job.finish(), [])
+
+    def test_a_one_host_job_listens_no_wider_than_it_must(self) -> None:
+        loopback = {"0100007F", "00000000000000000000000001000000"}
+        for transport, allowed in (("shm", set[str]()), ("tcp", loopback)):
+            go = self.folder / transport
+            job = self.start("-np", 2, "--transport", transport, SCENARIO, "hold", go)
+            secret = variable_of(job.ready(2)[0], "MINIRUN_SECRET")
+            for pid in job.processes():
+                self.assertFalse(dict(tcp_listeners(pid)).keys() - allowed)
+                self.assertNotIn(secret.encode(), read_proc(pid, "cmdline"))
+            go.touch()
+            self.assert_prints(job.finish(), [])
+
+    def test_stray_callers_do_not_keep_a_rank_from_its_agent(self) -> None:
+        line = 'echo ready $PMI_RANK $$; read go; exec "$0" hello'
+        # Fewer descriptors than there will be silent callers.
+        limited = ("sh", "-c", 'ulimit -n 128; exec "$@"', "sh", MINIRUN)
+        job = self.spawn(*limited, "-np", 1, "sh", "-c", line, SCENARIO)
+        rank = job.ready(1)[0]
+        name = variable_of(rank, "MINIRUN_SOCKET")
+        self.call_in_vain(socket.AF_UNIX, f"\0{name}")
+        wrong = {"SOCKET": name, "SECRET": "0" * 64, "RANK": "0", "SIZE": "1"}
+        impostor = self.spawn(SCENARIO, "hello", env={f"MINIRUN_{k}": v for k, v in wrong.items()})
+        self.assertIn("refused", impostor.finish().err)
+        self.assert_prints(job.finish(b"go\n"), ["rank 0 of 1"])
+
+
+if __name__ == "__main__":
+    unittest.main()
