@@ -24,7 +24,7 @@ class Until;
 //
 // Messages between two ranks match in the order posted. A failed one throws where it is awaited,
 // except that a truncation is reported when the collective ends, so that no peer is left waiting.
-class Context {
+class MINIMPI_PUBLIC Context {
  public:
   enum class Form : std::uint8_t { blocking, nonblocking, persistent };
 
@@ -115,11 +115,11 @@ class Context {
 inline Pool& pool_of(Context& ctx) { return ctx.pool(); }
 
 // Runs another collective as a phase of this one, with the algorithm selected for it on `team`.
-Task delegate(Context& ctx, Team& team, Call call);
+MINIMPI_PUBLIC Task delegate(Context& ctx, Team& team, Call call);
 inline Task delegate(Context& ctx, const Call& call) { return delegate(ctx, ctx.team(), call); }
 
 // Throws the Error for a rank of the job that ended in this way.
-[[noreturn]] void throw_fate(Rank job_rank, Fault fate);
+[[noreturn]] MINIMPI_PUBLIC void throw_fate(Rank job_rank, Fault fate);
 
 // Room for packed bytes, for as long as it lives.
 class Scratch : public Payload {
@@ -178,7 +178,7 @@ class Transfer final : private Listener {
 };
 
 // Any number of sends and receives. Awaiting it waits for them all; then it may be used again.
-class Batch : private Listener {
+class MINIMPI_PUBLIC Batch : private Listener {
  public:
   explicit Batch(Context& ctx) : ctx_(ctx) {}
   ~Batch() {

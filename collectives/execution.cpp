@@ -24,23 +24,36 @@ std::exception_ptr outcome_of(const Task& task, Context& ctx) {
   return thrown ? thrown : late;
 }
 
-}  // namespace
-
-void run(Team& team, const Call& call) {
-  Context ctx(team, team.initiate(call, false), Context::Form::blocking);
-  const Task task = ctx.choose(call)(ctx, call);
-  Engine& engine = ctx.engine();
+void wait_unless_one_dies(const Task& task, const Communicator& comm) {
+  Engine& engine = comm.engine();
   unsigned deaths_seen = 0;
   engine.wait_until([&] {
     if (task.done()) return true;
     if (engine.deaths() != deaths_seen) [[unlikely]] {
       deaths_seen = engine.deaths();
-      if (const auto death = death_among(team.comm())) std::rethrow_exception(death);
+      if (const auto death = death_among(comm)) std::rethrow_exception(death);
     }
     return false;
   });
+}
+
+template <class Wait>
+void run_blocking(Team& team, const Call& call, Wait wait) {
+  Context ctx(team, team.initiate(call, false), Context::Form::blocking);
+  const Task task = ctx.choose(call)(ctx, call);
+  wait(task);
   task.await_resume();
   if (ctx.late_error()) std::rethrow_exception(ctx.late_error());
+}
+
+}  // namespace
+
+void run(Team& team, const Call& call) {
+  run_blocking(team, call, [&](const Task& task) { wait_unless_one_dies(task, team.comm()); });
+}
+
+void run(Team& team, const Call& call, Waiter& waiter) {
+  run_blocking(team, call, [&](const Task& task) { waiter.wait_for(task); });
 }
 
 Execution::Execution(Team& team, const Call& call, Form form)

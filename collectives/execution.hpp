@@ -10,6 +10,18 @@ namespace minimpi {
 // The blocking form. If it throws, nothing of it is still posted.
 void run(Team& team, const Call& call);
 
+// Makes progress until the task is done, or gives it up by throwing.
+class Waiter {
+ public:
+  virtual void wait_for(const Task& task) = 0;
+
+ protected:
+  ~Waiter() = default;
+};
+
+// The blocking form, for a caller with its own reasons to stop waiting.
+void run(Team& team, const Call& call, Waiter& waiter);
+
 // The nonblocking and persistent forms. It advances whenever the engine makes progress. What the
 // call refers to must outlive it. It is linked into its workspace's list while it waits.
 class Execution : public Hook<Execution> {

@@ -13,7 +13,7 @@ using Members = std::shared_ptr<const std::vector<Rank>>;
 // The minimal communicator: some ranks, and a context that keeps their messages apart from all
 // others. It moves bytes, and trusts its arguments. Messages from one sender match in the order
 // sent. Operations refer only to the engine, so they may outlive the communicator.
-class Communicator {
+class MINIMPI_PUBLIC Communicator {
  public:
   // `rank` is the source that our messages carry: our index in `members`, unless they are the far
   // side of an intercommunicator.

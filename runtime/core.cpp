@@ -135,25 +135,30 @@ bool Core::progress() {
 }
 
 void Core::await_progress(Clock::time_point deadline) {
+  if (!await_briefly()) idle_until_progress(deadline);
+}
+
+bool Core::await_briefly() {
   int spins = spins_before_yielding_;
   do {
-    if (poll()) return;
+    if (poll()) return true;
   } while (spins-- > 0 && !lock_.contended());
-  idle_until_progress(deadline);
+  // With more ranks than CPUs, most waits end here.
+  const unsigned stirs = lock_.stirs();
+  for (int turn = 0; turn < 3; ++turn) {
+    yield();
+    if (poll() || lock_.stirs() != stirs) return true;
+  }
+  return false;
+}
+
+void Core::yield() {
+  const ProgressLock::Pause pause(lock_);
+  std::this_thread::yield();
 }
 
 void Core::idle_until_progress(Clock::time_point deadline) {
   const unsigned stirs = lock_.stirs();
-  const auto yield = [&] {
-    const ProgressLock::Pause pause(lock_);
-    std::this_thread::yield();
-  };
-  // With more ranks than CPUs, most waits end here, without a look at the clock.
-  for (int turn = 0; turn < 3; ++turn) {
-    yield();
-    if (poll() || lock_.stirs() != stirs) return;
-  }
-
   const Clock::time_point start = Clock::now();
   bool may_fetch = !placement_.crowded;  // if crowded, the sender is only waiting for its turn
   std::uint32_t last_announcement = 0;
@@ -204,10 +209,12 @@ bool Core::look_for_gone_peers() {
   return !gone.empty();
 }
 
-void Core::shut_down() {
+void Core::shut_down(Clock::duration patience) {
   // Nothing rings when a peer's kernel acknowledges our bytes, so these waits look for themselves.
   const auto look_until = [&](auto holds) {
-    for (Clock::duration pause = 50us; !holds(); pause = std::min(2 * pause, kLookInterval)) {
+    const Clock::time_point start = Clock::now();
+    for (Clock::duration pause = 50us; !holds() && Clock::now() - start < patience;
+         pause = std::min(2 * pause, kLookInterval)) {
       await_progress(Clock::now() + pause);
     }
   };

@@ -31,8 +31,10 @@ class Core final : public Engine {
 
   bool progress() override;
   void await_progress(Clock::time_point deadline) override;
+  bool await_briefly() override;
+  bool look_for_gone_peers() override;
 
-  void shut_down();
+  void shut_down(Clock::duration patience);
   ProgressLock& lock() { return lock_; }
 
  private:
@@ -42,9 +44,9 @@ class Core final : public Engine {
   bool poll();
   bool poll_transports();
   bool poll_watchers();
+  void yield();
   void idle_until_progress(Clock::time_point deadline);
   bool fetch_stalled();
-  bool look_for_gone_peers();
 
   Rank rank_;
   ServiceThread service_;

@@ -63,6 +63,11 @@ class Engine {
   // Makes progress until something happens or the deadline passes: it spins, then yields, then
   // sleeps. It may return early, so call it in a loop.
   virtual void await_progress(Clock::time_point deadline) = 0;
+  // The start of that, which reads no clock and never sleeps. Returns whether anything happened.
+  virtual bool await_briefly() { return progress(); }
+  // Brings fate_of() up to date. Waits do so only when idle, so a busy one that must notice a death
+  // promptly calls this. It looks every 20 ms at most.
+  virtual bool look_for_gone_peers() { return false; }
 
   // TCP holds back the later sends of a burst, to write them together. They leave at the next
   // progress, or within a millisecond. Call this when a burst is over; it costs one branch.

@@ -2,23 +2,24 @@
 
 #include <fmt/core.h>
 
-#include <functional>
 #include <string_view>
 #include <utility>
 
-namespace minimpi {
+#include "runtime/log_sink.hpp"
 
-enum class LogLevel { debug, info, warning, off };
+namespace minimpi {
 
 // Where a runtime's remarks go. A default one discards them: the library itself never prints.
 class Log {
  public:
-  using Sink = std::function<void(LogLevel, std::string_view)>;
+  using Sink = LogSink;
 
   Log() = default;
   Log(LogLevel threshold, Sink sink) : threshold_(threshold), sink_(std::move(sink)) {}
 
-  // Lines on stderr, each starting with `prefix`. `level` is a value of the `log.level` setting.
+  // `level` is a value of the `log.level` setting.
+  static LogLevel threshold_for(std::string_view level);
+  // Lines on stderr, each starting with `prefix`.
   static Log to_stderr(std::string_view prefix, std::string_view level);
 
   bool enabled(LogLevel level) const { return level >= threshold_; }

@@ -68,6 +68,6 @@ struct Arrival {
 };
 
 // Throws the Error that says how a failed operation ended, and names its peer.
-[[noreturn]] void throw_failure(const Operation& operation);
+[[noreturn]] MINIMPI_PUBLIC void throw_failure(const Operation& operation);
 
 }  // namespace minimpi

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <span>
 
+#include "runtime/visibility.hpp"
+
 namespace minimpi {
 
 using Bytes = std::span<std::byte>;
@@ -84,6 +86,6 @@ class Payload {
 };
 
 // Copies all of `from` to the start of `to`, which must be at least as long.
-void copy(const Payload& from, const Payload& to);
+MINIMPI_PUBLIC void copy(const Payload& from, const Payload& to);
 
 }  // namespace minimpi

@@ -50,11 +50,14 @@ void offer_memory(Gate& gate, const Identity& identity, const os::Descriptor& me
 }
 
 os::Descriptor fetch_memory(ServiceThread& service, const Identity& identity, Rank owner,
-                            const std::string& socket) {
+                            const std::string& socket, std::optional<Clock::time_point> deadline) {
   const auto promise = std::make_shared<std::promise<DialResult>>();
   std::future<DialResult> answer = promise->get_future();
   dial(service, {{socket}}, identity, owner, std::chrono::seconds(30),
        [promise](DialResult result) { promise->set_value(std::move(result)); });
+  if (deadline && answer.wait_until(*deadline) == std::future_status::timeout) {
+    fail(Fault::deadline, "rank {} did not answer in time", owner);
+  }
   const DialResult result = answer.get();
   if (!result.connection) fail(Fault::system, "{}", result.detail);
   os::Descriptor memory = os::receive_descriptor(result.connection.get());
@@ -108,7 +111,7 @@ Placement find_placement(Bootstrap& bootstrap, const Settings& settings, Service
                    memory = os::create_nameless_memory(
                        shm::Segment::size_for(static_cast<int>(sharers.size()))));
     } else if (sharers.size() > 1) {
-      memory = fetch_memory(service, identity, owner, cards[owner].socket());
+      memory = fetch_memory(service, identity, owner, cards[owner].socket(), bootstrap.deadline());
     }
     if (memory) {
       placement.shm = std::make_unique<shm::Transport>(memory, sharers, identity.rank,

@@ -35,6 +35,8 @@ void ProgressLock::wake_paused() {
   doorbell_.ring();
 }
 
+void ProgressLock::wake_sleepers() { doorbell_.ring(); }
+
 ProgressLock::Pause::Pause(ProgressLock& lock)
     : lock_(lock), depth_(std::exchange(lock.depth_, 0)) {
   if (depth_ == 0) return;

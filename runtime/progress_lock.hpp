@@ -44,6 +44,8 @@ class ProgressLock {
     if (paused_ != 0) wake_paused();
   }
   unsigned stirs() const { return stirs_; }
+  // Has sleeping threads poll again, for a Watcher that has news. It needs no lock.
+  void wake_sleepers();
 
  private:
   void acquire();

@@ -25,8 +25,8 @@ Runtime::Runtime(std::unique_ptr<Bootstrap> bootstrap, Settings settings, Log lo
 
 Runtime::~Runtime() = default;
 
-void Runtime::shut_down() {
-  core_->shut_down();
+void Runtime::shut_down(Clock::duration patience) {
+  core_->shut_down(patience);
   bootstrap_->finish();
 }
 

@@ -23,8 +23,8 @@ class Runtime {
   ~Runtime();
 
   // Delivers what this rank has sent, then tells its peers and the launcher that it has left.
-  // It is no barrier.
-  void shut_down();
+  // It is no barrier. `patience` bounds each of its two waits for a peer that does not read.
+  void shut_down(Clock::duration patience = Clock::duration::max());
 
   // All ranks, under context 0.
   const Communicator& world() const { return world_; }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/envelope.hpp"
+#include "runtime/visibility.hpp"
 
 namespace minimpi::topo {
 
@@ -16,7 +17,7 @@ struct Axis {
 
 // A Cartesian grid whose cells are ranks, in row-major order. With no axes it has one cell.
 // Every function checks its arguments.
-class Grid {
+class MINIMPI_PUBLIC Grid {
  public:
   explicit Grid(std::vector<Axis> axes);
 

@@ -9,6 +9,7 @@
 #include "api/c/entry.hpp"
 #include "api/c/request.hpp"
 #include "runtime/bootstrap/environment.hpp"
+#include "runtime/progress_thread.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::c {
@@ -27,11 +28,14 @@ std::thread::id init_thread;
 int runtime_holders = 0;
 bool runtime_stopped = false;
 pid_t runtime_owner = 0;
+// No destructor may join it at exit, which a forked child runs too.
+ProgressThread* progress_thread = nullptr;
 
 void stop_runtime() {
   if (std::exchange(runtime_stopped, true)) return;
   finish_freed_requests();
   flush_process_buffer();
+  delete std::exchange(progress_thread, nullptr);
   process.runtime->shut_down();
 }
 
@@ -93,10 +97,15 @@ void finalize() {
 Runtime& acquire_runtime(int thread_level) {
   if (runtime_stopped) reject_outside_init();
   if (process.runtime == nullptr) start_runtime();
-  if (thread_level == MPI_THREAD_MULTIPLE && !process.runtime->lock().enabled()) {
+  const bool with_progress_thread = process.runtime->settings().flag("progress.thread");
+  if ((thread_level == MPI_THREAD_MULTIPLE || with_progress_thread) &&
+      !process.runtime->lock().enabled()) {
     process.runtime->lock().enable();
     process.locking_once_started = Locking::runtime;
     if (process.locking == Locking::none) process.locking = Locking::runtime;
+    if (with_progress_thread) {
+      progress_thread = new ProgressThread(*process.engine, process.runtime->lock());
+    }
   }
   ++runtime_holders;
   return *process.runtime;

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <new>
 
+#include "runtime/visibility.hpp"
+
 #if defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/asan_interface.h>
 #else
@@ -16,7 +18,7 @@ namespace minimpi {
 
 // Recycles coroutine frames and scratch space, so that a repeated collective allocates nothing and
 // touches no fresh pages. Blocks are aligned to cache lines and sized in powers of two.
-class Pool {
+class MINIMPI_PUBLIC Pool {
  public:
   Pool() = default;
   Pool(const Pool&) = delete;

@@ -32,7 +32,7 @@ class Meter {
 };
 
 // A payload for a simulation: reading and writing it does nothing.
-Payload phantom(std::size_t size);
+MINIMPI_PUBLIC Payload phantom(std::size_t size);
 
 // What all the teams of one rank share. It outlives them, and its runtime outlives it. Like the
 // runtime, it is used under the progress lock.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <chrono>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +28,9 @@ class Bootstrap {
   // Gives every rank every rank's card: at most 400 printable characters, without spaces. All
   // ranks call it equally often, and only while the runtime starts.
   virtual std::vector<std::string> exchange(std::string_view card) = 0;
+
+  // When starting should be given up, if ever. exchange() keeps to it by itself.
+  virtual std::optional<std::chrono::steady_clock::time_point> deadline() const { return {}; }
 
   // A local address that other hosts are known to reach, or empty.
   virtual std::string reachable_address() const { return {}; }

@@ -123,6 +123,11 @@ class Dialling : public std::enable_shared_from_this<Dialling> {
   void on_connected(std::size_t route) {
     Greeting& greeting = *attempts_[route].greeting;
     greeting.timer.cancel();
+    // A call to a vacant port of this host may get that same port as its own, and answer itself.
+    std::error_code error;
+    if (greeting.socket.local_endpoint(error) == greeting.socket.remote_endpoint(error) && !error) {
+      return on_error(route, asio::error::connection_refused);
+    }
     greeting.hear(greeting.challenge, then(route, &Dialling::on_challenge));
   }
 
@@ -141,6 +146,7 @@ class Dialling : public std::enable_shared_from_this<Dialling> {
   void on_verdict(std::size_t route) {
     Greeting& greeting = *attempts_[route].greeting;
     if (!handshake::is_genuine(identity_.secret, greeting.response, greeting.verdict)) {
+      result_.foreign = true;
       return decide(route, Outcome::refused, "another job or rank listens there");
     }
     if (greeting.verdict.admitted == 0) return decide(route, Outcome::declined, "declined");

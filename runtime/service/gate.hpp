@@ -61,6 +61,7 @@ struct DialResult {
   };
 
   Outcome outcome = Outcome::unreachable;
+  bool foreign = false;  // a listener there has another secret or rank
   os::Descriptor connection;
   std::string detail;  // what happened at each address
 };

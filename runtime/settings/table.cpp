@@ -23,6 +23,8 @@ const std::vector<Setting>& settings_table() {
          "the senders"},
         {"wait.spin_us", Type::integer, "2000",
          "Microseconds that a waiting rank polls before it sleeps"},
+        {"progress.thread", Type::flag, "false",
+         "Runs a thread that advances nonblocking operations while the program computes"},
         {"shm.eager_limit", Type::integer, "128K",
          "The largest message sent over shared memory before its receive is posted; at most 1M"},
         {"shm.cross_copy", Type::flag, "true",
