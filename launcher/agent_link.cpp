@@ -26,7 +26,7 @@ AgentProcess start_local_agent() {
   if (pid == 0) {
     link.near = {};
     os::Descriptor out = os::duplicate(link.far.get());
-    serve_as_agent(std::move(link.far), std::move(out));
+    serve_as_agent(std::move(link.far), std::move(out), /*remote=*/false);
   }
   return {pid, "the agent", std::move(link.near), {}};
 }

@@ -228,4 +228,14 @@ Hosts parse_slurm_hosts(std::string_view node_list, std::string_view tasks_per_n
   return hosts.finish("Slurm's node list");
 }
 
+Hosts slurm_allocation() {
+  const std::string_view nodes = variable("SLURM_JOB_NODELIST");
+  if (nodes.empty()) return {};
+  // Inside a step the task counts are the step's, and may cover only some of the job's nodes.
+  const std::string_view tasks = variable("SLURM_TASKS_PER_NODE");
+  const std::string_view cpus = variable("SLURM_JOB_CPUS_PER_NODE");
+  const bool partial = expand_task_counts(tasks).size() < expand_task_counts(cpus).size();
+  return parse_slurm_hosts(nodes, partial ? cpus : tasks);
+}
+
 }  // namespace minimpi::launcher

@@ -29,6 +29,8 @@ Hosts read_host_file(const std::string& path);
 
 // Slurm's "node[01-03,7],login" and "4(x3),2,1".
 Hosts parse_slurm_hosts(std::string_view node_list, std::string_view tasks_per_node);
+// The hosts of the Slurm job that this process is in; none outside one.
+Hosts slurm_allocation();
 
 // A number from 1 to kMaxRanks. `what` names it in the error.
 int parse_count(std::string_view text, std::string_view what);

@@ -35,7 +35,7 @@ int run(const std::vector<std::string>& words) {
   if (words.size() == 1 && words.front() == launcher::kAgentOption) {
     os::Descriptor in = os::duplicate(STDIN_FILENO);
     ::dup2(os::open_null_device().get(), STDIN_FILENO);
-    launcher::serve_as_agent(std::move(in), os::duplicate(STDOUT_FILENO));
+    launcher::serve_as_agent(std::move(in), os::duplicate(STDOUT_FILENO), /*remote=*/true);
   }
   const std::optional<launcher::Options> options = launcher::parse_options(words);
   return options ? launcher::run_job(*options, launcher::plan_job(*options)) : 0;

@@ -71,7 +71,7 @@ class CommandLine {
         return std::nullopt;
       }
     } while (take_program(words));
-    if (options_.hosts.empty()) options_.hosts = default_hosts();
+    if (options_.hosts.empty()) options_.hosts = slurm_allocation();
     if (options_.verbose && !options_.settings.given().contains("log.level")) {
       options_.settings.set("log.level", "info", "-v");
     }
@@ -172,15 +172,6 @@ class CommandLine {
   void add_hosts(const Hosts& more) {
     Hosts& hosts = options_.programs.size() == 1 ? options_.hosts : program().hosts;
     hosts.insert(hosts.end(), more.begin(), more.end());
-  }
-
-  static Hosts default_hosts() {
-    const std::string_view nodes = variable("SLURM_JOB_NODELIST");
-    const std::string_view tasks = variable("SLURM_TASKS_PER_NODE");
-    // Within a step, as under `srun --pty bash`, the counts are those of the step's nodes.
-    const std::string_view step_nodes = variable("SLURM_STEP_NODELIST");
-    if (nodes.empty() || tasks.empty()) return {};
-    return parse_slurm_hosts(step_nodes.empty() ? nodes : step_nodes, tasks);
   }
 
   void add_variable(const std::string& text, std::vector<std::string>& variables) {

@@ -22,6 +22,9 @@ constexpr std::size_t kOutputWindow = std::size_t{512} << 10;
 // What the ranks have left running gets this long to end by itself, as a `tee` would.
 constexpr Milliseconds kLinger{250};
 
+// A remote agent learns the job's own limit on silence only with its plan.
+constexpr Milliseconds kWaitForPlan{25000};
+
 // The addresses of minirun's host and of this one, which ssh has just shown to work.
 std::string ssh_addresses() {
   const auto words = split(variable("SSH_CONNECTION"), " ");
@@ -31,12 +34,13 @@ std::string ssh_addresses() {
 
 class Agent {
  public:
-  Agent(os::Descriptor in, os::Descriptor out, pid_t rank_group)
+  Agent(os::Descriptor in, os::Descriptor out, bool remote, pid_t rank_group)
       : rank_group_(rank_group),
         link_(loop_, std::move(in), std::move(out),
               {.message = std::bind_front(&Agent::on_order, this),
                .closed = [this](const std::string&) { abandon(); }}) {
     link_.send({Kind::hello, control::kEveryRank, ssh_addresses()});
+    if (remote) heartbeat_.start(kWaitForPlan);
   }
 
   // Returns the exit code.
@@ -277,7 +281,7 @@ class Agent {
 };
 
 // Returns the agent's exit code, as a shell would.
-int keep(os::Descriptor in, os::Descriptor out) {
+int keep(os::Descriptor in, os::Descriptor out, bool remote) {
   sigset_t all;
   sigfillset(&all);
   ::sigprocmask(SIG_BLOCK, &all, nullptr);
@@ -294,7 +298,7 @@ int keep(os::Descriptor in, os::Descriptor out) {
     os::adopt_orphans();
     ::setpgid(0, 0);
     os::write_all(out.get(), Greeting::text());
-    return Agent(std::move(in), std::move(out), rank_group).run();
+    return Agent(std::move(in), std::move(out), remote, rank_group).run();
   }
   in = {};
   out = {};
@@ -306,9 +310,9 @@ int keep(os::Descriptor in, os::Descriptor out) {
 
 }  // namespace
 
-void serve_as_agent(os::Descriptor in, os::Descriptor out) {
+void serve_as_agent(os::Descriptor in, os::Descriptor out, bool remote) {
   try {
-    ::_exit(keep(std::move(in), std::move(out)));
+    ::_exit(keep(std::move(in), std::move(out), remote));
   } catch (const std::exception& error) {
     os::write_all(STDERR_FILENO, fmt::format("minirun's agent: {}\n", error.what()));
     ::_exit(1);

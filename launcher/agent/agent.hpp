@@ -19,6 +19,6 @@ inline constexpr std::string_view kAgentOption = "--serve-as-agent";
 inline constexpr Milliseconds kFailureGrace{500};
 
 // Turns this process into the keeper. `in` and `out` are the link to minirun.
-[[noreturn]] void serve_as_agent(os::Descriptor in, os::Descriptor out);
+[[noreturn]] void serve_as_agent(os::Descriptor in, os::Descriptor out, bool remote);
 
 }  // namespace minimpi::launcher

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import unittest
 import uuid
@@ -117,6 +118,9 @@ class Job:
         )
         assert self.process.stdout
         self.stdout = self.process.stdout
+        # Ends any wait that has no deadline of its own, such as a read.
+        self.watchdog = threading.Timer(DEADLINE + 10, self.kill_all)
+        self.watchdog.start()
 
     def processes(self, name: str = "") -> list[int]:
         found = [p for p in all_processes() if self.mark.encode() in read_proc(p, "environ")]
@@ -134,11 +138,15 @@ class Job:
         wait_until(lambda: not self.processes(), "the job's processes to end")
         return Result(self.process.returncode, os.fsdecode(out), os.fsdecode(err))
 
+    def kill_all(self) -> None:
+        for pid in self.processes():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+
     def destroy(self) -> None:
+        self.watchdog.cancel()
         with self.process:
-            for pid in self.processes():
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
+            self.kill_all()
 
 
 class Case(unittest.TestCase):

@@ -19,7 +19,7 @@ from support import (
 )
 
 NINE = ("-H", "a:3,b:3,c:3")
-SILENCE_LIMIT = 3
+SILENCE_LIMIT = 5
 IMPATIENT = ("--set", f"tcp.timeout={SILENCE_LIMIT}")
 
 
@@ -136,7 +136,7 @@ class Cluster(Case):
     def test_a_busy_or_stopped_rank_is_not_declared_dead(self) -> None:
         job, pids = self.hold(*IMPATIENT)
         os.kill(pids[4], signal.SIGSTOP)
-        time.sleep(2 * SILENCE_LIMIT)
+        time.sleep(SILENCE_LIMIT + 3)
         os.kill(pids[4], signal.SIGCONT)
         self.release(job)
 

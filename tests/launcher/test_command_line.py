@@ -105,6 +105,14 @@ class OneHost(Case):
         self.assert_prints(result, hello_from(2))
 
 
+class Allocation(Case):
+    def test_slurm_names_the_hosts(self) -> None:
+        job = {"SLURM_JOB_NODELIST": "n[8-9]", "SLURM_JOB_CPUS_PER_NODE": "2(x2)"}
+        for tasks, hosts in (("2,1", ["n8", "n8", "n9"]), ("1", ["n8", "n8", "n9", "n9"])):
+            env = job | {"SLURM_TASKS_PER_NODE": tasks}
+            self.assert_prints(self.minirun(*PRETEND_SSH, "printenv", "HOSTNAME", env=env), hosts)
+
+
 class Joining(Case):
     def test_a_program_alone_is_one_rank(self) -> None:
         self.assert_prints(self.spawn(SCENARIO, "hello").finish(), hello_from(1))
