@@ -21,6 +21,11 @@ class Layout {
  public:
   virtual void pack(const std::byte* base, std::size_t offset, Bytes out) const = 0;
   virtual void unpack(std::byte* base, std::size_t offset, ConstBytes in) const = 0;
+  // Copies the first `size` bytes between two buffers of this layout in one pass, or declines.
+  virtual bool copy_alike(const std::byte* /*from*/, std::byte* /*to*/,
+                          std::size_t /*size*/) const {
+    return false;
+  }
 
  protected:
   ~Layout() = default;
@@ -79,6 +84,8 @@ class Payload {
   }
 
  private:
+  friend void copy(const Payload& from, const Payload& to);
+
   std::byte* base_ = nullptr;
   std::size_t size_ = 0;
   const Layout* layout_ = nullptr;

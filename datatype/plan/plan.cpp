@@ -1,9 +1,31 @@
 #include "datatype/plan/plan.hpp"
 
+#include <cstdlib>
+
 #include "datatype/plan/compiler.hpp"
 #include "datatype/plan/mover.hpp"
 
 namespace minimpi {
+namespace {
+
+// Whether a node is nothing but repeats around one run, with the shorter strides further in.
+bool is_grid(const Node& node) {
+  if (node.form != Node::Form::repeat) return false;
+  const Node& child = *node.child;
+  return child.form == Node::Form::run ||
+         (std::abs(child.stride) <= std::abs(node.stride) && is_grid(child));
+}
+
+void copy_grid(const Node& grid, std::size_t count, std::byte* to, std::byte* from) {
+  const Node& child = *grid.child;
+  Strided targets{to, grid.stride};
+  Strided sources{from, grid.stride};
+  if (child.form == Node::Form::run)
+    return child.block_kernels->strided(targets, sources, count, child.size);
+  for (; count != 0; --count) copy_grid(child, child.count, targets.next(), sources.next());
+}
+
+}  // namespace
 
 Plan::Plan(const Datatype& type, InstructionSet instructions) {
   if (type.size() == 0) return;
@@ -32,6 +54,14 @@ void Plan::unpack(std::byte* base, std::size_t offset, ConstBytes in) const {
     return Unpacker::whole(*instance_.node, origin, packed.data());
   }
   Unpacker::range(*instances_, origin, offset, packed);
+}
+
+bool Plan::copy_alike(const std::byte* from, std::byte* to, std::size_t size) const {
+  const Node& grid = size <= instance_.node->size ? *instance_.node : *instances_;
+  if (!is_grid(grid) || size % grid.child->size != 0) return false;
+  copy_grid(grid, size / grid.child->size, displace(to, instance_.offset),
+            displace(from, instance_.offset));
+  return true;
 }
 
 Segment Plan::locate(std::size_t offset) const {

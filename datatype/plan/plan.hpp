@@ -18,6 +18,7 @@ class Plan final : public Layout {
 
   void pack(const std::byte* base, std::size_t offset, Bytes out) const override;
   void unpack(std::byte* base, std::size_t offset, ConstBytes in) const override;
+  bool copy_alike(const std::byte* from, std::byte* to, std::size_t size) const override;
 
   // The rest of the run that holds this packed byte.
   Segment locate(std::size_t offset) const;

@@ -184,6 +184,22 @@ void check_element_counts(Arena& arena, Generator& generator) {
   }
 }
 
+void check_copy(const Type& type, Arena& source, Generator& generator) {
+  Arena target(type, source.buffer().count, ~0U);
+  const Memory expected = target.with(source.packed());
+  // First some of it, which need not end with an instance.
+  const Payload from = source.buffer().payload();
+  const Payload start = from.slice(0, generator.between(0, static_cast<std::int64_t>(from.size())));
+  Arena partly = target;
+  Memory bytes(start.size());
+  start.read(0, bytes);
+  partly.buffer().payload().write(0, bytes);
+  copy(start, target.buffer().payload());
+  ASSERT_TRUE(same(target.memory(), partly.memory()));
+  copy(from, target.buffer().payload());
+  ASSERT_TRUE(same(target.memory(), expected));
+}
+
 void check_external32(const Type& type) {
   Arena source(type, 1, 1);
   Arena target(type, 1, 2);
@@ -217,6 +233,7 @@ TEST(RandomTypes, AgreeWithTheirTypeMaps) {
     check_segments(arena);
     check_element_counts(arena, generator);
     check_fragments(type, count, generator.fragments(packed_size(type, count)));
+    check_copy(type, arena, generator);
     if (seed % 4 == 0) check_external32(type);
   }
 }
