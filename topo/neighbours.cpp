@@ -1,5 +1,7 @@
 #include "topo/neighbours.hpp"
 
+#include <algorithm>
+
 #include "collectives/context.hpp"
 #include "topo/blocks.hpp"
 #include "topo/topology.hpp"
@@ -17,10 +19,16 @@ Task exchange_with_neighbours(Context& ctx, const Call& call, Blocks out) {
   Batch batch(ctx);
   for (const auto [peer, block] : outgoing.hops) batch.send(out[block], peer);
   for (const auto [peer, block] : incoming.hops) batch.recv(in[block], peer);
-  for (std::size_t loop = 0; loop < outgoing.loops.size(); ++loop) {
+  for (std::size_t loop = 0; loop < std::min(outgoing.loops.size(), incoming.loops.size());
+       ++loop) {
     ctx.copy(out[outgoing.loops[loop]], in[incoming.loops[loop]]);
   }
   co_await batch;
+  // Programs do make such graphs, and only ask about them.
+  if (outgoing.loops.size() != incoming.loops.size()) {
+    fail(Fault::invalid_topology, "this rank is its own destination {} times, and source {} times",
+         outgoing.loops.size(), incoming.loops.size());
+  }
 }
 
 }  // namespace

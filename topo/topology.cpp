@@ -1,7 +1,5 @@
 #include "topo/topology.hpp"
 
-#include "runtime/error.hpp"
-
 namespace minimpi::topo {
 namespace {
 
@@ -43,11 +41,6 @@ Topology::Topology(DistributedGraph graph, Rank rank) : shape_(std::move(graph))
   for (const auto& link : links.destinations)
     add_hop(outgoing_, rank, link.peer, outgoing_.blocks++);
   for (const auto& link : links.sources) add_hop(incoming_, rank, link.peer, incoming_.blocks++);
-  if (outgoing_.loops.size() != incoming_.loops.size()) {
-    fail(Fault::invalid_topology,
-         "rank {} is its own destination {} times, but its source {} times", rank,
-         outgoing_.loops.size(), incoming_.loops.size());
-  }
 }
 
 }  // namespace minimpi::topo

@@ -101,4 +101,15 @@ MPI_CASE(a_star_has_ranks_that_only_send) {
   check_neighbour_collectives(star, 1, blocks);
 }
 
+MPI_CASE(a_lopsided_graph_fails_only_when_used) {
+  const int self = 0;
+  int got = -1;
+  MPI_Comm graph;
+  MPI_Dist_graph_create_adjacent(MPI_COMM_SELF, 1, &self, MPI_UNWEIGHTED, 0, nullptr,
+                                 MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &graph);
+  MPI_Comm_set_errhandler(graph, MPI_ERRORS_RETURN);
+  CHECK_ERROR(MPI_ERR_TOPOLOGY, MPI_Neighbor_allgather(&self, 1, MPI_INT, &got, 1, MPI_INT, graph));
+  MPI_Comm_free(&graph);
+}
+
 }  // namespace harness
