@@ -3,13 +3,23 @@
 #include <algorithm>
 
 #include "collectives/selection/selector.hpp"
+#include "runtime/trace/recorder.hpp"
 
 namespace minimpi {
 
 Procedure Context::choose(const Call& call, bool messages_only) {
-  if (call.procedure != nullptr) return call.procedure;
+  const auto record = [&](std::string_view algorithm) {
+    if (trace::Recorder* recorder = engine().recorder()) [[unlikely]] {
+      recorder->collective(algorithm, comm().context(), tag_);
+    }
+  };
+  if (call.procedure != nullptr) {
+    record("");
+    return call.procedure;
+  }
   const Choice& choice = selector_->choose(*team_, call, messages_only);
   tuning_ = choice.tuning;
+  record(choice.algorithm->name);
   return choice.algorithm->procedure;
 }
 

@@ -42,6 +42,8 @@ class Team {
   // they are the same on every rank.
   std::uint64_t calls() const { return calls_; }
   std::uint64_t history() const { return history_; }
+  Collective last_kind() const { return last_kind_; }
+  Rank last_root() const { return last_root_; }
 
   // Enters a collective in the history, and reserves its tag. Persistent ones keep theirs for good,
   // so they draw from a range of their own.
@@ -49,6 +51,9 @@ class Team {
     // The two sides of an intercommunicator name the root differently.
     const auto root = static_cast<std::uint32_t>(call.procedure == nullptr ? call.root : 0);
     remember(std::uint64_t{root} << 8 | static_cast<unsigned>(call.kind));
+    last_kind_ = call.kind;
+    last_root_ = call.root;
+    workspace_->last_context = comm_.context();
     const std::uint64_t number = calls_++;
     return static_cast<Tag>(persistent ? kTagRange + persistent_calls_++ % kTagRange
                                        : number % kTagRange);
@@ -69,6 +74,8 @@ class Team {
   std::uint64_t calls_ = 0;
   std::uint64_t history_ = 0;
   std::uint32_t persistent_calls_ = 0;
+  Rank last_root_ = 0;
+  Collective last_kind_ = Collective::other;
   std::unique_ptr<Attachment> attachment_;
 };
 

@@ -10,6 +10,8 @@
 #include "launcher/agent/agent.hpp"
 #include "launcher/agent_link.hpp"
 #include "launcher/console.hpp"
+#include "launcher/diagnosis/supervisor.hpp"
+#include "launcher/diagnosis/trace_collector.hpp"
 #include "launcher/ledger.hpp"
 #include "launcher/signals.hpp"
 #include "launcher/text.hpp"
@@ -60,6 +62,11 @@ class Job {
         signals_(loop_, signals_to_catch(plan_.hosts.size() > (local_agent ? 1 : 0)),
                  std::bind_front(&Job::on_signal, this)),
         sites_(plan_.hosts.size()) {
+    if (!options.trace_file.empty()) {
+      tracer_.emplace(
+          loop_, options.trace_file, plan_,
+          [this](std::size_t host, const Message& message) { sites_[host].link->send(message); });
+    }
     if (options.verbose) log_ = Log::to_stderr("minirun", "info");
     for (std::size_t host = 0; host < sites_.size(); ++host) {
       const HostPlan& each = plan_.hosts[host];
@@ -70,7 +77,8 @@ class Job {
     }
     if (options.timeout_seconds > 0) {
       timeout_.start(std::chrono::seconds(options.timeout_seconds), [this] {
-        end({kTimeoutExitCode, fmt::format("timed out after {} s", options_.timeout_seconds)});
+        supervisor_.explain_and_end(
+            {kTimeoutExitCode, fmt::format("timed out after {} s", options_.timeout_seconds)});
       });
     }
   }
@@ -121,6 +129,7 @@ class Job {
   void on_message(std::size_t host, const Message& message) {
     if (message.kind == Kind::hello) return on_hello(host, message.body);
     const Rank rank = checked_rank(message.rank);
+    if (supervisor_.on_message(message) || (tracer_ && tracer_->on_message(host, message))) return;
     switch (message.kind) {
       case Kind::standard_output:
       case Kind::standard_error:
@@ -186,9 +195,11 @@ class Job {
     plan.secret = secret_;
     plan.output_is_terminal = ::isatty(STDOUT_FILENO) == 1;
     plan.silence_limit_ms = silence_limit().count();
+    if (tracer_) plan.tape_capacity = tape_capacity(options_.settings, plan_.size());
     AgentLink& link = *sites_[host].link;
     link.send({Kind::launch, control::kEveryRank, pack(plan)});
     sites_[host].launched = true;
+    if (tracer_) tracer_->on_launched(host);
     if (!plan.local && plan_.host_of.front() == host) {
       input_.emplace(loop_, [&link](std::string piece) {
         link.send({Kind::input, 0, std::move(piece)});
@@ -244,6 +255,7 @@ class Job {
 
   void end_ranks(Milliseconds grace) {
     ledger_.close();
+    supervisor_.stand_down();
     aftermath_.cancel();
     broadcast({Kind::end, control::kEveryRank, pack(grace.count())});
     if (std::exchange(ending_, true)) return;
@@ -264,6 +276,13 @@ class Job {
     }
     if (++hosts_ended_ < sites_.size()) return;
     timeout_.cancel();
+    supervisor_.stand_down();
+    if (const std::optional<Failure> flaw = supervisor_.verdict(); flaw && !ledger_.failed()) {
+      ledger_.record(*flaw);
+    }
+    if (tracer_ && !tracer_->write(ledger_.verdict().value_or(Failure{0, ""}).description)) {
+      ledger_.record({1, "`minimpi render` could not write the trace"});
+    }
     console_.flush();
     console_.when_written([this] { report(); });
   }
@@ -288,6 +307,12 @@ class Job {
   Signals signals_;
   Console console_{loop_, std::bind_front(&Job::on_write_error, this)};
   std::deque<Site> sites_;  // by host
+  Supervisor supervisor_{loop_,
+                         rank_names(plan_),
+                         options_.settings.flag("deadlock.detect"),
+                         {.broadcast = std::bind_front(&Job::broadcast, this),
+                          .end_job = [this](Failure failure) { end(std::move(failure)); }}};
+  std::optional<TraceCollector> tracer_;
   std::optional<InputReader> input_;
   std::optional<std::string> own_address_;
   Timer timeout_{loop_};

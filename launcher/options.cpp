@@ -156,6 +156,16 @@ class CommandLine {
          [this] { options_.tag_output = true; });
     flag("--report-bindings", "Shows the CPUs that each rank may use",
          [this] { options_.report_bindings = true; });
+    flag("--check", "Looks for mistakes in the use of MPI, at some cost in speed",
+         [this] { options_.settings.set("check", "true", "--check"); });
+    option("--trace", "FILE", "Writes a timeline: a page (.html), or for Perfetto (.json)",
+           [this](const std::string& path) {
+             if (!path.ends_with(".html") && !path.ends_with(".json")) {
+               fail(Fault::invalid_argument, "--trace needs a .html or .json file, not '{}'",
+                    printable(path));
+             }
+             options_.trace_file = path;
+           });
     flag("-v,--verbose", "Shows what minirun and the ranks decide",
          [this] { options_.verbose = true; });
     flag("-V,--version", "Shows the version",

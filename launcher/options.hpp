@@ -30,6 +30,7 @@ struct Options {
   bool tag_output = false;
   bool verbose = false;
   int timeout_seconds = 0;  // 0 for none
+  std::string trace_file;   // empty for none
   std::vector<std::string> launch_agent;
 };
 

@@ -34,13 +34,14 @@ struct HostPlan {
   std::string address;  // by which other hosts are known to reach this one, or empty
   bool output_is_terminal = false;
   int silence_limit_ms = 0;
+  std::uint64_t tape_capacity = 0;  // events for each rank; 0 unless the job is traced
 
   std::vector<Rank> ranks() const;
 
   static auto fields(auto& self) {
     return std::tie(self.name, self.local, self.programs, self.job_size, self.bind_to_core,
                     self.report_bindings, self.secret, self.address, self.output_is_terminal,
-                    self.silence_limit_ms);
+                    self.silence_limit_ms, self.tape_capacity);
   }
 };
 

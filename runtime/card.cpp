@@ -44,7 +44,8 @@ std::string shared_settings(const Settings& settings) {
   std::string list;
   for (const Setting& row : settings_table()) {
     const bool shared = row.key.starts_with("coll.") || row.key == "transport" ||
-                        row.key == "unexpected_limit" || row.key == "test.hosts";
+                        row.key == "check" || row.key == "unexpected_limit" ||
+                        row.key == "test.hosts";
     const auto given = settings.given().find(row.key);
     if (shared && given != settings.given().end() && given->second.value != row.fallback) {
       list += fmt::format("{}{}={}", list.empty() ? "" : ",", row.key, given->second.value);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 namespace minimpi {
 namespace {
@@ -15,12 +16,17 @@ constexpr Clock::duration kFirstNap = 200us;
 // A sender that has not answered for this long is busy, and its data is better fetched.
 constexpr Clock::duration kSenderIsBusy = 100us;
 
-int spins_for(const Placement& placement) {
+// Without credit nothing is sent eagerly, so every send waits for its receive.
+std::size_t credit_window(const Settings& settings, Rank size) {
+  return settings.flag("check") ? 0 : settings.integer("unexpected_limit") / size;
+}
+
+int spins_for(const RankPlacement& placement) {
   if (placement.crowded) return 0;
   return placement.host_count > 1 ? 100 : 4000;  // about 15 microseconds either way
 }
 
-Clock::duration polling_time(const Placement& placement, const Settings& settings) {
+Clock::duration polling_time(const RankPlacement& placement, const Settings& settings) {
   const std::chrono::microseconds wanted(
       std::min<std::uint64_t>(settings.integer("wait.spin_us"), UINT32_MAX));
   return placement.rationed ? std::min(wanted, 50us) : wanted;
@@ -34,13 +40,15 @@ Core::Core(Bootstrap& bootstrap, const Settings& settings, const Log& log)
       doorbell_(placement_.shm ? placement_.shm->doorbell() : private_doorbell_),
       lock_(doorbell_),
       protocol_(
-          bootstrap.size(), settings.integer("unexpected_limit") / bootstrap.size(),
+          bootstrap.size(), credit_window(settings, bootstrap.size()),
           [this](Rank peer) -> Link& { return open_link(peer); },
           [this, &bootstrap](Rank peer) {
             ++deaths_;
             bootstrap.report_death(peer);
           }),
       self_link_(protocol_, rank_),
+      informant_(bootstrap, protocol_, lock_,
+                 [this] { return tcp_ ? tcp_->traffic() : std::vector<diagnosis::Traffic>(); }),
       spins_before_yielding_(spins_for(placement_)),
       time_before_sleeping_(polling_time(placement_, settings)) {
   if (placement_.host_count > 1) {
@@ -55,6 +63,12 @@ Core::Core(Bootstrap& bootstrap, const Settings& settings, const Log& log)
         std::move(doorstep.gate), std::move(cards), Identity{bootstrap.secret(), rank_}, settings,
         tcp::Transport::Surroundings{service_, doorbell_, log, bootstrap, holding_back_});
   }
+  if (bootstrap.takes_reports())
+    tape_recorder_ = trace::Recorder::from_environment(bootstrap.size());
+  recorder_ = tape_recorder_.get();
+  if (recorder_ != nullptr) {
+    protocol_.observe_arrivals(std::bind_front(&trace::Recorder::frame_read, recorder_));
+  }
   if (bootstrap.control_descriptor() >= 0) {
     service_.watch(bootstrap.control_descriptor(), [&] { return bootstrap.serve_control(); });
   }
@@ -64,6 +78,11 @@ Core::Core(Bootstrap& bootstrap, const Settings& settings, const Log& log)
 }
 
 Link& Core::open_link(Rank peer) {
+  Link& link = transport_link(peer);
+  return recorder_ != nullptr ? recorder_->tap(link, peer) : link;
+}
+
+Link& Core::transport_link(Rank peer) {
   if (peer == rank_) return self_link_;
   if (is_remote(peer)) return tcp_->link(peer);
   return placement_.shm->link(peer);
@@ -131,11 +150,16 @@ bool Core::progress() {
   if (poll()) return true;
   if (placement_.crowded) std::this_thread::yield();
   constexpr unsigned kPollsBetweenLooks = 64;
-  return ++idle_polls_ % kPollsBetweenLooks == 0 && look_for_gone_peers();
+  if (++idle_polls_ % kPollsBetweenLooks != 0) return false;
+  informant_.answer(informant_.question(), /*polling=*/true);
+  return look_for_gone_peers();
 }
 
 void Core::await_progress(Clock::time_point deadline) {
-  if (!await_briefly()) idle_until_progress(deadline);
+  const Operation* awaited = std::exchange(awaited_, nullptr);
+  if (await_briefly()) return;
+  const unsigned stirs = lock_.stirs();
+  if (!yield_for_progress(deadline, stirs)) sleep_for_progress(deadline, stirs, awaited);
 }
 
 bool Core::await_briefly() {
@@ -146,32 +170,46 @@ bool Core::await_briefly() {
   // With more ranks than CPUs, most waits end here.
   const unsigned stirs = lock_.stirs();
   for (int turn = 0; turn < 3; ++turn) {
-    yield();
-    if (poll() || lock_.stirs() != stirs) return true;
+    if (yield_and_poll(stirs)) return true;
   }
   return false;
 }
 
-void Core::yield() {
-  const ProgressLock::Pause pause(lock_);
-  std::this_thread::yield();
+// Returns whether anything has happened, in this thread or another.
+bool Core::yield_and_poll(unsigned stirs) {
+  {
+    const ProgressLock::Pause pause(lock_);
+    std::this_thread::yield();
+  }
+  return poll() || lock_.stirs() != stirs;
 }
 
-void Core::idle_until_progress(Clock::time_point deadline) {
-  const unsigned stirs = lock_.stirs();
+// Returns false if nothing has happened, and it is time to sleep.
+bool Core::yield_for_progress(Clock::time_point deadline, unsigned stirs) {
   const Clock::time_point start = Clock::now();
   bool may_fetch = !placement_.crowded;  // if crowded, the sender is only waiting for its turn
+  for (Clock::time_point now = start; now - start < time_before_sleeping_; now = Clock::now()) {
+    if (now - start > kSenderIsBusy && std::exchange(may_fetch, false) && fetch_stalled())
+      return true;
+    if (now >= deadline || yield_and_poll(stirs)) return true;
+  }
+  return false;
+}
+
+void Core::sleep_for_progress(Clock::time_point deadline, unsigned stirs,
+                              const Operation* awaited) {
+  const diagnosis::Informant::Sleeper sleeper(informant_, awaited,
+                                              deadline != Clock::time_point::max(), stirs);
   std::uint32_t last_announcement = 0;
-  for (Clock::time_point now = start; now < deadline; now = Clock::now()) {
-    if (now - start < time_before_sleeping_) {
-      if (now - start > kSenderIsBusy && std::exchange(may_fetch, false) && fetch_stalled()) return;
-      yield();
-    } else {
-      if (fetch_stalled() || look_for_gone_peers()) return;
-      const std::uint32_t announcement = doorbell_.announce();
-      if (poll()) return;
-      if (tcp_) tcp_->prepare_to_sleep();
-      const bool renewed = std::exchange(last_announcement, announcement) == announcement;
+  for (Clock::time_point now = Clock::now(); now < deadline; now = Clock::now()) {
+    const diagnosis::Question question = informant_.question();
+    if (fetch_stalled() || look_for_gone_peers()) return;
+    const std::uint32_t announcement = doorbell_.announce();
+    if (poll()) return;
+    informant_.answer(question, /*polling=*/false);
+    if (tcp_) tcp_->prepare_to_sleep();
+    const bool renewed = std::exchange(last_announcement, announcement) == announcement;
+    {
       const ProgressLock::Pause pause(lock_);
       doorbell_.sleep(announcement, std::min(renewed ? kLookInterval : kFirstNap, deadline - now));
     }
@@ -210,19 +248,20 @@ bool Core::look_for_gone_peers() {
 }
 
 void Core::shut_down(Clock::duration patience) {
-  // Nothing rings when a peer's kernel acknowledges our bytes, so these waits look for themselves.
-  const auto look_until = [&](auto holds) {
-    const Clock::time_point start = Clock::now();
-    for (Clock::duration pause = 50us; !holds() && Clock::now() - start < patience;
-         pause = std::min(2 * pause, kLookInterval)) {
-      await_progress(Clock::now() + pause);
-    }
-  };
-  look_until([&] { return protocol_.wind_down() && (!tcp_ || tcp_->settled()); });
+  const Clock::time_point start = Clock::now();
+  const Clock::time_point deadline = start + std::min(patience, Clock::time_point::max() - start);
+  while (!(protocol_.wind_down() && (!tcp_ || tcp_->settled())) && Clock::now() < deadline) {
+    await_progress(deadline);
+  }
   if (placement_.shm) placement_.shm->note_orderly_leave();
   if (!tcp_) return;
   tcp_->say_goodbye(protocol_);
-  look_until([&] { return protocol_.wind_down() && tcp_->delivered(); });
+  // Nothing rings when a peer's kernel acknowledges our bytes, so this wait looks for itself.
+  for (Clock::duration pause = 50us;
+       !(protocol_.wind_down() && tcp_->delivered()) && Clock::now() < deadline;
+       pause = std::min(2 * pause, kLookInterval)) {
+    await_progress(Clock::now() + pause);
+  }
 }
 
 }  // namespace minimpi

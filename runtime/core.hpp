@@ -1,9 +1,11 @@
 #pragma once
 
+#include "runtime/diagnosis/informant.hpp"
 #include "runtime/placement.hpp"
 #include "runtime/progress_lock.hpp"
 #include "runtime/protocol/self_link.hpp"
 #include "runtime/tcp/transport.hpp"
+#include "runtime/trace/recorder.hpp"
 
 namespace minimpi {
 
@@ -36,21 +38,24 @@ class Core final : public Engine {
 
   void shut_down(Clock::duration patience);
   ProgressLock& lock() { return lock_; }
+  diagnosis::Informant& informant() { return informant_; }
 
  private:
   Link& open_link(Rank peer);
+  Link& transport_link(Rank peer);
   bool is_remote(Rank peer) const { return host_of(peer) != host_of(rank_); }
 
   bool poll();
   bool poll_transports();
   bool poll_watchers();
-  void yield();
-  void idle_until_progress(Clock::time_point deadline);
+  bool yield_and_poll(unsigned stirs);
+  bool yield_for_progress(Clock::time_point deadline, unsigned stirs);
+  void sleep_for_progress(Clock::time_point deadline, unsigned stirs, const Operation* awaited);
   bool fetch_stalled();
 
   Rank rank_;
   ServiceThread service_;
-  Placement placement_;
+  RankPlacement placement_;
   Doorbell private_doorbell_;  // for a rank with no shared memory
   Doorbell& doorbell_;
   ProgressLock lock_;
@@ -58,6 +63,8 @@ class Core final : public Engine {
   SelfLink self_link_;
   std::unique_ptr<tcp::Transport> tcp_;
   List<Watcher> watchers_;
+  diagnosis::Informant informant_;
+  std::unique_ptr<trace::Recorder> tape_recorder_;
 
   int spins_before_yielding_;
   Clock::duration time_before_sleeping_;

@@ -6,6 +6,10 @@
 
 namespace minimpi {
 
+namespace trace {
+class Recorder;
+}
+
 using Clock = std::chrono::steady_clock;
 
 // Work that waits on something other than a message, such as a flag in shared memory. The engine
@@ -69,6 +73,15 @@ class Engine {
   // promptly calls this. It looks every 20 ms at most.
   virtual bool look_for_gone_peers() { return false; }
 
+  // The same, for a call that needs this one operation. A report of deadlock will say so.
+  void await_progress_of(const Operation* awaited) {
+    awaited_ = awaited;
+    await_progress(Clock::time_point::max());
+  }
+
+  // Null unless the job is being traced.
+  trace::Recorder* recorder() const { return recorder_; }
+
   // TCP holds back the later sends of a burst, to write them together. They leave at the next
   // progress, or within a millisecond. Call this when a burst is over; it costs one branch.
   void end_burst() {
@@ -84,6 +97,8 @@ class Engine {
  protected:
   ~Engine() = default;
 
+  const Operation* awaited_ = nullptr;
+  trace::Recorder* recorder_ = nullptr;
   bool holding_back_ = false;
   unsigned deaths_ = 0;
 };

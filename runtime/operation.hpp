@@ -52,6 +52,9 @@ struct Operation : Hook<Operation>, Hook<Envelope> {
   Rank peer = 0;
   Payload payload;
 
+  // Travels with a message that is not sent eagerly, for the layer that knows its type to check.
+  std::uint64_t signature = 0;
+
   // Posting clears it. Set it afterwards, if the operation is not done yet.
   Listener* listener = nullptr;
 

@@ -27,7 +27,7 @@ std::vector<Rank> likely_neighbours(const std::vector<Card>& cards, Rank own,
   return ranks;
 }
 
-void judge_crowding(const std::vector<Card>& cards, const Card& own, Placement& placement) {
+void judge_crowding(const std::vector<Card>& cards, const Card& own, RankPlacement& placement) {
   std::size_t ranks = 0;
   std::size_t quota = SIZE_MAX;
   os::CpuSet cpus;
@@ -66,7 +66,7 @@ os::Descriptor fetch_memory(ServiceThread& service, const Identity& identity, Ra
 }
 
 // Each card names the rank whose memory its sender maps, or is "-".
-void number_hosts(const std::vector<std::string>& cards, Rank own, Placement& placement) {
+void number_hosts(const std::vector<std::string>& cards, Rank own, RankPlacement& placement) {
   std::map<std::string_view, int> host_by_owner;
   placement.host_count = 0;
   for (const std::string& owner : cards) {
@@ -84,10 +84,11 @@ void number_hosts(const std::vector<std::string>& cards, Rank own, Placement& pl
 
 }  // namespace
 
-Placement find_placement(Bootstrap& bootstrap, const Settings& settings, ServiceThread& service,
-                         const Log& log) {
-  Placement placement;
+RankPlacement find_placement(Bootstrap& bootstrap, const Settings& settings, ServiceThread& service,
+                             const Log& log) {
+  RankPlacement placement;
   if (bootstrap.size() == 1) {
+    bootstrap.exchange("-");  // which tells the launcher that this rank has joined
     placement.host_of = {0};
     return placement;
   }

@@ -10,7 +10,7 @@
 namespace minimpi {
 
 // Where the ranks of a job are, as one of them sees it.
-struct Placement {
+struct RankPlacement {
   std::vector<int> host_of;
   int host_count = 1;
   std::vector<Rank> neighbours;  // the other ranks that this one shares memory with
@@ -24,7 +24,7 @@ struct Placement {
 // Takes two exchanges of cards. In the first, ranks learn who seems to be on their host, and the
 // lowest there offers the others its memory. In the second they say who got it, so a rank that
 // could not is a host of its own.
-Placement find_placement(Bootstrap& bootstrap, const Settings& settings, ServiceThread& service,
-                         const Log& log);
+RankPlacement find_placement(Bootstrap& bootstrap, const Settings& settings, ServiceThread& service,
+                             const Log& log);
 
 }  // namespace minimpi

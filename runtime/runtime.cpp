@@ -25,6 +25,8 @@ Runtime::Runtime(std::unique_ptr<Bootstrap> bootstrap, Settings settings, Log lo
 
 Runtime::~Runtime() = default;
 
+diagnosis::Informant& Runtime::informant() const { return core_->informant(); }
+
 void Runtime::shut_down(Clock::duration patience) {
   core_->shut_down(patience);
   bootstrap_->finish();

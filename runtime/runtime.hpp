@@ -11,6 +11,9 @@
 namespace minimpi {
 
 class Core;
+namespace diagnosis {
+class Informant;
+}
 
 // One rank of one job. A process may hold any number; they share nothing.
 class Runtime {
@@ -31,6 +34,7 @@ class Runtime {
   const Settings& settings() const { return settings_; }
   const Log& log() const { return log_; }
   Bootstrap& bootstrap() const { return *bootstrap_; }
+  diagnosis::Informant& informant() const;
 
   // Threads that share the runtime hold this around every use of it.
   ProgressLock& lock() const { return lock_; }

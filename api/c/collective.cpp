@@ -40,7 +40,7 @@ std::span<const Payload> Description::cut(const void* buffer, IntegerArray count
       reject(MPI_ERR_ARG, "the displacement {} is too far to address", displacements[index]);
     }
     block.address = displace(buffer, offset);
-    parts.push_back(block.payload());
+    parts.push_back(noted(block));
   }
   return parts;
 }
@@ -78,12 +78,15 @@ MPI_Count Description::set_bounds(IntegerArray counts, MPI_Datatype type, Rank n
 
 void Description::set_reducer(MPI_Op op, MPI_Datatype type) {
   const Datatype& datatype = to_datatype(type);
+  if (check) check->op = op;
   call.reducer = &reducer_.emplace(to_op(op, type), datatype);
 }
 
 void CollectiveRequest::initiate() {
   const bool once = life == Life::once;
-  execution_.emplace(description.comm.team, description.call,
+  using Form = CollectiveCheck::Form;
+  execution_.emplace(description.comm.team,
+                     description.final_call(once ? Form::nonblocking : Form::persistent),
                      once ? Execution::Form::once : Execution::Form::persistent);
   if (once) execution_->start();
 }

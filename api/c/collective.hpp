@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/c/datatype.hpp"
+#include "api/c/diagnosis/collective_check.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/request.hpp"
 #include "collectives/execution.hpp"
@@ -56,7 +57,7 @@ class Description {
   Payload payload(const void* buffer, MPI_Count count, MPI_Datatype type) {
     const TypedBuffer typed = to_buffer(buffer, count, type);
     keep(*typed.type);
-    return typed.payload();
+    return noted(typed);
   }
 
   // `number` blocks of `count` instances, one after the other.
@@ -79,8 +80,22 @@ class Description {
   minimpi::Call call;
   // Anything else that the call needs, such as what call.extra points to.
   std::shared_ptr<void> owned;
+  // Null unless the `check` setting is on.
+  std::unique_ptr<CollectiveCheck> check =
+      process.checking ? std::make_unique<CollectiveCheck>() : nullptr;
+
+  // The call to run: under `check`, one that first compares its arguments between the ranks.
+  const minimpi::Call& final_call(CollectiveCheck::Form form) {
+    return check ? check->wrap(comm, call, form) : call;
+  }
 
  private:
+  Payload noted(const TypedBuffer& typed) {
+    if (check) [[unlikely]] {
+      check->note(typed);
+    }
+    return typed.payload();
+  }
   void keep(const Datatype& type) {
     if (!type.is_predefined()) [[unlikely]] {
       types_.emplace_back(type);
@@ -122,7 +137,7 @@ template <class Describe>
 void run_collective(MPI_Comm comm, Describe describe) {
   Description description(to_comm(comm));
   describe(description);
-  run(description.comm.team, description.call);
+  run(description.comm.team, description.final_call(CollectiveCheck::Form::blocking));
 }
 
 // Refers to a lambda that fills a Description, so that requests are made by one shared function.

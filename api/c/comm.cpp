@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "api/c/diagnosis/epilogue.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/group.hpp"
 #include "runtime/runtime.hpp"
@@ -38,6 +39,7 @@ Comm* make_predefined(const Communicator& peers, MPI_Comm handle, const char* na
 void wind_up(Comm& comm) {
   comm.attributes.clear(comm.handle);
   if (comm.send_buffer) comm.send_buffer->flush();
+  note_end_of(comm);
 }
 
 void free_comm(MPI_Comm& handle) {

@@ -62,7 +62,7 @@ void end_burst() {
 [[gnu::always_inline]] inline void settle(MPI_Request& handle, MPI_Status* status, Style style) {
   Request* request = find_request(handle);
   if (request != nullptr && request->life != Request::Life::inactive) {
-    while (!request->done()) process.engine->await_progress(Clock::time_point::max());
+    while (!request->done()) process.engine->await_progress_of(request->awaited());
     return conclude(*request, handle, status, style);
   }
   if (handle != finished_request()) return set_empty_status(status);

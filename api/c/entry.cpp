@@ -4,6 +4,7 @@
 
 #include "api/c/request.hpp"
 #include "runtime/runtime.hpp"
+#include "runtime/trace/recorder.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -19,18 +20,23 @@ Comm* default_owner() {
 
 }  // namespace
 
-Locking Call::lock() {
+Locking Call::lock(const char* name) {
   if (process.locking == Locking::startup) {
     startup_mutex.lock();
     if (process.locking == Locking::startup) return Locking::startup;
     startup_mutex.unlock();
   }
   process.runtime->lock().lock();
-  return Locking::runtime;
+  trace::Recorder* recorder = process.engine->recorder();
+  if (recorder == nullptr) return Locking::runtime;
+  recorder->enter(name);
+  return process.runtime->lock().enabled() ? Locking::runtime_traced : Locking::none_traced;
 }
 
 void Call::unlock(Locking held) {
-  if (held == Locking::runtime) return process.runtime->lock().unlock();
+  if (held >= Locking::none_traced) process.engine->recorder()->leave();
+  if (held == Locking::none_traced) return;
+  if (held != Locking::startup) return process.runtime->lock().unlock();
   // Other threads learn of a new runtime only once the call that started it is over.
   process.locking = process.locking_once_started;
   startup_mutex.unlock();

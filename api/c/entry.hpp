@@ -15,7 +15,7 @@ class Call {
  public:
   [[gnu::always_inline]] explicit Call(const char* name) : name_(name) {
     if (process.locking.load(std::memory_order_acquire) != Locking::none) [[unlikely]] {
-      held_ = lock();
+      held_ = lock(name);
     }
   }
   Call(const Call&) = delete;
@@ -34,7 +34,7 @@ class Call {
   }
 
  private:
-  static Locking lock();
+  static Locking lock(const char* name);
   static void unlock(Locking held);
   [[gnu::cold]] static int raise(const char* call, const std::exception& error, MPI_Comm owner);
   [[gnu::cold]] static int raise(const char* call, const std::exception& error, MPI_Session owner);

@@ -112,6 +112,13 @@ class HandleTable {
     return value;
   }
 
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (std::uint32_t index = 0; index < size_; ++index) {
+      if ((slots_[index].number & kFree) == 0) visit(slots_[index].value);
+    }
+  }
+
   // The reverse of handle_to_int(). An integer that names nothing gives a handle that does not.
   Handle from_int(int integer) const {
     const auto low = static_cast<std::uint32_t>(integer);

@@ -34,17 +34,16 @@ class Probe {
   }
 
   void wait() const {
-    process.engine->wait_until([&] {
+    Operation awaited;
+    awaited.stage = Operation::Stage::posted;
+    awaited.envelope = {comm_->peers.context(), source_, tag_};
+    awaited.peer = source_ >= 0 ? comm_->peers.job_rank(source_) : kAnySource;
+    for (;; process.engine->await_progress_of(&awaited)) {
       // The fate comes first: all that a peer sent has arrived by the time it is known to be gone.
-      Operation awaited;
-      if (source_ >= 0) {
-        awaited.peer = comm_->peers.job_rank(source_);
-        awaited.fault = process.engine->fate_of(awaited.peer);
-      }
-      if (look()) return true;
+      awaited.fault = process.engine->fate_of(awaited.peer);
+      if (look()) return process.engine->end_burst();
       if (awaited.fault != Fault::none) throw_failure(awaited);
-      return false;
-    });
+    }
   }
 
  private:

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "api/c/diagnosis/epilogue.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/request.hpp"
 #include "runtime/bootstrap/environment.hpp"
@@ -36,6 +37,7 @@ void stop_runtime() {
   finish_freed_requests();
   flush_process_buffer();
   delete std::exchange(progress_thread, nullptr);
+  report_epilogue();
   process.runtime->shut_down();
 }
 
@@ -62,7 +64,10 @@ void start_runtime() {
   process.engine = &process.runtime->world().engine();
   process.workspace =
       new Workspace(process.runtime->world(), process.runtime->settings(), process.runtime->log());
-  process.locking_once_started = Locking::none;
+  process.checking = process.runtime->settings().flag("check");
+  teach_vocabulary();
+  process.locking_once_started =
+      process.engine->recorder() != nullptr ? Locking::none_traced : Locking::none;
   runtime_owner = getpid();
   std::atexit(stop_idle_runtime);
 }

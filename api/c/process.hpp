@@ -20,6 +20,9 @@ enum class Locking : std::uint8_t {
   none,     // the program does: it asked for less than MPI_THREAD_MULTIPLE
   startup,  // a plain mutex, since there is no runtime yet
   runtime,  // Runtime::lock()
+  // The same as `none` and `runtime`, and each call is recorded in the trace.
+  none_traced,
+  runtime_traced,
 };
 
 // The state that MPI makes global.
@@ -30,6 +33,7 @@ struct Process {
   Runtime* runtime = nullptr;
   Engine* engine = nullptr;
   Workspace* workspace = nullptr;
+  bool checking = false;  // the `check` setting
   // Null outside MPI_Init and MPI_Finalize.
   Comm* world = nullptr;
   Comm* self = nullptr;

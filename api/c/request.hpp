@@ -29,6 +29,8 @@ class Request {
   // Once done: whether it failed only because its peer has finalized. The program may still
   // cancel it, so a call that need not wait for it sees it as pending.
   virtual bool stranded() const { return false; }
+  // The send or receive that it is waiting for, if it is of that kind.
+  virtual const Operation* awaited() const { return nullptr; }
   // Whether MPI_Finalize may drop it unfinished, after the program has freed it.
   virtual bool expendable() const { return false; }
 

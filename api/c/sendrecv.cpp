@@ -23,6 +23,10 @@ class SendrecvRequest final : public Request {
   }
   bool stranded() const override { return send_.stranded() || receive_.stranded(); }
 
+  const Operation* awaited() const override {
+    return &(receive_.done() ? send_ : receive_).operation();
+  }
+
   void report(MPI_Status* status) override {
     if (receive_.done()) receive_.report(status);
     send_.report(MPI_STATUS_IGNORE);
@@ -49,7 +53,8 @@ class SendrecvRequest final : public Request {
 
 void sendrecv(const Transfer& send, const Transfer& receive, Buffers buffers, MPI_Status* status) {
   SendrecvRequest request(send, receive, buffers);
-  process.engine->wait_until([&] { return request.done(); });
+  while (!request.done()) process.engine->await_progress_of(request.awaited());
+  process.engine->end_burst();
   request.report(status);
 }
 

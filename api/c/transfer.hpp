@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/c/datatype.hpp"
+#include "api/c/diagnosis/audit.hpp"
 #include "api/c/request.hpp"
 #include "api/c/status.hpp"
 
@@ -55,6 +56,9 @@ class Posting {
 
   void send(const Transfer& transfer, SendMode mode) {
     if (transfer.peer == MPI_PROC_NULL) return skip();
+    if (process.checking) [[unlikely]] {
+      audit_.begin_send(operation_, transfer.buffer);
+    }
     transfer.comm.peers.post_send(operation_, transfer.buffer.payload(), transfer.peer,
                                   transfer.tag, mode);
   }
@@ -79,7 +83,7 @@ class Posting {
   bool lost_peer() const { return done() && (stranded() || operation_.fault == Fault::peer_died); }
 
   void wait() const {
-    while (!done()) process.engine->await_progress(Clock::time_point::max());
+    while (!done()) process.engine->await_progress_of(&operation_);
   }
   void cancel() {
     if (!done() || stranded()) process.engine->cancel(operation_);
@@ -94,13 +98,18 @@ class Posting {
     if (!operation_.payload.contiguous()) [[unlikely]] {
       check_whole_elements();
     }
+    if (process.checking && !cancelled) [[unlikely]] {
+      audit_.conclude(operation_, *type_);
+    }
   }
+  const Operation& operation() const { return operation_; }
 
  private:
   void check_whole_elements() const;
 
   TypeRef type_;
   Operation operation_;
+  mutable Audit audit_;
 };
 
 // The request of one send or receive.
@@ -111,6 +120,7 @@ class TransferRequest : public Request {
 
   bool done() const override { return posting.done(); }
   bool stranded() const override { return posting.stranded(); }
+  const Operation* awaited() const override { return &posting.operation(); }
   bool expendable() const override { return posting.unmatched(); }
   void report(MPI_Status* status) override { posting.report(status); }
   void cancel() override { posting.cancel(); }

@@ -55,6 +55,9 @@ class Workspace final : private Watcher {
   // Whatever the shared-memory algorithms keep for the whole rank. Null at first.
   std::unique_ptr<Attachment>& attachment() { return attachment_; }
 
+  // That of the team which initiated a collective last, for diagnosis.
+  ContextId last_context = 0;
+
  private:
   friend Execution;
 

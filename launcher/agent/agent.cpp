@@ -8,6 +8,7 @@
 
 #include "launcher/agent/gate.hpp"
 #include "launcher/agent/rank_command.hpp"
+#include "launcher/agent/tapes.hpp"
 #include "launcher/agent_link.hpp"
 #include "launcher/signals.hpp"
 #include "launcher/text.hpp"
@@ -76,6 +77,8 @@ class Agent {
         return suspend(control::unpack<bool>(order.body));
       case Kind::end:
         return end(Milliseconds(control::unpack<long>(order.body)));
+      case Kind::clock:
+        return link_.send({Kind::clock, 0, order.body + control::pack(trace::now())});
       case Kind::heartbeat:
         return;
       default:
@@ -134,6 +137,9 @@ class Agent {
     }
     command.stdio = {input.near.get(), output.far.get(), error.far.get()};
     command.group = rank_group_;
+    const bool traced = plan_.tape_capacity != 0;
+    command.environment.set(trace::kTapeVariable,
+                            traced ? tapes_.create(rank, plan_.tape_capacity) : "");
     command.descriptor_limit = descriptor_limit_;
     Member& member = members_[rank];
     member.output.emplace(loop_, std::move(output.near),
@@ -254,6 +260,9 @@ class Agent {
       if (member.output) member.output->drain();
       if (member.error) member.error->drain();
     }
+    while (const std::optional<trace::Recording> recording = tapes_.take()) {
+      link_.send({Kind::tape, recording->rank, control::pack(*recording)});
+    }
     link_.send({Kind::done});
     link_.when_sent([this] { loop_.stop(); });
   }
@@ -269,6 +278,7 @@ class Agent {
   unsigned long descriptor_limit_ = 0;  // the user's own, which ranks get
   std::map<Rank, Member> members_;
   std::map<pid_t, Rank> running_;
+  Tapes tapes_;
   std::optional<Sink> input_;
   std::size_t output_in_flight_ = 0;
   bool output_paused_ = false;

@@ -7,9 +7,14 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/diagnosis/reports.hpp"
 #include "runtime/envelope.hpp"
 
 namespace minimpi {
+
+namespace control {
+enum class Kind : std::uint32_t;
+}
 
 // Every connection between ranks proves that it holds the job's secret.
 using Secret = std::array<unsigned char, 32>;
@@ -43,6 +48,11 @@ class Bootstrap {
   virtual bool abort(int /*code*/, std::string_view /*reason*/) { return false; }
   // Reports that this rank shut down in good order.
   virtual void finish() {}
+
+  // A launcher that diagnoses its job asks questions, and takes reports.
+  virtual bool takes_reports() const { return false; }
+  virtual diagnosis::Question question() const { return {}; }
+  virtual void report(control::Kind /*kind*/, const std::string& /*body*/) {}
 
   // The control channel, or -1. Once the runtime has started, its service thread calls
   // serve_control() whenever this is readable, until that returns false.

@@ -34,8 +34,12 @@ enum class Kind : std::uint32_t {
   peer_died,  // the peer
   abort,      // exit code, reason; also from an agent, for a rank that cannot start
   finish,
+  snapshot,     // a diagnosis::Snapshot
+  explanation,  // lines of text
+  epilogue,     // a diagnosis::Epilogue
   // From minirun to ranks.
-  cards,  // every rank's card
+  cards,     // every rank's card
+  question,  // a diagnosis::Question
   // From an agent to a rank that has just connected.
   admission,  // an Admission
   // From minirun to an agent.
@@ -52,9 +56,11 @@ enum class Kind : std::uint32_t {
   input_taken,
   disconnected,  // the rank's control connection closed
   exited,        // wait status
+  tape,          // a trace::Recording
   done,          // nothing runs any more, and all output was sent
   // Both ways between an agent and minirun.
   heartbeat,
+  clock,  // minirun's time; the answer adds the agent's
 };
 
 enum class Admission {

@@ -54,6 +54,10 @@ class MinirunBootstrap final : public Bootstrap {
 
   void finish() override { finished_ = send(control::Kind::finish, {}); }
 
+  bool takes_reports() const override { return true; }
+  diagnosis::Question question() const override { return question_; }
+  void report(control::Kind kind, const std::string& body) override { send(kind, body); }
+
   bool serve_control() override {
     std::array<char, 4096> buffer;
     ssize_t count = 0;
@@ -68,10 +72,13 @@ class MinirunBootstrap final : public Bootstrap {
   }
 
  private:
-  // Answers what minirun asks of a running rank.
-  static void serve(const control::Message& message) {
-    fail(Fault::protocol, "minirun sent message {} out of turn",
-         static_cast<unsigned>(message.kind));
+  // Notes what minirun asks. The rank answers when it has nothing better to do.
+  void serve(const control::Message& message) {
+    if (message.kind != control::Kind::question) {
+      fail(Fault::protocol, "minirun sent message {} out of turn",
+           static_cast<unsigned>(message.kind));
+    }
+    question_ = control::unpack<diagnosis::Question>(message.body);
   }
 
   bool send(control::Kind kind, std::string body) {
@@ -115,6 +122,7 @@ class MinirunBootstrap final : public Bootstrap {
   const pid_t owner_ = ::getpid();
   std::mutex sending_;
   control::Parser parser_;
+  std::atomic<diagnosis::Question> question_{};
   std::atomic<bool> finished_ = false;
 };
 

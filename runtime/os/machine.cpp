@@ -65,6 +65,12 @@ std::uint64_t network_namespace() {
   return status.st_ino;
 }
 
+std::size_t thread_count() {
+  struct stat status {};
+  ::stat("/proc/self/task", &status);
+  return status.st_nlink - 2;  // a link from each thread's folder, and the usual two
+}
+
 SignalsBlocked::SignalsBlocked() {
   sigset_t all;
   ::sigfillset(&all);

@@ -23,6 +23,8 @@ std::string boot_id();
 // Equal for processes of one kernel that reach the same loopback and abstract Unix sockets.
 std::uint64_t network_namespace();
 
+std::size_t thread_count();
+
 // While it lives, this thread takes no signals, and nor will the threads that it starts.
 class SignalsBlocked {
  public:

@@ -22,6 +22,9 @@ void deliver(Operation& receive, ConstBytes piece) {
 
 void Protocol::on_frame(Peer& peer, const Frame& frame, ConstBytes piece) {
   if (peer.fate != Fault::none) return;
+  if (observer_) [[unlikely]] {
+    observer_(peer.rank, frame);
+  }
   if (frame.kind != FrameKind::eager && frame.kind != FrameKind::eager_sync) {
     return on_other_frame(peer, frame, piece);
   }
@@ -76,9 +79,9 @@ void Protocol::on_offer(Peer& peer, const Frame& frame, ConstBytes body) {
   const Ticket ticket = ++peer.tickets_seen;
   if (Operation* receive = posted_.take(frame.envelope)) {
     bind(*receive, peer.rank, frame.envelope);
-    accept(peer, ticket, {receive, offer.size, offer.address});
+    accept(peer, ticket, {receive, offer});
   } else {
-    keep_early(peer, frame, offer.size, ticket).address = offer.address;
+    keep_early(peer, frame, offer.size, ticket).offer = offer;
   }
 }
 
@@ -87,7 +90,7 @@ void Protocol::on_data(Peer& peer, const Frame& frame, ConstBytes piece) {
   Operation* receive = nullptr;
   if (const auto entry = peer.accepted.find(frame.ticket()); entry != peer.accepted.end()) {
     receive = entry->second.receive;
-    const std::size_t expected = std::min(kMaxFrameBody, entry->second.size - receive->moved);
+    const std::size_t expected = std::min(kMaxFrameBody, entry->second.offer.size - receive->moved);
     if (frame.size != expected) return on_gone(peer, Fault::protocol);
   }
   peer.incoming = {frame, frame.size, frame.ticket(), receive, nullptr};
@@ -131,7 +134,7 @@ void Protocol::on_body_complete(Peer& peer) {
     settle_eager(peer, in.frame.size, in.ticket, Fault::none);
   } else if (receive != nullptr) {
     const auto entry = peer.accepted.find(in.ticket);
-    if (receive->moved < entry->second.size) return;
+    if (receive->moved < entry->second.offer.size) return;
     peer.accepted.erase(entry);
     finish_receive(*receive, receive->moved);
   }

@@ -136,8 +136,9 @@ void Protocol::end_sends(Peer& peer) {
   const auto end = [&](Operation& send) {
     release_send(peer, send);
     // A short send to a rank that has left would have succeeded a moment earlier, so it still does.
-    const bool would_be_eager =
-        send.mode == SendMode::standard && send.payload.size() <= peer.link->eager_limit;
+    const bool would_be_eager = send.mode == SendMode::standard &&
+                                send.payload.size() <= peer.link->eager_limit &&
+                                credit_for(send.payload.size()) <= window_;
     if (peer.fate != Fault::peer_left) return finish(send, peer.fate);
     if (send.cancelling) return finish(send, Fault::cancelled);
     finish(send, would_be_eager ? Fault::none : peer.fate);

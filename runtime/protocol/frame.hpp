@@ -46,7 +46,8 @@ static_assert(sizeof(Frame) == 24);
 
 struct Offer {
   std::uint64_t size = 0;
-  std::uint64_t address = 0;  // where a receiver on this host may read it itself, or 0
+  std::uint64_t address = 0;    // where a receiver on this host may read it itself, or 0
+  std::uint64_t signature = 0;  // see Operation
 };
 
 // Longer messages take several `data` frames, so that other frames never wait long for their turn.

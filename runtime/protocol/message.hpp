@@ -28,8 +28,8 @@ struct Message : Arrival,
   Fault fault = Fault::none;  // why the rest of it will never come
   bool claimed = false;
   Ticket ticket = 0;
-  std::uint64_t address = 0;
-  std::array<std::byte, 48> small;
+  Offer offer;
+  std::array<std::byte, 32> small;
   std::unique_ptr<std::byte[]> large;
 };
 static_assert(sizeof(Message) + 32 <= credit_for(0), "credit covers the record and malloc's own");

@@ -32,8 +32,7 @@ struct Incoming {
 // A receive that has accepted an offer.
 struct Acceptance {
   Operation* receive = nullptr;
-  std::size_t size = 0;
-  std::uint64_t address = 0;
+  Offer offer;
 };
 
 // What the protocol knows about one rank. It is in the backlog while it has frames to write.

@@ -22,6 +22,22 @@ Peer& Protocol::meet(Rank rank) {
   return *(peers_[static_cast<std::size_t>(rank)] = std::move(peer));
 }
 
+std::vector<const Operation*> Protocol::unmatched_operations() const {
+  std::vector<const Operation*> operations;
+  const auto add_all = [&](const List<Operation>& list) {
+    for (const Operation* each = list.first(); each != nullptr; each = list.after(*each)) {
+      operations.push_back(each);
+    }
+  };
+  add_all(posted());
+  for (const auto& peer : peers_) {
+    if (!peer) continue;
+    for (const auto& entry : peer->unanswered) operations.push_back(entry.second);
+    add_all(peer->queued);
+  }
+  return operations;
+}
+
 bool Protocol::drain_ready() {
   while (Operation* operation = ready_.pop_front()) {
     operation->stage = Operation::Stage::done;

@@ -91,7 +91,15 @@ class Protocol {
 
   // Tells listeners of the operations that have finished. Returns whether there were any.
   bool notify_listeners() { return !ready_.empty() && drain_ready(); }
+
+  // For diagnosis and tracing.
   const List<Operation>& posted() const { return posted_.queue(); }
+  const List<Message>& early() const { return early_.queue(); }
+  // Receives that no message has matched, and sends that no receive has.
+  std::vector<const Operation*> unmatched_operations() const;
+  void observe_arrivals(std::function<void(Rank, const Frame&)> observer) {
+    observer_ = std::move(observer);
+  }
 
  private:
   Peer& meet(Rank rank);
@@ -142,6 +150,7 @@ class Protocol {
   std::size_t window_;
   std::function<Link&(Rank)> open_link_;
   std::function<void(Rank)> on_death_;
+  std::function<void(Rank, const Frame&)> observer_;
   bool any_gone_ = false;
 
   PostedReceives posted_;

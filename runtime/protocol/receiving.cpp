@@ -25,7 +25,7 @@ void Protocol::recv_claimed(Operation& receive, Message& message) {
     finish(receive, message.fault);
     recycle(message);
   } else if (message.kind == FrameKind::offer) {
-    accept(from, message.ticket, {&receive, message.size, message.address});
+    accept(from, message.ticket, {&receive, message.offer});
     recycle(message);
   } else if (from.incoming.message == &message) {
     from.incoming.receive = &receive;
@@ -44,6 +44,7 @@ void Protocol::bind(Operation& receive, Rank peer, const Envelope& envelope) {
 
 void Protocol::accept(Peer& peer, Ticket ticket, const Acceptance& acceptance) {
   acceptance.receive->ticket = ticket;
+  acceptance.receive->signature = acceptance.offer.signature;
   peer.accepted.emplace(ticket, acceptance);
   reply(peer, Frame::about(FrameKind::accept, ticket));
 }
@@ -89,8 +90,8 @@ bool Protocol::fetch_stalled(const std::function<void(Rank)>& drain) {
     if (!from) continue;
     for (auto& [key, acceptance] : from->accepted) {
       Operation& receive = *acceptance.receive;
-      const std::uint64_t address = std::exchange(acceptance.address, 0);  // one try each
-      const std::size_t fitting = std::min(acceptance.size, receive.payload.size());
+      const std::uint64_t address = std::exchange(acceptance.offer.address, 0);  // one try each
+      const std::size_t fitting = std::min(acceptance.offer.size, receive.payload.size());
       if (address == 0 || !receive.payload.contiguous() || receive.moved >= fitting) continue;
       const Bytes rest{receive.payload.data() + receive.moved, fitting - receive.moved};
       if (!from->link->read_remote(address + receive.moved, rest)) continue;
@@ -98,7 +99,7 @@ bool Protocol::fetch_stalled(const std::function<void(Rank)>& drain) {
       // What we read is good only if the send was still pending when we finished. If it was not,
       // its last frames were written before its buffer changed, and they set the bytes right.
       const Ticket ticket = key;
-      const std::size_t size = acceptance.size;
+      const std::size_t size = acceptance.offer.size;
       drain(from->rank);
       if (from->accepted.contains(ticket)) {
         release_receive(*from, receive);

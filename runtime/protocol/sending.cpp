@@ -93,7 +93,8 @@ void Protocol::open_send(Peer& peer, Operation& send) {
     out.body = payload;
   } else {
     const bool readable = peer.link->shows_addresses && payload.contiguous();
-    out.offer = {payload.size(), readable ? reinterpret_cast<std::uintptr_t>(payload.data()) : 0};
+    out.offer = {payload.size(), readable ? reinterpret_cast<std::uintptr_t>(payload.data()) : 0,
+                 send.signature};
     out.frame.kind = FrameKind::offer;
     out.body = {&out.offer, sizeof out.offer};
   }

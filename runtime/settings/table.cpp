@@ -18,6 +18,12 @@ const std::vector<Setting>& settings_table() {
          "warning",
          "The least important remarks that are shown",
          {"debug", "info", "warning", "off"}},
+        {"check", Type::flag, "false",
+         "Makes every send wait for its receive, and compares types, counts and operations between "
+         "ranks; `minirun --check` sets it"},
+        {"deadlock.detect", Type::flag, "true", "Has minirun end a job that can never go on"},
+        {"trace.events", Type::integer, "2M",
+         "How many events a trace keeps, split evenly among the ranks; from 1K to 1M for each"},
         {"unexpected_limit", Type::integer, "48M",
          "Bytes that a rank holds for messages that it has not received yet, split evenly among "
          "the senders"},

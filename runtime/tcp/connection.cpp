@@ -96,6 +96,7 @@ std::size_t Connection::flush(ConstBytes more) {
   if (state != State::open || waiting.size() + more.size() == 0) return 0;
   // If the stream has broken, the reading side finds out, after what the peer sent before.
   const std::size_t taken = os::send_some(socket.get(), waiting, more).value_or(0);
+  bytes_written += taken;
   blocked = taken < waiting.size() + more.size();
   const std::size_t from_outbox = std::min(taken, waiting.size());
   outbox.consume(from_outbox);

@@ -52,6 +52,8 @@ class Connection final : public Link, public Hook<Connection> {
   State state = State::idle;
   os::Descriptor socket;
   Outbox outbox;
+  std::uint64_t bytes_written = 0;  // to the socket
+  std::uint64_t bytes_read = 0;
   bool blocked = false;  // the socket would not take all of the last write
 
  private:

@@ -208,6 +208,7 @@ bool Transport::take_news(Protocol& protocol) {
 bool Transport::read_from(Connection& connection, Protocol& protocol) {
   const std::optional<std::size_t> count = connection.read(protocol, scratch_);
   if (count == 0) return false;
+  connection.bytes_read += count.value_or(0);
   Peer& peer = protocol.peer(connection.rank);
   if (!count) protocol.on_gone(peer, Fault::peer_died);
   if (peer.fate != Fault::none) drop(connection);
@@ -249,6 +250,18 @@ bool Transport::settled() {
   return std::ranges::none_of(connections_, [](const auto& connection) {
     return connection && connection->state == State::dialling;
   });
+}
+
+std::optional<std::vector<diagnosis::Traffic>> Transport::traffic() {
+  if (!settled() || has_news_) return std::nullopt;
+  const std::lock_guard lock(mutex_);
+  std::vector<diagnosis::Traffic> counts;
+  counts.reserve(open_.size());
+  for (const Connection* each : open_) {
+    counts.push_back(
+        {each->rank, each->bytes_written + each->outbox.bytes().size(), each->bytes_read});
+  }
+  return counts;
 }
 
 void Transport::say_goodbye(Protocol& protocol) {

@@ -39,6 +39,9 @@ class Transport {
   // Has the doorbell rung as soon as polling would be worthwhile.
   void prepare_to_sleep();
 
+  // The byte counts of each connection; nothing while one is being made.
+  std::optional<std::vector<diagnosis::Traffic>> traffic();
+
   // Shutting down: once settled(), say goodbye; once delivered(), nothing sent can be lost.
   bool settled();
   void say_goodbye(Protocol& protocol);

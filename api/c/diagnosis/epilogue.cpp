@@ -1,0 +1,129 @@
+#include "api/c/diagnosis/epilogue.hpp"
+
+#include "api/c/request.hpp"
+#include "runtime/bootstrap/control.hpp"
+#include "runtime/bootstrap/fields.hpp"
+#include "runtime/diagnosis/informant.hpp"
+#include "runtime/runtime.hpp"
+#include "runtime/trace/recorder.hpp"
+
+namespace minimpi::c {
+namespace {
+
+constexpr std::size_t kMostHistories = 32;
+constexpr std::size_t kMostComplaints = 5;
+
+// Never destroyed, because the runtime may stop in an exit handler.
+diagnosis::Epilogue& epilogue() {
+  static auto& gathered = *new diagnosis::Epilogue;
+  return gathered;
+}
+
+template <class Predicate>
+const Comm* find_comm_where(Predicate holds) {
+  const Comm* found = nullptr;
+  for (const Comm* comm : {process.world, process.self}) {
+    if (comm != nullptr && holds(*comm)) found = comm;
+  }
+  comms.for_each([&](const Ref<Comm>& comm) {
+    if (holds(*comm)) found = comm.get();
+  });
+  return found;
+}
+
+std::string last_call_of(const Team& team) {
+  const Collective kind = team.last_kind();
+  if (kind == Collective::other) return "a neighbour exchange or the making of a communicator";
+  const bool rooted = kind == Collective::bcast || kind == Collective::reduce ||
+                      kind == Collective::gather || kind == Collective::gatherv ||
+                      kind == Collective::scatter || kind == Collective::scatterv;
+  return rooted ? fmt::format("{} with root {}", name_of(kind), team.last_root())
+                : std::string(name_of(kind));
+}
+
+std::uint64_t digest_of(const Team& team) {
+  return derive_context(derive_context(team.comm().context(), team.calls()), team.history());
+}
+
+void keep_history(const Comm& comm) {
+  const Team& team = comm.team;
+  if (team.comm().size() == 1 || epilogue().histories.size() == kMostHistories) return;
+  epilogue().histories.push_back(
+      {team.comm().context(), display_name(comm), digest_of(team),
+       team.calls() == 0
+           ? "made none"
+           : fmt::format("made {}, the last being {}", team.calls(), last_call_of(team))});
+}
+
+void complain_of_leftovers() {
+  std::vector<std::string>& complaints = epilogue().complaints;
+  requests.for_each([&](const std::unique_ptr<Request>& request) {
+    if (request->life == Request::Life::inactive || complaints.size() == kMostComplaints) return;
+    const Operation* transfer = request->awaited();
+    complaints.push_back(transfer == nullptr
+                             ? "never completed a request"
+                             : fmt::format("never completed a request (peer {}, tag {})",
+                                           transfer->peer, transfer->envelope.tag));
+  });
+  process.engine->progress();
+  for (const std::string& message : process.runtime->informant().unreceived(kMostComplaints)) {
+    complaints.push_back(fmt::format("never received a message ({})", message));
+  }
+}
+
+}  // namespace
+
+std::string display_name(const Comm& comm) {
+  if (!comm.name.empty()) return comm.name;
+  return fmt::format("an unnamed communicator of {} ranks", comm.team.comm().size());
+}
+
+void teach_vocabulary() {
+  diagnosis::Vocabulary& vocabulary = process.runtime->informant().vocabulary;
+  vocabulary.communicator = [](ContextId context) -> std::optional<std::string> {
+    if (context == 0) return "MPI_COMM_WORLD";  // even while MPI_Finalize takes it apart
+    const Comm* comm =
+        find_comm_where([&](const Comm& each) { return each.peers.context() == context; });
+    return comm != nullptr ? std::optional(display_name(*comm)) : std::nullopt;
+  };
+  vocabulary.last_collective = [] {
+    const Comm* comm = find_comm_where([](const Comm& each) {
+      return each.team.comm().context() == process.workspace->last_context;
+    });
+    if (comm == nullptr) return std::string();
+    return fmt::format("collective {} on {}: {}", comm->team.calls(), display_name(*comm),
+                       last_call_of(comm->team));
+  };
+}
+
+// Each member adds a term for its own place and takes away that for the next. Round the ring they
+// cancel, but only if all have the same digest.
+void note_end_of(const Comm& comm) {
+  const Communicator& members = comm.team.comm();
+  if (comm.team.calls() != 0) {
+    const std::uint64_t digest = digest_of(comm.team);
+    epilogue().balance += derive_context(digest, members.rank()) -
+                          derive_context(digest, (members.rank() + 1) % members.size());
+  }
+  if (&comm == process.world) keep_history(comm);
+  if (trace::Recorder* recorder = process.engine->recorder(); recorder && !comm.name.empty()) {
+    recorder->name_communicator(comm.peers.context(), comm.name);
+  }
+}
+
+void report_epilogue() {
+  comms.for_each([](const Ref<Comm>& comm) {
+    note_end_of(*comm);
+    keep_history(*comm);
+  });
+  if (process.checking) complain_of_leftovers();
+  Bootstrap& bootstrap = process.runtime->bootstrap();
+  if (bootstrap.takes_reports()) {
+    return bootstrap.report(control::Kind::epilogue, control::pack(epilogue()));
+  }
+  for (const std::string& complaint : epilogue().complaints) {
+    process.runtime->log().write(LogLevel::warning, "{}", complaint);
+  }
+}
+
+}  // namespace minimpi::c

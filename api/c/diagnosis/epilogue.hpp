@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+// What the C interface contributes to minirun's diagnoses: names for what the runtime knows by
+// number, and a report at the end that lets minirun compare the ranks' collectives.
+namespace minimpi::c {
+
+struct Comm;
+
+// Its name, or "an unnamed communicator of 4 ranks".
+std::string display_name(const Comm& comm);
+
+void teach_vocabulary();
+// Call when a communicator can have no more collectives.
+void note_end_of(const Comm& comm);
+void report_epilogue();
+
+}  // namespace minimpi::c

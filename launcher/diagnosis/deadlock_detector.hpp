@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "runtime/diagnosis/reports.hpp"
+
+namespace minimpi::launcher {
+
+// Decides, from rounds of snapshots, whether a job can ever go on. It does no I/O.
+//
+// A rank answers a round only while it is blocked, and a round is asked for only when the one
+// before is complete. So if every rank gives the same epoch twice, there was a moment between the
+// rounds at which all were blocked at once. Each has since looked for work and found none, and if
+// the byte counts balance, none is on its way either.
+class DeadlockDetector {
+ public:
+  enum class Finding {
+    none,       // the round is not complete
+    ask_again,  // it is, and proves nothing
+    deadlock,
+  };
+
+  explicit DeadlockDetector(Rank size) : ranks_(size), unanswered_(size) {}
+
+  std::uint32_t round() const { return round_; }
+  void start_round();
+  Finding on_snapshot(Rank rank, diagnosis::Snapshot snapshot);
+  // A rank that has shut down takes no part, until a script runs another program in its place.
+  Finding set_finished(Rank rank, bool finished);
+  bool has_finished(Rank rank) const { return ranks_[rank].finished; }
+
+ private:
+  struct Account {
+    bool finished = false;
+    std::optional<diagnosis::Snapshot> current;
+    std::optional<diagnosis::Snapshot> previous;
+  };
+
+  Finding judge() const;
+  bool traffic_balances() const;
+
+  std::vector<Account> ranks_;
+  Rank unanswered_;
+  std::uint32_t round_ = 1;
+  std::uint32_t last_change_ = 0;  // the round in which a rank last finished or rejoined
+};
+
+}  // namespace minimpi::launcher

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "launcher/diagnosis/deadlock_detector.hpp"
+#include "launcher/event_loop.hpp"
+#include "launcher/ledger.hpp"
+#include "runtime/bootstrap/control.hpp"
+
+namespace minimpi::launcher {
+
+// minirun's side of diagnosis: it watches for deadlock, has ranks explain what they are doing, and
+// compares what they report as they finish.
+class Supervisor {
+ public:
+  struct Handlers {
+    std::function<void(const control::Message&)> broadcast;
+    std::function<void(Failure)> end_job;
+  };
+
+  // `names` are what to call the ranks.
+  Supervisor(EventLoop& loop, std::vector<std::string> names, bool detect_deadlock,
+             Handlers handlers);
+
+  // Shown every message from a rank. Returns whether it was only for the supervisor.
+  bool on_message(const control::Message& message);
+  // Ends the job with this failure, once ranks have had a moment to say what they were doing.
+  void explain_and_end(Failure failure);
+  // The job is ending anyway.
+  void stand_down();
+
+  // What is wrong with a job whose ranks have all finished.
+  std::optional<Failure> verdict() const;
+
+ private:
+  struct FirstReport {
+    Rank rank;
+    diagnosis::History history;
+  };
+
+  void ask();
+  void act_on(DeadlockDetector::Finding finding);
+  void on_epilogue(Rank rank, diagnosis::Epilogue epilogue);
+  void end_if_explained();
+  void end_with_explanations();
+
+  std::vector<std::string> names_;
+  Handlers handlers_;
+  Timer timer_;
+  bool watching_;
+  DeadlockDetector detector_;
+
+  std::optional<Failure> being_explained_;
+  std::map<Rank, std::vector<std::string>> explanations_;
+
+  std::map<ContextId, FirstReport> histories_;
+  std::optional<std::string> mismatch_;
+  std::uint64_t balance_ = 0;
+  std::map<Rank, std::vector<std::string>> complaints_;
+};
+
+}  // namespace minimpi::launcher

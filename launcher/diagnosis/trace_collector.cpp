@@ -1,0 +1,88 @@
+#include "launcher/diagnosis/trace_collector.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "runtime/bootstrap/fields.hpp"
+#include "runtime/os/channels.hpp"
+#include "runtime/os/process.hpp"
+
+namespace minimpi::launcher {
+
+std::uint64_t tape_capacity(const Settings& settings, Rank size) {
+  // The upper limit keeps a tape within one control message.
+  return std::clamp<std::uint64_t>(settings.integer("trace.events") / size, 1 << 10, 1 << 20);
+}
+
+TraceCollector::TraceCollector(EventLoop& loop, std::string path, const JobPlan& plan, Send send)
+    : path_(std::move(path)), plan_(plan), send_(std::move(send)) {
+  const os::Descriptor writable(os::checked(
+      ::open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666), "write the trace to " + path_));
+  job_.host_of = plan.host_of;
+  for (const HostPlan& host : plan.hosts) {
+    job_.hosts.push_back({host.name, {}, {}});
+    bursts_.emplace_back(loop);
+  }
+  for (const std::string& word : plan.hosts.front().programs.front().arguments) {
+    job_.command += (job_.command.empty() ? "" : " ") + word;
+  }
+}
+
+void TraceCollector::on_launched(std::size_t host) {
+  if (!plan_.hosts[host].local) ask_time(host);
+}
+
+void TraceCollector::ask_time(std::size_t host) {
+  send_(host, {control::Kind::clock, 0, control::pack(trace::now())});
+}
+
+bool TraceCollector::on_message(std::size_t host, const control::Message& message) {
+  if (message.kind == control::Kind::clock) {
+    const auto [asked, theirs] = control::unpack<std::int64_t, std::int64_t>(message.body);
+    on_time(host, asked, theirs);
+  } else if (message.kind == control::Kind::tape) {
+    job_.recordings.push_back(control::unpack<trace::Recording>(message.body));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void TraceCollector::on_time(std::size_t host, std::int64_t asked, std::int64_t theirs) {
+  constexpr int kTripsInBurst = 16;
+  Burst& burst = bursts_[host];
+  const std::int64_t trip = trace::now() - asked;
+  if (burst.trips % kTripsInBurst == 0 || trip < burst.quickest) {
+    burst.quickest = trip;
+    burst.best = {asked + trip / 2, theirs};
+  }
+  ++burst.trips;
+  trace::JobRecording::Host& clock = job_.hosts[host];
+  if (burst.trips <= kTripsInBurst) clock.early = clock.late = burst.best;
+  if (burst.trips % kTripsInBurst != 0) return ask_time(host);
+  clock.late = burst.best;
+  burst.timer.start(Milliseconds(5000), [this, host] { ask_time(host); });
+}
+
+bool TraceCollector::write(std::string ending) {
+  job_.ending = std::move(ending);
+  job_.end_time = trace::now();
+  const std::string self = os::executable_path();
+  os::Ends pipe = os::make_pipe();
+  os::Command render{{self.substr(0, self.rfind('/')) + "/minimpi", "render", "--", path_},
+                     os::Environment::inherited()};
+  render.stdio[0] = pipe.near.get();
+  render.group = ::getpgrp();
+  const pid_t child = os::spawn(render).pid;
+  if (child == 0) return false;
+  pipe.near.reset();
+  os::write_all(pipe.far.get(), control::pack(job_));
+  pipe.far.reset();
+  int status = 0;
+  return ::waitpid(child, &status, 0) == child && status == 0;
+}
+
+}  // namespace minimpi::launcher

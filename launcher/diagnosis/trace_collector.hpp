@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "launcher/event_loop.hpp"
+#include "launcher/plan.hpp"
+#include "runtime/bootstrap/control.hpp"
+#include "runtime/trace/tape.hpp"
+
+namespace minimpi::launcher {
+
+// How many events each rank may keep.
+std::uint64_t tape_capacity(const Settings& settings, Rank size);
+
+// Gathers the ranks' tapes and the hosts' clocks, and has `minimpi render` write the trace.
+class TraceCollector {
+ public:
+  using Send = std::function<void(std::size_t host, const control::Message&)>;
+
+  // Throws at once if the trace could not be written to `path`.
+  TraceCollector(EventLoop& loop, std::string path, const JobPlan& plan, Send send);
+
+  void on_launched(std::size_t host);
+  // Returns whether the message was for the collector.
+  bool on_message(std::size_t host, const control::Message& message);
+  // `ending` is empty for a job that succeeded. Returns whether the trace was written.
+  bool write(std::string ending);
+
+ private:
+  // Clocks are compared in bursts, and the quickest round trip of each tells the most.
+  struct Burst {
+    explicit Burst(EventLoop& loop) : timer(loop) {}
+
+    int trips = 0;
+    std::int64_t quickest = 0;
+    trace::JobRecording::ClockReading best;
+    Timer timer;
+  };
+
+  void ask_time(std::size_t host);
+  void on_time(std::size_t host, std::int64_t asked, std::int64_t theirs);
+
+  std::string path_;
+  const JobPlan& plan_;
+  Send send_;
+  std::deque<Burst> bursts_;
+  trace::JobRecording job_;
+};
+
+}  // namespace minimpi::launcher

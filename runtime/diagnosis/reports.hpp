@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "runtime/envelope.hpp"
+
+// The bodies of the control messages with which minirun diagnoses its job.
+namespace minimpi::diagnosis {
+
+// minirun numbers its questions from 1, and a rank answers only the latest, once.
+struct alignas(8) Question {
+  enum class Topic : std::uint32_t {
+    snapshot,     // answered with a Snapshot, as soon as the rank is blocked
+    explanation,  // answered with lines of text, by a rank that waits or polls
+  };
+
+  std::uint32_t number = 0;
+  Topic topic = Topic::snapshot;
+
+  static auto fields(auto& self) { return std::tie(self.number, self.topic); }
+};
+
+// The bytes of frames on one TCP connection. Shared memory has nothing in flight to count.
+struct Traffic {
+  Rank peer = 0;
+  std::uint64_t written = 0;
+  std::uint64_t read = 0;
+
+  friend bool operator==(const Traffic&, const Traffic&) = default;
+  static auto fields(auto& self) { return std::tie(self.peer, self.written, self.read); }
+};
+
+// Says that every thread of a rank sleeps in a call, and that it has just looked for work in vain.
+struct Snapshot {
+  std::uint32_t question = 0;
+  std::uint64_t epoch = 0;  // changes whenever a thread falls asleep or wakes for good
+  std::vector<Traffic> traffic;
+
+  static auto fields(auto& self) { return std::tie(self.question, self.epoch, self.traffic); }
+};
+
+// The collectives that one rank has made on one communicator.
+struct History {
+  ContextId context = 0;
+  std::string communicator;
+  std::uint64_t digest = 0;
+  std::string summary;
+
+  static auto fields(auto& self) {
+    return std::tie(self.context, self.communicator, self.digest, self.summary);
+  }
+};
+
+// What a rank reports as it shuts down.
+struct Epilogue {
+  std::vector<History> histories;  // of some communicators that were never freed
+  // Covers all communicators. These add up to 0 over the job if every history agrees.
+  std::uint64_t balance = 0;
+  std::vector<std::string> complaints;
+
+  static auto fields(auto& self) { return std::tie(self.histories, self.balance, self.complaints); }
+};
+
+}  // namespace minimpi::diagnosis

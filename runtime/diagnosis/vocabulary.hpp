@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "runtime/envelope.hpp"
+
+namespace minimpi::diagnosis {
+
+// How the layers above name what the runtime knows only by number.
+struct Vocabulary {
+  // The communicator whose point-to-point messages have this context. Other contexts, which carry
+  // collectives, give nothing.
+  std::function<std::optional<std::string>(ContextId)> communicator = [](ContextId) {
+    return std::nullopt;
+  };
+  // The collective that this rank began last, in words; empty if none.
+  std::function<std::string()> last_collective = [] { return std::string(); };
+};
+
+}  // namespace minimpi::diagnosis
