@@ -6,13 +6,7 @@
 namespace minimpi::shm {
 namespace {
 
-constexpr unsigned kKindBits = 8;
 constexpr std::size_t kShortestPackedPiece = 4 << 10;
-
-Frame frame_in(const Slot& slot) {
-  const std::uint32_t word = slot.kind_and_size;
-  return {static_cast<FrameKind>(word & ((1U << kKindBits) - 1)), word >> kKindBits, slot.envelope};
-}
 
 std::uint32_t whole_lines(std::size_t size) {
   return static_cast<std::uint32_t>((size + kCacheLine - 1) & ~(kCacheLine - 1));
@@ -42,7 +36,8 @@ bool Channel::write(const Frame& frame, const Payload& body, std::size_t& cursor
     introduce();
   }
   const std::size_t size = body.size();
-  if (holds_shuttle_ && size <= (body.contiguous() ? shuttle_limit_ : whole_limit)) {
+  if (holds_shuttle_ && taking_turns_ &&
+      size <= (body.contiguous() ? shuttle_limit_ : whole_limit)) {
     holds_shuttle_ = false;
     body.read(0, {shuttle_.body_of_size(size), size});
     publish(shuttle_.slot, frame, shuttle_stamp(written_.slots, own_ < other_));
@@ -112,16 +107,24 @@ bool Channel::has_room_up_to(std::uint32_t byte_position) {
 }
 
 void Channel::publish(Slot& slot, const Frame& frame, std::uint32_t stamp) {
-  slot.kind_and_size = (frame.size << kKindBits) | static_cast<std::uint32_t>(frame.kind);
+  slot.head = {static_cast<std::uint32_t>(frame.kind), slots_seen_, frame.size};
+  ++slots_filled_;
   slot.envelope = frame.envelope;
   slot.stamp.store(stamp, std::memory_order_release);
   their_mailbox_.doorbell.ring();
 }
 
+Frame Channel::take_frame(const Slot& slot) {
+  const Slot::Head head = slot.head;
+  ++slots_seen_;
+  taking_turns_ = head.seen == slots_filled_ % (1U << Slot::kSeenBits);
+  return {static_cast<FrameKind>(head.kind), head.size, slot.envelope};
+}
+
 void Channel::read(Protocol& protocol, Peer& peer) {
   // Asked after has_news(): had the shuttle been written before a ready slot, we see it by now.
   if (shuttle_is_due()) {
-    const Frame frame = frame_in(shuttle_.slot);
+    const Frame frame = take_frame(shuttle_.slot);
     const std::byte* body = shuttle_.body_of_size(frame.size);
     // Merely reading the body would leave it shared, and our reply would have to fetch it again.
     const std::size_t prefetched = frame.size > Slot::kInline ? std::min(frame.size, 4096U) : 0;
@@ -133,7 +136,7 @@ void Channel::read(Protocol& protocol, Peer& peer) {
   }
 
   const Slot& slot = next_incoming();
-  const Frame frame = frame_in(slot);
+  const Frame frame = take_frame(slot);
   if (frame.size <= Slot::kInline) {
     protocol.on_frame(peer, frame, {slot.body.data(), frame.size});
   } else {

@@ -15,7 +15,9 @@ namespace minimpi::shm {
 //
 // The shuttle is one more slot, for both directions. Whoever read it last holds it, and may write
 // it. A reply through it uses cache lines that its core already owns, which saves a trip between
-// the cores. Its stamp says which way it goes, and which slot of that lane it comes before.
+// the cores. Its stamp says which way it goes, and which slot of that lane it comes before. When
+// both sides send at once it only gets in the way, so it is used while the two are taking turns:
+// when the last frame that came was written after all of ours had been read.
 class Channel final : public Link {
  public:
   Channel(const Segment& segment, int own, int other);
@@ -40,6 +42,7 @@ class Channel final : public Link {
     return (next_slot << 2) | (upwards ? 1 : 2);
   }
 
+  Frame take_frame(const Slot& slot);
   void introduce();
   bool write_short(const Frame& frame, const Payload& body);
   bool write_pieces(const Frame& frame, const Payload& body, std::size_t& cursor);
@@ -60,6 +63,9 @@ class Channel final : public Link {
   int own_;
   int other_;
   bool holds_shuttle_;
+  bool taking_turns_ = true;
+  std::uint32_t slots_seen_ = 0;  // both count the shuttle too
+  std::uint32_t slots_filled_ = 0;
   bool introduced_ = false;
   Copier plain_copier_;
   Copier packing_copier_;

@@ -37,6 +37,14 @@ struct Mailbox {
 struct alignas(kCacheLine) Slot {
   static constexpr std::size_t kInline = 40;
 
+  static constexpr unsigned kSeenBits = 7;
+
+  struct Head {
+    std::uint32_t kind : 4;
+    std::uint32_t seen : kSeenBits;  // how many of the reader's slots the writer had read
+    std::uint32_t size : 21;
+  };
+
   // Where a piece of a longer body lies in the lane's body ring.
   struct Piece {
     std::uint32_t position;
@@ -44,7 +52,7 @@ struct alignas(kCacheLine) Slot {
   };
 
   std::atomic<std::uint32_t> stamp;  // written last; says that the rest is ready
-  std::uint32_t kind_and_size;
+  Head head;
   Envelope envelope;
   union {
     std::array<std::byte, kInline> body;
