@@ -23,6 +23,8 @@ if(minimpi_is_top_level)
   include(cmake/Packages.cmake)
 endif()
 
+add_subdirectory(tools/trace)
+
 if(MINIMPI_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
