@@ -13,6 +13,17 @@ function(minimpi_unit_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+# Runs test_<name>.py, which exits with 77 where it lacks a program or a privilege.
+function(minimpi_python_test folder name label)
+  add_test(NAME ${folder}.${name} COMMAND Python3::Interpreter -B
+                                         ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+  set_tests_properties(
+    ${folder}.${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 LABELS ${label}
+    ENVIRONMENT TEST_PREFIX=${PROJECT_BINARY_DIR})
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
   get_filename_component(folder ${suite} DIRECTORY)

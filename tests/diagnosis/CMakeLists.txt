@@ -1,0 +1,14 @@
+minimpi_unit_test(diagnosis minimpi_launcher)
+
+foreach(program mistakes traffic)
+  add_executable(${program} ${program}.c)
+  target_link_libraries(${program} PRIVATE mpi_abi Threads::Threads)
+  target_compile_options(${program} PRIVATE -g -O0)
+endforeach()
+
+foreach(name mistakes trace)
+  minimpi_python_test(diagnosis ${name} diagnosis)
+endforeach()
+foreach(name page dissector lessons)
+  minimpi_python_test(diagnosis ${name} slow)
+endforeach()

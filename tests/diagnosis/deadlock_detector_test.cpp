@@ -1,0 +1,49 @@
+#include "launcher/diagnosis/deadlock_detector.hpp"
+
+#include <gtest/gtest.h>
+
+namespace minimpi::launcher {
+namespace {
+
+using Finding = DeadlockDetector::Finding;
+
+// Rank 0 has written 100 bytes to rank 1, which has read `read` of them.
+Finding play_round(DeadlockDetector& detector, std::uint64_t epoch, std::uint64_t read = 100) {
+  EXPECT_EQ(detector.on_snapshot(0, {detector.round(), 1, {{1, 100, 0}}}), Finding::none);
+  const Finding finding = detector.on_snapshot(1, {detector.round(), epoch, {{0, 0, read}}});
+  if (finding != Finding::none) detector.start_round();
+  return finding;
+}
+
+TEST(DeadlockDetector, NeedsTwoIdenticalRounds) {
+  DeadlockDetector detector(2);
+  EXPECT_EQ(play_round(detector, 1), Finding::ask_again);
+  EXPECT_EQ(play_round(detector, 3), Finding::ask_again);
+  EXPECT_EQ(play_round(detector, 3), Finding::deadlock);
+}
+
+TEST(DeadlockDetector, WaitsForBytesInFlight) {
+  DeadlockDetector detector(2);
+  for (int round = 0; round < 3; ++round)
+    EXPECT_EQ(play_round(detector, 1, 76), Finding::ask_again);
+}
+
+TEST(DeadlockDetector, IgnoresStaleAndRepeatedAnswers) {
+  DeadlockDetector detector(2);
+  play_round(detector, 1);
+  EXPECT_EQ(detector.on_snapshot(1, {detector.round() - 1, 1, {}}), Finding::none);
+  EXPECT_EQ(detector.on_snapshot(0, {detector.round(), 1, {}}), Finding::none);
+  EXPECT_EQ(detector.on_snapshot(0, {detector.round(), 1, {}}), Finding::none);
+}
+
+TEST(DeadlockDetector, StartsAfreshWhenARankFinishes) {
+  DeadlockDetector detector(3);
+  EXPECT_EQ(play_round(detector, 1), Finding::none);
+  EXPECT_EQ(detector.set_finished(2, true), Finding::ask_again);
+  detector.start_round();
+  EXPECT_EQ(play_round(detector, 1), Finding::ask_again);
+  EXPECT_EQ(play_round(detector, 1), Finding::deadlock);
+}
+
+}  // namespace
+}  // namespace minimpi::launcher

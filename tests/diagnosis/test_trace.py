@@ -1,0 +1,126 @@
+"""Traces, read in the Chrome format."""
+
+import json
+import os
+import tempfile
+import unittest
+from collections import Counter
+from pathlib import Path
+
+from jobs import BUILD, MISTAKES, ROOT, TRAFFIC, minirun, run
+
+
+class Trace:
+    def __init__(self, path):
+        data = json.loads(path.read_text())
+        self.about = data["otherData"]
+        events = data["traceEvents"]
+        self.calls = [event for event in events if event["ph"] == "X"]
+        self.frames = [event for event in events if event["ph"] == "s"]
+        self.arrivals = {event["id"]: event for event in events if event["ph"] == "f"}
+
+    def named(self, name):
+        return [call for call in self.calls if call["name"] == name]
+
+    def messages_of(self, name):
+        (collective,) = {call["args"]["collective"] for call in self.named(name)}
+        return [frame for frame in self.frames if frame["args"].get("collective") == collective]
+
+
+class Traces(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def trace(self, *words, code=0):
+        result = minirun("--trace", self.folder / "run.json", *words)
+        self.assertEqual(result.returncode, code, result.stderr)
+        return Trace(self.folder / "run.json")
+
+    def forced(self, setting, lesson):
+        return self.trace("-np", 8, "--set", setting, BUILD / "examples" / lesson)
+
+    def test_a_binomial_broadcast_is_seven_messages_in_three_rounds(self):
+        trace = self.forced("coll.bcast.algorithm=binomial", "3_broadcast_trees")
+        self.assertEqual(
+            {call["args"]["algorithm"] for call in trace.named("MPI_Bcast")}, {"binomial"}
+        )
+        round_of = {0: 0}  # in which each rank last took part
+        for frame in trace.messages_of("MPI_Bcast"):
+            round_of[frame["args"]["to"]] = round_of[frame["tid"]] = round_of[frame["tid"]] + 1
+        self.assertEqual(len(trace.messages_of("MPI_Bcast")), 7)
+        self.assertEqual((len(round_of), max(round_of.values())), (8, 3))
+
+    def test_a_linear_broadcast_is_seven_messages_from_the_root(self):
+        trace = self.forced("coll.bcast.algorithm=basic_linear", "3_broadcast_trees")
+        self.assertEqual([frame["tid"] for frame in trace.messages_of("MPI_Bcast")], [0] * 7)
+
+    def test_a_ring_allreduce_is_fourteen_steps_for_each_rank(self):
+        trace = self.forced("coll.allreduce.algorithm=ring", "5_ring_or_doubling")
+        steps = Counter(frame["tid"] for frame in trace.messages_of("MPI_Allreduce"))
+        self.assertEqual(steps, dict.fromkeys(range(8), 14))
+
+    def test_eager_and_rendezvous_steps_are_labelled(self):
+        trace = self.trace(
+            "-np", 2, "--set", "shm.cross_copy=false", BUILD / "examples/1_eager_limit"
+        )
+        steps = ["rendezvous offer", "rendezvous accept", "rendezvous data"]
+        self.assertEqual([frame["name"] for frame in trace.frames], ["eager"] * 4 + steps * 2)
+        self.assertEqual(trace.frames[4]["args"]["bytes"], 1 << 18)
+        self.assertEqual(len(trace.arrivals), len(trace.frames))
+
+    def test_a_late_peer_is_named(self):
+        first = self.trace("-np", 2, TRAFFIC, 0, "ring").named("MPI_Barrier")[0]
+        self.assertEqual((first["tid"], first["args"]["late_peer"]), (0, 1))
+        self.assertGreater(first["args"]["late_us"], 100_000)
+
+    def test_it_survives_a_crash(self):
+        trace = self.trace("-np", 2, TRAFFIC, 10, "ring", "crash", code=137)
+        self.assertIn("rank 1 was killed by SIGKILL", trace.about["ending"])
+        self.assertEqual(
+            Counter(call["tid"] for call in trace.named("MPI_Sendrecv_replace"))[1], 10
+        )
+
+    def test_it_survives_a_deadlock(self):
+        trace = self.trace("-np", 3, "--transport", "tcp", MISTAKES, "ring", code=1)
+        self.assertEqual(
+            [call["args"]["finished"] for call in trace.named("MPI_Recv")], [False] * 3
+        )
+
+    def test_a_full_tape_keeps_both_ends_and_counts_the_rest(self):
+        trace = self.trace("-np", 2, "--set", "trace.events=2K", TRAFFIC, 5000, "ring")
+        for dropped in trace.about["dropped_events"]:
+            self.assertAlmostEqual(dropped, 4 * 5000 - 1024, delta=50)
+        self.assertEqual(
+            (len(trace.named("MPI_Comm_dup")), len(trace.named("MPI_Finalize"))), (2, 2)
+        )
+
+    def test_clocks_of_different_hosts_are_aligned(self):
+        shifted = "unshare --time --monotonic 86400 --fork"
+        if run(*shifted.split(), "true").returncode != 0:
+            self.skipTest("needs a time namespace")
+        agent = self.folder / "ssh"
+        agent.write_text(f'#!/bin/sh\nexec {shifted} {ROOT}/tests/launcher/pretend_ssh.sh "$@"\n')
+        agent.chmod(0o755)
+        trace = self.trace("--launch-agent", agent, "-H", "localhost,b", TRAFFIC, 10, "ring")
+        ends = [call["ts"] + call["dur"] for call in trace.named("MPI_Sendrecv_replace")]
+        self.assertEqual(len(ends), 20)
+        self.assertLess(max(ends) - min(ends), 10_000_000)
+
+    def test_a_file_that_cannot_be_written_is_refused_before_the_job(self):
+        for path, reason in (
+            (self.folder / "no/run.html", "No such file"),
+            ("run.txt", ".html or .json"),
+        ):
+            result = minirun("--trace", path, "echo", "started")
+            self.assertEqual(result.stdout, "")
+            self.assertIn(reason, result.stderr)
+
+    def test_any_bytes_in_a_name_give_valid_json(self):
+        trace = self.trace("-np", 2, TRAFFIC, 1, os.fsdecode(b'a"\\\n\xff'))
+        self.assertIn('a"\\\n\ufffd', {frame["args"].get("communicator") for frame in trace.frames})
+
+
+if __name__ == "__main__":
+    unittest.main()
