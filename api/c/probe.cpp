@@ -78,7 +78,7 @@ void receive_claimed(void* buf, MPI_Count count, MPI_Datatype type, MPI_Message&
   const ClaimedMessage message =
       handle == MPI_MESSAGE_NO_PROC ? ClaimedMessage{} : claimed_messages.at(handle);
   on_behalf_of(message.comm.get(), [&] {
-    const TypedBuffer buffer = to_buffer(buf, count, type);
+    const TypedBuffer buffer = to_message_buffer(buf, count, type);
     auto request = std::make_unique<TransferRequest>(message.comm.get(), *buffer.type);
     if (message.arrival == nullptr) {
       request->posting.skip();

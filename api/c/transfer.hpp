@@ -27,6 +27,14 @@ inline Rank to_source(const Comm& comm, int rank) {
   return rank == MPI_ANY_SOURCE ? kAnySource : to_destination(comm, rank);
 }
 
+// An empty message needs no datatype.
+inline TypedBuffer to_message_buffer(const void* buf, MPI_Count count, MPI_Datatype type) {
+  if (type == MPI_DATATYPE_NULL && count == 0) [[unlikely]] {
+    return {};
+  }
+  return to_buffer(buf, count, type);
+}
+
 inline Tag to_send_tag(int tag) {
   if (tag < 0) reject(MPI_ERR_TAG, "the tag {} is negative", +tag);
   return tag;
@@ -37,13 +45,13 @@ inline Tag to_receive_tag(int tag) { return tag == MPI_ANY_TAG ? kAnyTag : to_se
 [[gnu::always_inline]] inline Transfer outgoing(const void* buf, MPI_Count count, MPI_Datatype type,
                                                 int dest, int tag, MPI_Comm handle) {
   Comm& comm = to_comm(handle);
-  return {comm, to_buffer(buf, count, type), to_destination(comm, dest), to_send_tag(tag)};
+  return {comm, to_message_buffer(buf, count, type), to_destination(comm, dest), to_send_tag(tag)};
 }
 
 [[gnu::always_inline]] inline Transfer incoming(void* buf, MPI_Count count, MPI_Datatype type,
                                                 int source, int tag, MPI_Comm handle) {
   Comm& comm = to_comm(handle);
-  return {comm, to_buffer(buf, count, type), to_source(comm, source), to_receive_tag(tag)};
+  return {comm, to_message_buffer(buf, count, type), to_source(comm, source), to_receive_tag(tag)};
 }
 
 // An Operation that keeps its datatype alive, and is withdrawn if it dies first.

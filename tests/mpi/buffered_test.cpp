@@ -4,11 +4,13 @@
 
 namespace messages {
 
-constexpr int kRoomForOne = kLarge * sizeof(int) + MPI_BSEND_OVERHEAD;
+// Enough to keep its room until it is received, although it is under the eager limits.
+constexpr int kHeld = 20'000;
+constexpr int kRoomForOne = kHeld * sizeof(int) + MPI_BSEND_OVERHEAD;
 
 // The message is gone from the caller's memory by the time this returns.
 static int buffer_large(int tag, MPI_Comm comm = MPI_COMM_WORLD) {
-  return MPI_Bsend(from(harness::rank(), kLarge).data(), kLarge, MPI_INT, next(), tag, comm);
+  return MPI_Bsend(from(harness::rank(), kHeld).data(), kHeld, MPI_INT, next(), tag, comm);
 }
 
 MPI_CASE(the_attached_size_is_a_limit_and_is_reused) {
@@ -20,7 +22,7 @@ MPI_CASE(the_attached_size_is_a_limit_and_is_reused) {
     buffer_large(round);
     CHECK_ERROR(MPI_ERR_BUFFER, buffer_large(round));
     MPI_Barrier(MPI_COMM_WORLD);
-    expect_from(previous(), kLarge, round);
+    expect_from(previous(), kHeld, round);
     MPI_Buffer_flush();
   }
   void* memory = nullptr;
@@ -42,10 +44,10 @@ MPI_CASE(a_flush_waits_only_for_earlier_messages) {
   buffer_large(2, comm);
   CHECK(!tests_done(flush));
   MPI_Barrier(comm);
-  expect_from(previous(), kLarge, 1, comm);
+  expect_from(previous(), kHeld, 1, comm);
   MPI_Wait(&flush, MPI_STATUS_IGNORE);
   MPI_Barrier(comm);
-  expect_from(previous(), kLarge, 2, comm);
+  expect_from(previous(), kHeld, 2, comm);
   MPI_Comm_free(&comm);
 }
 
@@ -60,7 +62,7 @@ MPI_CASE(a_session_lends_its_buffer_to_its_communicators) {
   std::vector<char> room(kRoomForOne);
   MPI_Session_attach_buffer(session, room.data(), kRoomForOne);
   CHECK_EQ(buffer_large(0, comm), MPI_SUCCESS);
-  expect_from(previous(), kLarge, 0, comm);
+  expect_from(previous(), kHeld, 0, comm);
   void* memory = nullptr;
   int size = 0;
   MPI_Session_detach_buffer(session, &memory, &size);
