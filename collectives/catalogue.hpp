@@ -47,6 +47,9 @@ struct Algorithm {
   Precondition needs = {};
   // When a reduction combines in the documented order. Null: never.
   Predicate repeatable = nullptr;
+
+  // Whether `segment_size` cuts its messages.
+  bool segmented() const { return cost.find("segmented") != std::string_view::npos; }
 };
 
 // The parameters of an algorithm. Most use none.

@@ -25,6 +25,8 @@ std::exception_ptr outcome_of(const Task& task, Context& ctx) {
 }
 
 void wait_unless_one_dies(const Task& task, const Communicator& comm) {
+  // One that had no need to wait is like a send: a burst of them may share a packet.
+  if (task.done()) return;
   Engine& engine = comm.engine();
   unsigned deaths_seen = 0;
   engine.wait_until([&] {

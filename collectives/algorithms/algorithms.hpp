@@ -40,6 +40,15 @@ inline bool repeatable_by_delegation(const Situation&) { return true; }
 
 inline constexpr Rank kNobody = -1;
 
+// A copy beside transfers that are under way. A long one pauses often, to keep them moving.
+Task copy_in_pieces(Context& ctx, Payload from, Payload to);
+inline constexpr std::size_t kCopyPiece = 128 << 10;
+inline Task copy_meanwhile(Context& ctx, const Payload& from, const Payload& to) {
+  if (from.size() > kCopyPiece) return copy_in_pieces(ctx, from, to);
+  ctx.copy(from, to);
+  return {};
+}
+
 Task bcast_linear(Context& ctx, const Call& call);
 Task bcast_down(Context& ctx, Payload data, Tree tree);
 Task reduce_linear(Context& ctx, const Call& call);

@@ -113,7 +113,7 @@ Task allgather_direct(Context& ctx, const Call& call) {
     transfers.send(call.in_place ? blocks[rank] : call.send, wrap(rank + step, size));
     transfers.recv(blocks[behind], behind);
   }
-  if (!call.in_place) ctx.copy(call.send, blocks[rank]);
+  if (!call.in_place) co_await copy_meanwhile(ctx, call.send, blocks[rank]);
   co_await transfers;
 }
 

@@ -28,7 +28,7 @@ Task alltoall_in_steps(Context& ctx, const Call& call, int backlog) {
     if (out.travels(to)) transfers.send(out[to], to);
     if (in.travels(from)) transfers.recv(in[from], from);
   }
-  ctx.copy(out[ctx.rank()], in[ctx.rank()]);
+  co_await copy_meanwhile(ctx, out[ctx.rank()], in[ctx.rank()]);
   co_await transfers;
 }
 

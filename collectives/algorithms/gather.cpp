@@ -15,7 +15,7 @@ Task gather_linear(Context& ctx, const Call& call) {
   for (Rank peer = 0; peer < ctx.size(); ++peer) {
     if (peer != call.root && blocks.travels(peer)) receives.recv(blocks[peer], peer);
   }
-  if (!call.in_place) ctx.copy(call.send, blocks[call.root]);
+  if (!call.in_place) co_await copy_meanwhile(ctx, call.send, blocks[call.root]);
   co_await receives;
 }
 

@@ -178,6 +178,13 @@ constexpr Algorithm kReduceScatterAlgorithms[] = {
      {},
      repeatable_if_folding_is},
     {Collective::reduce_scatter, 101, "direct", reduce_scatter_direct, kDirectCost, {}, flat_order},
+    {Collective::reduce_scatter,
+     102,
+     "recursive_doubling",
+     reduce_scatter_recursive_doubling,
+     "P log P messages in log P rounds",
+     {},
+     repeatable_if_folding_is},
 
     {Collective::reduce_scatter_block,
      1,

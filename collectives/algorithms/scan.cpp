@@ -76,6 +76,32 @@ Task scan_recursive_doubling(Context& ctx, const Call& call) {
   if (inclusive && !extended && !call.in_place) ctx.copy(call.send, call.recv);
 }
 
+// Sklansky (1960). When two adjacent groups merge, the last rank of the lower holds that group's
+// total, and sends it to every rank of the upper. Data only flows upward, so segments pipeline.
+Task scan_sklansky(Context& ctx, const Call& call) {
+  const Rank rank = ctx.rank();
+  const Segments segments(call.input().size(), ctx.tuning().segment_size, call.reducer->unit());
+  Batch sends(ctx);
+  for (std::size_t segment = 0; segment < segments.count(); ++segment) {
+    const Payload prefix = segments.of(call.recv, segment);
+    Payload held = segments.of(call.input(), segment);
+    for (Rank span = 1; span < ctx.size(); span *= 2) {
+      const Rank upper = (rank & -span) | span;
+      if (rank >= upper) {
+        co_await sends;  // of what is about to change
+        co_await Absorb(ctx, *call.reducer, prefix, held, upper - 1);
+        held = prefix;
+      } else if (rank == upper - 1) {
+        for (Rank peer = upper; peer < std::min(upper + span, ctx.size()); ++peer) {
+          sends.send(held, peer);
+        }
+      }
+    }
+    if (rank == 0 && !call.in_place) ctx.copy(held, prefix);
+  }
+  co_await sends;
+}
+
 // A prefix is summed by one tree over its ranks, wherever they lie.
 bool scan_always_repeatable(const Situation&) { return true; }
 bool scan_linear_repeatable(const Situation& now) { return now.size <= 3; }
@@ -99,6 +125,13 @@ constexpr Algorithm kScanAlgorithms[] = {
      "recursive_doubling",
      scan_recursive_doubling,
      kScanDoublingCost,
+     {},
+     scan_always_repeatable},
+    {Collective::scan,
+     101,
+     "sklansky",
+     scan_sklansky,
+     "P/2 log P messages; segmented, one rank sends up to P/2",
      {},
      scan_always_repeatable},
 };

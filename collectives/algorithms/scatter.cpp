@@ -17,7 +17,7 @@ Task scatter_from_root(Context& ctx, const Call& call, int backlog) {
     co_await sends.at_most(backlog);
     sends.send(blocks[peer], peer);
   }
-  if (!call.in_place) ctx.copy(blocks[call.root], call.recv);
+  if (!call.in_place) co_await copy_meanwhile(ctx, blocks[call.root], call.recv);
   co_await sends;
 }
 

@@ -39,12 +39,12 @@ class Selector {
 
   const Policy& policy() const { return *policy_; }
 
+  Situation situation(const Team& team, const Call& call) {
+    return situation(team, question_of(team, call));
+  }
+
   const Choice& choose(Team& team, const Call& call, bool messages_only = false) {
-    Question question{message_bytes(call, team.comm())};
-    if (const Reducer* reducer = call.reducer) {
-      question = {question.bytes, reducer->unit(), reducer->commutative(),
-                  reducer->order_sensitive()};
-    }
+    Question question = question_of(team, call);
     question.messages_only = messages_only;
     if (!memos_) [[unlikely]] {
       memos_ = std::make_unique<Memos>();
@@ -72,6 +72,12 @@ class Selector {
   };
   using Memos = std::array<std::array<Memo, 2>, kCollectiveCount>;
 
+  static Question question_of(const Team& team, const Call& call) {
+    const std::size_t bytes = message_bytes(call, team.comm());
+    if (call.reducer == nullptr) return {bytes};
+    return {bytes, call.reducer->unit(), call.reducer->commutative(),
+            call.reducer->order_sensitive()};
+  }
   Situation situation(const Team& team, const Question& question);
   Choice decide(Team& team, Collective kind, const Question& question);
 

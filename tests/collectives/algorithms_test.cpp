@@ -95,6 +95,7 @@ int value_of(const std::string& formula, int p, int l) {
       {"P log P + P-1", p * l + p - 1},
       {"P log P - P/2", p * l - p / 2},
       {"(P-1)(1 + log P)", (p - 1) * (1 + l)},
+      {"P/2 log P", p / 2 * l},
       {"P^2/2", p * p / 2},
       {"P(P-1)", p * (p - 1)},
       {"2P(P-1)", 2 * p * (p - 1)},

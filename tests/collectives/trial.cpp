@@ -24,7 +24,7 @@ std::uint64_t apply(Arithmetic arithmetic, std::uint64_t left, std::uint64_t rig
 TypeRef make_element(std::size_t width, bool strided) {
   const TypeRef word = make_resized(predefined(Predefined::uint64), 0, strided ? 16 : 8);
   TypeRef element = make_contiguous(static_cast<std::int64_t>(width), *word);
-  commit(*element);
+  element->commit();
   return element;
 }
 
