@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { kLongest = 1 << 18 };
+enum { kLongest = 1 << 19 };
 static char message[kLongest];
 
 int main(int argc, char** argv) {
@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 
-  for (int bytes = 1 << 14; bytes <= kLongest && rank < 2; bytes *= 4) {
+  for (int bytes = 1 << 15; bytes <= kLongest && rank < 2; bytes *= 4) {
     if (rank == 0) {
       memset(message, 'x', bytes);
       const double start = MPI_Wtime();

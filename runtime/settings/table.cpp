@@ -31,7 +31,7 @@ const std::vector<Setting>& settings_table() {
          "Microseconds that a waiting rank polls before it sleeps"},
         {"progress.thread", Type::flag, "false",
          "Runs a thread that advances nonblocking operations while the program computes"},
-        {"shm.eager_limit", Type::integer, "128K",
+        {"shm.eager_limit", Type::integer, "256K",
          "The largest message sent over shared memory before its receive is posted; at most 1M"},
         {"shm.cross_copy", Type::flag, "true",
          "Lets a receiver read a large message from the memory of a sender that is busy"},

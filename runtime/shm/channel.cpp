@@ -15,19 +15,25 @@ std::uint32_t whole_lines(std::size_t size) {
 // Starts taking a line from the other core, so that a later write need not wait for it.
 void prefetch_to_write(const void* line) { __builtin_prefetch(line, 1); }
 
+// Merely reading a short body would leave its lines shared, and our reply would fetch them again.
+void take_over(ConstBytes body) {
+  for (std::size_t line = 0; line < body.size(); line += kCacheLine) prefetch_to_write(&body[line]);
+}
+
 }  // namespace
 
 Channel::Channel(const Segment& segment, int own, int other)
     : in_(segment.lane(other, own)),
       out_(segment.lane(own, other)),
       shuttle_(segment.shuttle(own, other)),
+      trays_(segment.trays(own, other)),
       their_mailbox_(segment.mailbox(other)),
       slot_mask_(segment.slots_per_lane() - 1),
       byte_mask_(segment.bytes_per_lane() - 1),
-      shuttle_limit_(std::min<std::size_t>(Shuttle::kCapacity, segment.bytes_per_lane() / 8)),
       own_(own),
       other_(other),
-      holds_shuttle_(own < other) {
+      holds_shuttle_(own < other),
+      newest_tray_(own < other ? 0 : 1) {
   whole_limit = kShortestPackedPiece;
 }
 
@@ -36,14 +42,19 @@ bool Channel::write(const Frame& frame, const Payload& body, std::size_t& cursor
     introduce();
   }
   const std::size_t size = body.size();
-  if (holds_shuttle_ && taking_turns_ &&
-      size <= (body.contiguous() ? shuttle_limit_ : whole_limit)) {
-    holds_shuttle_ = false;
+  if (uses_shuttle() && size <= Shuttle::kCapacity) {
     body.read(0, {shuttle_.body_of_size(size), size});
-    publish(shuttle_.slot, frame, shuttle_stamp(written_.slots, own_ < other_));
+    publish(shuttle_.slot, frame);
     return true;
   }
-  return size <= Slot::kInline ? write_short(frame, body) : write_pieces(frame, body, cursor);
+  if (size > Slot::kInline) return write_pieces(frame, body, cursor);
+  if (!has_room_up_to(written_.bytes)) return false;
+  Slot& slot = next_outgoing();
+  body.read(0, {slot.body.data(), size});
+  publish(slot, frame);
+  constexpr std::uint32_t kBeyondTheReader = 3;  // it polls the next slot, and fetches in pairs
+  prefetch_to_write(&out_.slots[(written_.slots + kBeyondTheReader) & slot_mask_]);
+  return true;
 }
 
 void Channel::introduce() {
@@ -52,35 +63,41 @@ void Channel::introduce() {
   their_mailbox_.caller_count.fetch_add(1);
 }
 
-bool Channel::write_short(const Frame& frame, const Payload& body) {
-  if (!has_room_up_to(written_.bytes)) return false;
-  Slot& slot = out_.slots[written_.slots & slot_mask_];
-  body.read(0, {slot.body.data(), body.size()});
-  publish(slot, frame, ++written_.slots);
-  constexpr std::uint32_t kBeyondTheReader = 3;  // it polls the next slot, and fetches in pairs
-  prefetch_to_write(&out_.slots[(written_.slots + kBeyondTheReader) & slot_mask_]);
-  return true;
-}
-
 bool Channel::write_pieces(const Frame& frame, const Payload& body, std::size_t& cursor) {
-  const std::size_t longest = piece_size(body);
+  if (cursor == 0) {
+    const bool fits_tray = trays_held_ != 0 && body.size() <= byte_mask_ + 1;
+    outgoing_tray_ = fits_tray ? newest_tray_ : Slot::Piece::kInRing;
+  }
+  const bool on_tray = outgoing_tray_ != Slot::Piece::kInRing;
+  std::byte* const area = on_tray ? trays_[outgoing_tray_] : out_.bodies;
+  const std::size_t longest = piece_size(body, on_tray);
+  // memcpy is fastest when both ends are at the same place in a line, and both programs' buffers
+  // usually are.
+  const bool may_skew = body.contiguous() && body.size() + kCacheLine <= byte_mask_;
+  const std::size_t skew =
+      may_skew ? reinterpret_cast<std::uintptr_t>(body.data()) % kCacheLine : 0;
   while (cursor < body.size()) {
     const auto size = static_cast<std::uint32_t>(std::min(longest, body.size() - cursor));
-    std::uint32_t start = written_.bytes;
+    std::uint32_t start = on_tray ? static_cast<std::uint32_t>(cursor + skew) : written_.bytes;
     const std::uint32_t to_end = byte_mask_ + 1 - (start & byte_mask_);
     if (size > to_end) start += to_end;  // a piece never wraps
-    if (!has_room_up_to(start + size)) return false;
+    const std::uint32_t ring_end = on_tray ? written_.bytes : start + whole_lines(size);
+    if (!has_room_up_to(ring_end)) return false;
 
-    const Bytes piece{out_.bodies + (start & byte_mask_), size};
+    const Bytes piece{area + (start & byte_mask_), size};
     if (size < Copier::kShortestPiece) {
       body.read(cursor, piece);
     } else {
       (body.contiguous() ? plain_copier_ : packing_copier_).copy(body, cursor, piece);
     }
-    Slot& slot = out_.slots[written_.slots & slot_mask_];
-    slot.piece = {start, size};
-    publish(slot, frame, ++written_.slots);
-    written_.bytes = start + whole_lines(size);
+    Slot& slot = next_outgoing();
+    slot.piece = {outgoing_tray_, start, size};
+    publish(slot, frame);
+    if (on_tray && cursor == 0) {
+      --trays_held_;
+      newest_tray_ = 1 - outgoing_tray_;
+    }
+    written_.bytes = ring_end;
     cursor += size;
   }
   return true;
@@ -88,11 +105,13 @@ bool Channel::write_pieces(const Frame& frame, const Payload& body, std::size_t&
 
 // Short pieces let the two sides work at once; long ones have less overhead. Packing is slower
 // than copying, so it gains from shorter ones.
-std::size_t Channel::piece_size(const Payload& body) const {
-  const std::size_t shortest = body.contiguous() ? 16 << 10 : kShortestPackedPiece;
+std::size_t Channel::piece_size(const Payload& body, bool on_tray) const {
+  const std::size_t shortest = !body.contiguous() ? kShortestPackedPiece
+                               : on_tray          ? 32 << 10
+                                                  : 16 << 10;
   const std::size_t wanted =
       std::clamp<std::size_t>(std::bit_floor(body.size() / 8), shortest, 64 << 10);
-  return std::min<std::size_t>(wanted, (byte_mask_ + 1) / 4);
+  return on_tray ? wanted : std::min<std::size_t>(wanted, (byte_mask_ + 1) / 4);
 }
 
 // Whether there is a free slot, and the body ring may be filled up to that position.
@@ -106,51 +125,58 @@ bool Channel::has_room_up_to(std::uint32_t byte_position) {
   return fits();
 }
 
-void Channel::publish(Slot& slot, const Frame& frame, std::uint32_t stamp) {
+void Channel::publish(Slot& slot, const Frame& frame) {
   slot.head = {static_cast<std::uint32_t>(frame.kind), slots_seen_, frame.size};
-  ++slots_filled_;
   slot.envelope = frame.envelope;
-  slot.stamp.store(stamp, std::memory_order_release);
+  ++slots_filled_;
+  if (&slot == &shuttle_.slot) {
+    holds_shuttle_ = false;
+    slot.stamp.store(shuttle_stamp(written_.slots, own_ < other_), std::memory_order_release);
+  } else {
+    slot.stamp.store(++written_.slots, std::memory_order_release);
+  }
   their_mailbox_.doorbell.ring();
-}
-
-Frame Channel::take_frame(const Slot& slot) {
-  const Slot::Head head = slot.head;
-  ++slots_seen_;
-  taking_turns_ = head.seen == slots_filled_ % (1U << Slot::kSeenBits);
-  return {static_cast<FrameKind>(head.kind), head.size, slot.envelope};
 }
 
 void Channel::read(Protocol& protocol, Peer& peer) {
   // Asked after has_news(): had the shuttle been written before a ready slot, we see it by now.
-  if (shuttle_is_due()) {
-    const Frame frame = take_frame(shuttle_.slot);
-    const std::byte* body = shuttle_.body_of_size(frame.size);
-    // Merely reading the body would leave it shared, and our reply would have to fetch it again.
-    const std::size_t prefetched = frame.size > Slot::kInline ? std::min(frame.size, 4096U) : 0;
-    for (std::size_t line = 0; line < prefetched; line += kCacheLine)
-      prefetch_to_write(body + line);
-    protocol.on_frame(peer, frame, {body, frame.size});
-    holds_shuttle_ = true;
-    return;
-  }
-
-  const Slot& slot = next_incoming();
-  const Frame frame = take_frame(slot);
+  const bool by_shuttle = shuttle_is_due();
+  const Slot& slot = by_shuttle ? shuttle_.slot : next_incoming();
+  const Slot::Head head = slot.head;
+  const Frame frame{static_cast<FrameKind>(head.kind), head.size, slot.envelope};
   if (frame.size <= Slot::kInline) {
     protocol.on_frame(peer, frame, {slot.body.data(), frame.size});
+  } else if (by_shuttle && frame.size <= Shuttle::kCapacity) {
+    const ConstBytes body{shuttle_.body.data(), frame.size};
+    take_over(body);
+    protocol.on_frame(peer, frame, body);
   } else {
-    const ConstBytes piece{in_.bodies + (slot.piece.position & byte_mask_), slot.piece.size};
-    read_.bytes = slot.piece.position + whole_lines(piece.size());
-    if (peer.incoming.missing == 0) {
-      protocol.on_frame(peer, frame, piece);
-    } else {
-      protocol.on_body(peer, piece);
-    }
+    read_piece(protocol, peer, frame, slot.piece);
   }
-  ++read_.slots;
+  ++slots_seen_;
+  taking_turns_ = head.seen == slots_filled_ % (1U << Slot::kSeenBits);
+  holds_shuttle_ |= by_shuttle;
+  read_.slots += by_shuttle ? 0 : 1;
   in_.read_so_far->store(read_, std::memory_order_release);
   their_mailbox_.doorbell.ring();  // it may be waiting for room
+}
+
+void Channel::read_piece(Protocol& protocol, Peer& peer, const Frame& frame, Slot::Piece piece) {
+  const bool on_tray = piece.tray != Slot::Piece::kInRing;
+  const std::byte* area = on_tray ? trays_[piece.tray] : in_.bodies;
+  const ConstBytes bytes{area + (piece.position & byte_mask_), piece.size};
+  if (on_tray && piece.position < kCacheLine) take_over(bytes.first(std::min(piece.size, 4096U)));
+  if (peer.incoming.missing == 0) {
+    protocol.on_frame(peer, frame, bytes);
+  } else {
+    protocol.on_body(peer, bytes);
+  }
+  if (!on_tray) {
+    read_.bytes = piece.position + whole_lines(piece.size);
+  } else if (peer.incoming.missing == 0) {
+    ++trays_held_;
+    newest_tray_ = piece.tray;
+  }
 }
 
 bool Channel::read_remote(std::uint64_t address, Bytes out) {

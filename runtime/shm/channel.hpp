@@ -13,11 +13,15 @@ namespace minimpi::shm {
 // when its stamp is n + 1. The reader publishes how far it has come, and the writer looks at that
 // only when it seems to have run out of room.
 //
-// The shuttle is one more slot, for both directions. Whoever read it last holds it, and may write
-// it. A reply through it uses cache lines that its core already owns, which saves a trip between
-// the cores. Its stamp says which way it goes, and which slot of that lane it comes before. When
-// both sides send at once it only gets in the way, so it is used while the two are taking turns:
-// when the last frame that came was written after all of ours had been read.
+// The expensive thing is to write lines that the other core has just read. So a rank replies, when
+// it can, through the lines that it has just read itself. Whoever last read one of these holds it,
+// and may write it:
+//
+// - The shuttle, one more slot with a short body. Its stamp says which way it goes, and which slot
+// of that lane it
+//   comes before. When both sides send at once it only gets in the way, so it is used while they
+//   take turns: when the last slot that came was written after all of ours had been read.
+// - Two trays, each of which carries one whole body. In an exchange the ranks swap them.
 class Channel final : public Link {
  public:
   Channel(const Segment& segment, int own, int other);
@@ -42,27 +46,33 @@ class Channel final : public Link {
     return (next_slot << 2) | (upwards ? 1 : 2);
   }
 
-  Frame take_frame(const Slot& slot);
   void introduce();
-  bool write_short(const Frame& frame, const Payload& body);
   bool write_pieces(const Frame& frame, const Payload& body, std::size_t& cursor);
+  std::size_t piece_size(const Payload& body, bool on_tray) const;
+  bool uses_shuttle() const { return holds_shuttle_ && taking_turns_; }
   bool has_room_up_to(std::uint32_t byte_position);
-  void publish(Slot& slot, const Frame& frame, std::uint32_t stamp);
-  std::size_t piece_size(const Payload& body) const;
+  Slot& next_outgoing() const {
+    return uses_shuttle() ? shuttle_.slot : out_.slots[written_.slots & slot_mask_];
+  }
+  void publish(Slot& slot, const Frame& frame);
+  void read_piece(Protocol& protocol, Peer& peer, const Frame& frame, Slot::Piece piece);
 
   Lane in_;
   Lane out_;
   Shuttle& shuttle_;
+  std::array<std::byte*, 2> trays_;
   Mailbox& their_mailbox_;
   std::uint32_t slot_mask_;
   std::uint32_t byte_mask_;
-  std::size_t shuttle_limit_;
   Position read_{};
   Position written_{};
   Position they_read_{};  // as of our last look
   int own_;
   int other_;
   bool holds_shuttle_;
+  std::uint32_t trays_held_ = 1;
+  std::uint32_t newest_tray_;  // of those held; with both, the one that we read last
+  std::uint32_t outgoing_tray_ = Slot::Piece::kInRing;
   bool taking_turns_ = true;
   std::uint32_t slots_seen_ = 0;  // both count the shuttle too
   std::uint32_t slots_filled_ = 0;

@@ -14,6 +14,8 @@ namespace {
 void stream_bytes(Bytes to, const std::byte* from) {
   std::size_t done = 0;
 #if defined(__x86_64__)
+  done = std::min(to.size(), -reinterpret_cast<std::uintptr_t>(to.data()) % 64);  // to a line
+  std::memcpy(to.data(), from, done);
   for (; done + 64 <= to.size(); done += 64) {
     auto* line = reinterpret_cast<__m128i*>(to.data() + done);
     const auto* source = reinterpret_cast<const __m128i*>(from + done);

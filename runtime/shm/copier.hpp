@@ -17,7 +17,6 @@ class Copier {
  public:
   static constexpr std::size_t kShortestPiece = 4096;
 
-  // `to` starts on a cache line.
   void copy(const Payload& from, std::size_t offset, Bytes to);
 
  private:

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t kBoardSize = std::size_t{16} << 20;
 
-// The start of a channel. Its two lanes follow, each as slots and then bodies.
+// The start of a channel. Its two lanes follow, each as slots and then bodies, and its two trays.
 struct ChannelHead {
   struct alignas(kApart) Reader {
     std::atomic<Position> read_so_far;
@@ -32,7 +32,7 @@ Segment::Plan::Plan(int ranks) {
   slots_per_lane = std::clamp(4096 / sharers, 64U, 512U);
   bytes_per_lane = std::clamp((4U << 20) / sharers, 32U << 10, 1U << 20);
   lane_size = slots_per_lane * sizeof(Slot) + bytes_per_lane;
-  channel_size = kHeadSize + 2 * lane_size;
+  channel_size = kHeadSize + 2 * (lane_size + bytes_per_lane);
   boards_start = round_up(ranks * sizeof(Mailbox), 64 << 10);  // the largest page size
   channels_start = boards_start + ranks * kBoardSize;
   total = channels_start + pairs_among(ranks) * channel_size;
@@ -58,6 +58,11 @@ Lane Segment::lane(int writer, int reader) const {
   std::byte* start = head + kHeadSize + direction * plan_.lane_size;
   return {&reinterpret_cast<ChannelHead*>(head)->readers[direction].read_so_far,
           reinterpret_cast<Slot*>(start), start + plan_.slots_per_lane * sizeof(Slot)};
+}
+
+std::array<std::byte*, 2> Segment::trays(int one, int other) const {
+  std::byte* first = channel(one, other) + kHeadSize + 2 * plan_.lane_size;
+  return {first, first + plan_.bytes_per_lane};
 }
 
 Shuttle& Segment::shuttle(int one, int other) const {

@@ -45,8 +45,11 @@ struct alignas(kCacheLine) Slot {
     std::uint32_t size : 21;
   };
 
-  // Where a piece of a longer body lies in the lane's body ring.
+  // Where a piece of a longer body lies.
   struct Piece {
+    static constexpr std::uint32_t kInRing = 2;
+
+    std::uint32_t tray;  // 0 or 1, or kInRing for the lane's ring of bodies
     std::uint32_t position;
     std::uint32_t size;
   };
@@ -74,15 +77,15 @@ struct Lane {
   std::byte* bodies;
 };
 
-// One slot and body that both directions take turns in; see channel.hpp.
+// A slot with room for a short body beside it, where the processor's prefetcher will find it.
 struct Shuttle {
-  static constexpr std::size_t kCapacity = 32 << 10;
+  static constexpr std::size_t kCapacity = 2048;
 
   std::byte* body_of_size(std::size_t size) {
     return size <= Slot::kInline ? slot.body.data() : body.data();
   }
 
-  Slot slot;
+  alignas(kApart) Slot slot;
   alignas(kApart) std::array<std::byte, kCapacity> body;
 };
 
@@ -92,14 +95,16 @@ class Segment {
 
   Segment(const os::Descriptor& memory, int ranks);
 
-  // Both are powers of two. They shrink as ranks grow, so that a rank's share stays near 4 MiB.
+  // Both are powers of two. They shrink as ranks grow, so that a rank's share stays near 8 MiB.
   std::uint32_t slots_per_lane() const { return plan_.slots_per_lane; }
   std::uint32_t bytes_per_lane() const { return plan_.bytes_per_lane; }
 
   Mailbox& mailbox(int rank) const { return reinterpret_cast<Mailbox*>(mapping_.data())[rank]; }
   Bytes board(int rank) const;
   Lane lane(int writer, int reader) const;
+  // What both directions of a channel take turns in; see channel.hpp. A tray is as long as a ring.
   Shuttle& shuttle(int one, int other) const;
+  std::array<std::byte*, 2> trays(int one, int other) const;
 
  private:
   struct Plan {

@@ -42,7 +42,7 @@ class Dissector(unittest.TestCase):
                 "--transport",
                 "tcp",
                 "--set",
-                "tcp.eager_limit=64K",
+                "tcp.eager_limit=128K",
                 BUILD / "examples/1_eager_limit",
             )
             self.assertIn("every message came back", job.stdout, job.stderr)
@@ -74,7 +74,7 @@ class Dissector(unittest.TestCase):
         self.assertEqual(set(handshake), {"challenge", "response", "verdict"})
         self.assertGreaterEqual(kinds.pop("10"), 1)  # goodbye
         self.assertEqual(kinds, {"1": 4, "3": 2, "7": 2, "4": 2})  # eager, offer, accept, data
-        self.assertEqual(offered, {str(1 << 18): 2})
+        self.assertEqual(offered, {str(1 << 19): 2})
         self.assertFalse(malformed + errors)
 
 

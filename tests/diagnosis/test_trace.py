@@ -67,7 +67,7 @@ class Traces(unittest.TestCase):
         )
         steps = ["rendezvous offer", "rendezvous accept", "rendezvous data"]
         self.assertEqual([frame["name"] for frame in trace.frames], ["eager"] * 4 + steps * 2)
-        self.assertEqual(trace.frames[4]["args"]["bytes"], 1 << 18)
+        self.assertEqual(trace.frames[4]["args"]["bytes"], 1 << 19)
         self.assertEqual(len(trace.arrivals), len(trace.frames))
 
     def test_a_late_peer_is_named(self):
