@@ -13,17 +13,13 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 
 foreach(layer runtime datatype collectives topo api launcher tools)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt)
-    add_subdirectory(${layer})
-  endif()
+  add_subdirectory(${layer})
 endforeach()
 
 include(cmake/Install.cmake)
 if(minimpi_is_top_level)
   include(cmake/Packages.cmake)
 endif()
-
-add_subdirectory(tools/trace)
 
 if(MINIMPI_BUILD_TESTS)
   enable_testing()

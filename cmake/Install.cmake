@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 
 # Everything that is installed, without the tests.
 add_custom_target(minimpi_product ALL)
-add_dependencies(minimpi_product mpi_abi minirun)
+add_dependencies(minimpi_product mpi_abi minirun minimpi_command)
 
 # minimpi_links(<folder> <file> <name>...): other names for a file in that folder of the prefix.
 function(minimpi_links folder file)
@@ -61,6 +61,7 @@ function(minimpi_man_page name)
 endfunction()
 
 minimpi_man_page(minirun minirun)
+minimpi_man_page(minimpi minimpi_command)
 minimpi_man_page(minicc)
 minimpi_links(share/man/man1 minirun.1 mpiexec.1 mpirun.1)
 minimpi_links(share/man/man1 minicc.1 minicxx.1 mpicc.1 mpicxx.1 mpic++.1 mpig++.1)

@@ -20,6 +20,8 @@ endif()
 if(MINIMPI_SANITIZE)
   add_compile_options(-fsanitize=${MINIMPI_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
+  # GCC warns that ThreadSanitizer ignores fences.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-tsan>)
   add_link_options(-fsanitize=${MINIMPI_SANITIZE})
 endif()
 

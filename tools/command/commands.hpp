@@ -11,6 +11,11 @@
 // compile. They throw Error for bad input.
 namespace minimpi::command {
 
+struct InfoOptions {
+  bool reference = false;
+};
+void show_info(const InfoOptions& options);
+
 struct AlgorithmsOptions {
   std::string collective;  // empty: all
   bool json = false;

@@ -19,6 +19,12 @@ CLI::Option* sized(CLI::Option* option) {
       ->type_name("SIZE");
 }
 
+void add_info(CLI::App& parent, InfoOptions& options) {
+  CLI::App& app = *parent.add_subcommand("info", "Show this build, this machine and the settings");
+  app.add_flag("--reference", options.reference, "Print what each setting means, as Markdown");
+  app.callback([&] { show_info(options); });
+}
+
 void add_algorithms(CLI::App& parent, AlgorithmsOptions& options) {
   CLI::App& app = *parent.add_subcommand("algorithms", "List the collective algorithms");
   app.add_option("collective", options.collective, "Only this one, such as allreduce");
@@ -106,11 +112,13 @@ int run_command(std::vector<std::string> words) {
   CLI::App app("Tools for minimpi. Start programs with minirun.", "minimpi");
   app.set_version_flag("--version", "minimpi " MINIMPI_VERSION);
   app.require_subcommand(0, 1);
+  InfoOptions info;
   AlgorithmsOptions algorithms;
   TuneOptions tuning;
   ExplainOptions explaining;
   SimulateOptions simulating;
   std::string trace_path;
+  add_info(app, info);
   add_algorithms(app, algorithms);
   add_tune(app, tuning);
   add_explain(app, explaining);
