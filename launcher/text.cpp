@@ -43,7 +43,7 @@ std::string describe_numbers(const std::vector<int>& numbers) {
 }
 
 std::string describe_ranks(const std::vector<Rank>& ranks) {
-  return (ranks.size() == 1 ? "rank " : "ranks ") + describe_numbers(ranks);
+  return (ranks.size() == 1 ? "rank " : "ranks ") + printable(describe_numbers(ranks));
 }
 
 bool is_ipv6_address(std::string_view text) {

@@ -112,6 +112,7 @@ static void play(const char* name, char** arguments) {
   } else if (strcmp(name, "hold") == 0) {  // rank 0 stays outside MPI until a file exists
     announce();
     if (rank == 0) await_file(arguments[0]);
+    MPI_Barrier(MPI_COMM_WORLD);
     exchange(1000);
   } else if (strcmp(name, "late") == 0) {  // the same, with no contact between ranks before
     printf("ready %d %d\n", rank, (int)getpid());

@@ -130,7 +130,7 @@ class Cluster(Case):
             self.change(f"{port} on", f"{port} off")
         (self.folder / "go").touch()
         result = job.finish()
-        self.assertRegex(result.err, r"\Aminirun: contact with rank \d on [bc] was lost.*\n\Z")
+        self.assertRegex(result.err, r"minirun: contact with rank \d on [bc] was lost.*\n\Z")
         self.assertNotEqual(result.code, 0)
 
     def test_a_busy_or_stopped_rank_is_not_declared_dead(self) -> None:

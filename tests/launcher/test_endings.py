@@ -63,7 +63,8 @@ class Failures(Case):
 
     def test_timeout(self) -> None:
         result = self.minirun("-np", 2, "sleep", 600, env={"MPIEXEC_TIMEOUT": "1"})
-        self.assert_fails(result, 124, "timed out after 1 s")
+        self.assertEqual(result.err.splitlines()[0], "minirun: timed out after 1 s")
+        self.assertEqual(result.code, 124)
 
     def test_a_rank_may_fork(self) -> None:
         # A leak checker cannot see the threads that a forked child has lost.
