@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "api/c/arguments.hpp"
+#include "api/c/callback.hpp"
 #include "api/c/handles.hpp"
 
 namespace minimpi::c {
@@ -95,9 +96,7 @@ void Attributes<Handle>::erase(Handle owner, int keyval) {
   const auto key = Key::listing(keyval).key.lock();
   const Entry* entry = find(keyval);
   if (entry == nullptr) return;
-  if (key->on_delete != nullptr) {
-    check_callback(key->on_delete(owner, keyval, entry->value, key->state), "attribute delete");
-  }
+  run_callback("attribute delete", key->on_delete, owner, keyval, entry->value, key->state);
   // The callback may have moved or removed the entry.
   std::erase_if(entries_, [&](const Entry& each) { return each.key == key; });
 }
@@ -110,8 +109,8 @@ void Attributes<Handle>::copy_to(Handle owner, Attributes& copy) const {
     if (keep && reinterpret_cast<std::uintptr_t>(key->on_copy) != kCopyTheValue) {
       keep = 0;
       void* original = std::exchange(value, nullptr);
-      check_callback(key->on_copy(owner, key->keyval, key->state, original, &value, &keep),
-                     "attribute copy");
+      run_callback("attribute copy", key->on_copy, owner, key->keyval, key->state, original, &value,
+                   &keep);
     }
     if (keep) copy.entries_.push_back({std::move(key), value});
   }

@@ -86,6 +86,9 @@ class Description {
 
   // The call to run: under `check`, one that first compares its arguments between the ranks.
   const minimpi::Call& final_call(CollectiveCheck::Form form) {
+    if (comm.in_blocking_collective) {
+      reject(MPI_ERR_OTHER, "another thread is in a collective call on this communicator");
+    }
     return check ? check->wrap(comm, call, form) : call;
   }
 
@@ -133,11 +136,23 @@ class CollectiveRequest : public Request {
   std::optional<Execution> execution_;
 };
 
+// Marks a communicator for as long as a thread is in a blocking collective on it.
+class BlockingCollective {
+ public:
+  explicit BlockingCollective(Comm& comm) : comm_(&comm) { comm.in_blocking_collective = true; }
+  ~BlockingCollective() { comm_->in_blocking_collective = false; }
+
+ private:
+  Ref<Comm> comm_;
+};
+
 template <class Describe>
 void run_collective(MPI_Comm comm, Describe describe) {
   Description description(to_comm(comm));
   describe(description);
-  run(description.comm.team, description.final_call(CollectiveCheck::Form::blocking));
+  const minimpi::Call& call = description.final_call(CollectiveCheck::Form::blocking);
+  const BlockingCollective mark(description.comm);
+  run(description.comm.team, call);
 }
 
 // Refers to a lambda that fills a Description, so that requests are made by one shared function.

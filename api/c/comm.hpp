@@ -54,6 +54,7 @@ struct Comm : Counted {
   std::unique_ptr<Sides> sides;
   std::shared_ptr<const topo::Topology> topology;
   std::uint64_t children = 0;
+  bool in_blocking_collective = false;
 
   MPI_Comm handle = MPI_COMM_NULL;
   Errhandler errhandler;

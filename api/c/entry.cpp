@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "api/c/callback.hpp"
 #include "api/c/request.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/trace/recorder.hpp"
@@ -19,6 +20,10 @@ Comm* default_owner() {
 }
 
 }  // namespace
+
+Unlocked::Unlocked() {
+  if (process.locking != Locking::startup) pause_.emplace(process.runtime->lock());
+}
 
 Locking Call::lock(const char* name) {
   if (process.locking == Locking::startup) {

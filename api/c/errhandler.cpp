@@ -1,5 +1,6 @@
 #include "api/c/errhandler.hpp"
 
+#include "api/c/callback.hpp"
 #include "api/c/comm.hpp"
 #include "api/c/entry.hpp"
 
@@ -89,7 +90,8 @@ int Errhandler::invoke(const char* call, const Rejection& error, void* owner) co
   const std::string message = fmt::format("{}: {}", call, error.what());
   if (fatal()) abort_job(code, fmt::format("{} ({})", message, error_name(code)));
   remember_error(code, message);
-  if (const auto* custom = static_cast<const CustomHandler*>(custom_.get())) {
+  if (const Ref<CustomHandler> custom{static_cast<CustomHandler*>(custom_.get())}) {
+    const Unlocked unlocked;
     if (custom->on_comm != nullptr) {
       MPI_Comm comm = owner != nullptr ? static_cast<MPI_Comm>(owner) : MPI_COMM_NULL;
       custom->on_comm(&comm, &code);

@@ -25,11 +25,6 @@ template <class... Args>
   throw Rejection(code, fmt::format(format, std::forward<Args>(args)...));
 }
 
-// Passes on the code that one of the program's callbacks returned.
-inline void check_callback(int code, const char* callback) {
-  if (code != MPI_SUCCESS) reject(code, "the program's {} callback returned {}", callback, code);
-}
-
 // The highest error code in use, for MPI_LASTUSEDCODE.
 const int& last_used_code();
 

@@ -119,6 +119,11 @@ class HandleTable {
     }
   }
 
+  // Makes every handle stale, and leaves the values where they are.
+  void revoke_all() {
+    for (std::uint32_t index = 0; index < size_; ++index) slots_[index].number |= kFree;
+  }
+
   // The reverse of handle_to_int(). An integer that names nothing gives a handle that does not.
   Handle from_int(int integer) const {
     const auto low = static_cast<std::uint32_t>(integer);

@@ -105,6 +105,8 @@ auto publish_as(MPI_Request& handle) {
 
 }  // namespace
 
+void revoke_messages() { claimed_messages.revoke_all(); }
+
 MINIMPI_ENTRY(MPI_Probe, (int source, int tag, MPI_Comm comm, MPI_Status* status), comm,
               Probe(comm, source, tag, status).wait())
 MINIMPI_ENTRY(MPI_Iprobe, (int source, int tag, MPI_Comm comm, int* flag, MPI_Status* status), comm,

@@ -27,17 +27,19 @@ int init_thread_level = MPI_THREAD_SINGLE;
 std::thread::id init_thread;
 
 int runtime_holders = 0;
-bool runtime_stopped = false;
 pid_t runtime_owner = 0;
 // No destructor may join it at exit, which a forked child runs too.
 ProgressThread* progress_thread = nullptr;
 
 void stop_runtime() {
-  if (std::exchange(runtime_stopped, true)) return;
+  if (std::exchange(process.stopped, true)) return;
   finish_freed_requests();
   flush_process_buffer();
   delete std::exchange(progress_thread, nullptr);
   report_epilogue();
+  comms.revoke_all();
+  requests.revoke_all();
+  revoke_messages();
   process.runtime->shut_down();
 }
 
@@ -100,7 +102,7 @@ void finalize() {
 }  // namespace
 
 Runtime& acquire_runtime(int thread_level) {
-  if (runtime_stopped) reject_outside_init();
+  if (process.stopped) reject_outside_init();
   if (process.runtime == nullptr) start_runtime();
   const bool with_progress_thread = process.runtime->settings().flag("progress.thread");
   if ((thread_level == MPI_THREAD_MULTIPLE || with_progress_thread) &&
@@ -129,7 +131,7 @@ void abort_job(int code, std::string_view reason) {
   Runtime* runtime = process.runtime;
   if (runtime == nullptr) {
     fmt::print(stderr, "minimpi: {}\n", reason);
-  } else if (runtime_stopped || !runtime->bootstrap().abort(code, reason)) {
+  } else if (process.stopped || !runtime->bootstrap().abort(code, reason)) {
     fmt::print(stderr, "minimpi: rank {}: {}\n", runtime->world().rank(), reason);
   }
   // An exit status has eight bits, and a job that failed never exits 0.

@@ -34,6 +34,8 @@ struct Process {
   Engine* engine = nullptr;
   Workspace* workspace = nullptr;
   bool checking = false;  // the `check` setting
+  // The runtime has shut down, or is doing so.
+  bool stopped = false;
   // Null outside MPI_Init and MPI_Finalize.
   Comm* world = nullptr;
   Comm* self = nullptr;

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "api/c/callback.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/status.hpp"
 
@@ -57,16 +58,12 @@ class GeneralizedRequest final : public Request {
     MPI_Status unwanted{};
     if (status == MPI_STATUS_IGNORE) status = &unwanted;
     set_status(status);
-    if (on_query_ != nullptr) check_callback(on_query_(state_, status), "query");
+    run_callback("query", on_query_, state_, status);
   }
 
-  void cancel() override {
-    if (on_cancel_ != nullptr) check_callback(on_cancel_(state_, completed ? 1 : 0), "cancel");
-  }
+  void cancel() override { run_callback("cancel", on_cancel_, state_, completed ? 1 : 0); }
 
-  void dispose() override {
-    if (on_free_ != nullptr) check_callback(on_free_(state_), "free");
-  }
+  void dispose() override { run_callback("free", on_free_, state_); }
 
   bool completed = false;
   // Freed before it was completed. Its handle stays valid for MPI_Grequest_complete.
@@ -81,7 +78,7 @@ class GeneralizedRequest final : public Request {
 
 void start_generalized(MPI_Grequest_query_function* on_query, MPI_Grequest_free_function* on_free,
                        MPI_Grequest_cancel_function* on_cancel, void* state, MPI_Request& handle) {
-  if (process.engine == nullptr) reject_outside_init();
+  if (process.engine == nullptr || process.stopped) reject_outside_init();
   handle = publish(std::make_unique<GeneralizedRequest>(on_query, on_free, on_cancel, state));
 }
 

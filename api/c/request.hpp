@@ -83,6 +83,9 @@ inline Request* find_request(MPI_Request handle) {
   return nullptr;
 }
 
+// Makes every MPI_Message stale.
+void revoke_messages();
+
 // Lets the work of requests that the program freed early end, as MPI_Finalize must.
 void finish_freed_requests();
 

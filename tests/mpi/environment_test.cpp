@@ -55,6 +55,22 @@ MPI_CASE(fortran_booleans_are_set_once) {
   CHECK_ERROR(MPI_ERR_ARG, MPI_Abi_set_fortran_booleans(3, &yes, &no));
 }
 
+MPI_CASE(markers_set_the_bounds_of_an_old_struct) {
+  const int lengths[] = {1, 1, 1};
+  const MPI_Aint displacements[] = {4, 24, -8};
+  const MPI_Datatype types[] = {MPI_INT, MPI_UB, MPI_LB};
+  const MPI_Aint expected[][2] = {{4, 4}, {4, 20}, {-8, 32}};
+  for (int count = 1; count <= 3; ++count) {
+    MPI_Datatype type;
+    MPI_Type_struct(count, lengths, displacements, types, &type);
+    MPI_Aint lower = 0, extent = 0;
+    MPI_Type_get_extent(type, &lower, &extent);
+    CHECK_EQ(lower, expected[count - 1][0]);
+    CHECK_EQ(extent, expected[count - 1][1]);
+    MPI_Type_free(&type);
+  }
+}
+
 MPI_CASE(removed_and_fortran_names_work) {
   MPI_Datatype spread;
   MPI_Aint offset = 8, lower = 0, upper = 0, extent = 0;

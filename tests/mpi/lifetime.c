@@ -87,6 +87,7 @@ static void play_rank_1(void) {
 }
 
 int main(int argc, char** argv) {
+  MPI_Comm comm = MPI_COMM_WORLD;
   int rank = 0;
   story = argc > 1 ? argv[1] : "";
   if (is("before-init")) MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -99,7 +100,8 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (rank == 0) play_rank_0();
   if (rank == 1) play_rank_1();
+  if (is("own-after-finalize")) MPI_Comm_dup(MPI_COMM_WORLD, &comm);
   if (!is("exit-handler")) MPI_Finalize();
-  if (is("after-finalize")) MPI_Barrier(MPI_COMM_WORLD);
+  if (strstr(story, "after-finalize")) MPI_Barrier(comm);
   return 0;
 }

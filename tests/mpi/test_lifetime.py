@@ -58,7 +58,8 @@ class Lifetime(unittest.TestCase):
 
     def test_calls_outside_init_and_finalize(self) -> None:
         self.assert_one_line(run(LIFETIME, "before-init"), "MPI_Comm_rank: .*before MPI_Init")
-        self.assert_one_line(run(LIFETIME, "after-finalize"), "MPI_Barrier: .*after MPI_Finalize")
+        for story in ("after-finalize", "own-after-finalize"):
+            self.assert_one_line(run(LIFETIME, story), "MPI_Barrier: .*after MPI_Finalize")
 
     def test_abort_without_a_launcher_flushes_and_fails(self) -> None:
         for code, status in ((42, 42), (256, 1), (0, 1)):

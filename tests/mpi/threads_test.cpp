@@ -72,6 +72,35 @@ MPI_CASE(matched_probes_share_out_messages) {
   CHECK_EQ(sum.load(), 5050);
 }
 
+MPI_CASE(two_collectives_at_once_on_one_communicator_are_refused) {
+  MPI_Comm comm;
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  if (harness::rank() == 0) {
+    // Whichever thread comes second is refused, and lets the other rank join the first.
+    in_threads(2, [&](int) {
+      if (const int code = MPI_Barrier(comm); code != MPI_SUCCESS) send_int(code, 1, 0);
+    });
+  } else {
+    CHECK_EQ(receive_int(0, 0), MPI_ERR_OTHER);
+    CHECK_EQ(MPI_Barrier(comm), MPI_SUCCESS);
+  }
+  MPI_Comm_free(&comm);
+}
+
+MPI_CASE(a_callback_may_wait_for_a_call_by_another_thread) {
+  int size = 0;
+  const auto ask_in_a_thread = [](void* result) {
+    in_threads(1, [&](int) { MPI_Comm_size(MPI_COMM_WORLD, static_cast<int*>(result)); });
+    return MPI_SUCCESS;
+  };
+  MPI_Request request;
+  MPI_Grequest_start(nullptr, ask_in_a_thread, nullptr, &size, &request);
+  MPI_Grequest_complete(request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK_EQ(size, 2);
+}
+
 MPI_CASE(one_thread_ends_the_wait_of_another) {
   MPI_Request requests[2];
   MPI_Grequest_start(nullptr, nullptr, nullptr, nullptr, &requests[0]);

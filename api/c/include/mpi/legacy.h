@@ -62,7 +62,7 @@ static __inline__ int MPI_Status_f2c(const MPI_Fint* fortran, MPI_Status* status
   return MPI_SUCCESS;
 }
 
-/* What MPI 3.0 removed. For MPI_LB and MPI_UB, use MPI_Type_create_resized. */
+/* What MPI 3.0 removed. */
 typedef MPI_Comm_errhandler_function MPI_Handler_function;
 #define MPI_Address MPI_Get_address
 #define MPI_Errhandler_create MPI_Comm_create_errhandler
@@ -70,7 +70,6 @@ typedef MPI_Comm_errhandler_function MPI_Handler_function;
 #define MPI_Errhandler_set MPI_Comm_set_errhandler
 #define MPI_Type_hindexed MPI_Type_create_hindexed
 #define MPI_Type_hvector MPI_Type_create_hvector
-#define MPI_Type_struct MPI_Type_create_struct
 
 static __inline__ int MPI_Type_extent(MPI_Datatype type, MPI_Aint* extent) {
   MPI_Aint lower;
@@ -87,4 +86,48 @@ static __inline__ int MPI_Type_ub(MPI_Datatype type, MPI_Aint* upper) {
   const int error = MPI_Type_get_extent(type, &lower, upper);
   if (error == MPI_SUCCESS) *upper += lower;
   return error;
+}
+
+/* These mark a type's bounds. Only MPI_Type_struct knows them. */
+#define MPI_LB ((MPI_Datatype)0x3fe)
+#define MPI_UB ((MPI_Datatype)0x3ff)
+
+/* Resizes a type that was made without its bound markers to what they say. */
+static __inline__ int minimpi_apply_markers(int count, const MPI_Aint displacements[],
+                                            const MPI_Datatype types[], MPI_Datatype* type) {
+  MPI_Datatype unmarked = *type;
+  MPI_Aint lower, upper;
+  int index, error, lowers = 0, uppers = 0;
+  MPI_Type_lb(unmarked, &lower);
+  MPI_Type_ub(unmarked, &upper);
+  for (index = 0; index < count; ++index) {
+    const MPI_Aint at = displacements[index];
+    if (types[index] == MPI_LB && (lowers++ == 0 || at < lower)) lower = at;
+    if (types[index] == MPI_UB && (uppers++ == 0 || at > upper)) upper = at;
+  }
+  if (lowers + uppers == 0) return MPI_SUCCESS;
+  error = MPI_Type_create_resized(unmarked, lower, upper - lower, type);
+  MPI_Type_free(&unmarked);
+  return error;
+}
+
+static __inline__ int MPI_Type_struct(int count, const int lengths[],
+                                      const MPI_Aint displacements[], const MPI_Datatype types[],
+                                      MPI_Datatype* type) {
+  MPI_Datatype* data_types;
+  int* data_lengths;
+  int index, error;
+  if (count <= 0 || !lengths || !types)
+    return MPI_Type_create_struct(count, lengths, displacements, types, type);
+  data_types = (MPI_Datatype*)__builtin_calloc((unsigned)count, sizeof *types + sizeof *lengths);
+  if (!data_types) return MPI_ERR_NO_MEM;
+  data_lengths = (int*)(data_types + count);
+  for (index = 0; index < count; ++index) {
+    const int is_marker = types[index] == MPI_LB || types[index] == MPI_UB;
+    data_types[index] = is_marker ? MPI_BYTE : types[index];
+    data_lengths[index] = is_marker ? 0 : lengths[index];
+  }
+  error = MPI_Type_create_struct(count, data_lengths, displacements, data_types, type);
+  __builtin_free(data_types);
+  return error == MPI_SUCCESS ? minimpi_apply_markers(count, displacements, types, type) : error;
 }
