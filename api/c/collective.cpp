@@ -18,11 +18,17 @@ void publish_collective(MPI_Comm comm, Request::Life life, MPI_Request* result,
 
 }  // namespace
 
-std::vector<Payload>& Description::next_cut(IntegerArray counts, IntegerArray displacements,
-                                            Rank number) {
+void Description::keep_derived(const Datatype& type) {
+  Pooled<TypeRef>& types = lists().types;
+  if (types.empty()) types.reserve(8);
+  if (types.empty() || types.back().get() != &type) types.emplace_back(type);
+}
+
+Description::Pooled<Payload>& Description::next_cut(IntegerArray counts, IntegerArray displacements,
+                                                    Rank number) {
   counts.require(number, "counts");
   displacements.require(number, "displacements");
-  std::vector<Payload>& parts = cuts_[cuts_[0].empty() ? 0 : 1];
+  Pooled<Payload>& parts = lists().first_cut.empty() ? lists().first_cut : lists().second_cut;
   parts.reserve(static_cast<std::size_t>(number));
   return parts;
 }
@@ -30,7 +36,7 @@ std::vector<Payload>& Description::next_cut(IntegerArray counts, IntegerArray di
 std::span<const Payload> Description::cut(const void* buffer, IntegerArray counts,
                                           IntegerArray displacements, MPI_Datatype type,
                                           Rank number) {
-  std::vector<Payload>& parts = next_cut(counts, displacements, number);
+  Pooled<Payload>& parts = next_cut(counts, displacements, number);
   keep(*to_buffer(nullptr, 0, type).type);
   for (Rank index = 0; index < number; ++index) {
     TypedBuffer block = to_buffer(buffer, counts[index], type);
@@ -48,7 +54,7 @@ std::span<const Payload> Description::cut(const void* buffer, IntegerArray count
 std::span<const Payload> Description::cut(const void* buffer, IntegerArray counts,
                                           IntegerArray displacements, const MPI_Datatype* types,
                                           Rank number) {
-  std::vector<Payload>& parts = next_cut(counts, displacements, number);
+  Pooled<Payload>& parts = next_cut(counts, displacements, number);
   to_span(types, number, "datatypes");
   for (Rank index = 0; index < number; ++index) {
     // Programs leave the type of an empty block null.
@@ -63,16 +69,17 @@ std::span<const Payload> Description::cut(const void* buffer, IntegerArray count
 MPI_Count Description::set_bounds(IntegerArray counts, MPI_Datatype type, Rank number) {
   counts.require(number, "counts");
   const auto instance = static_cast<std::size_t>(to_datatype(type).size());
-  bounds_.reserve(static_cast<std::size_t>(number) + 1);
-  bounds_.push_back(0);
+  Pooled<std::size_t>& bounds = lists().bounds;
+  bounds.reserve(static_cast<std::size_t>(number) + 1);
+  bounds.push_back(0);
   MPI_Count total = 0;
   for (Rank index = 0; index < number; ++index) {
     if (__builtin_add_overflow(total, to_size(counts[index]), &total)) {
       reject(MPI_ERR_COUNT, "the counts add up to too many to address");
     }
-    bounds_.push_back(static_cast<std::size_t>(total) * instance);
+    bounds.push_back(static_cast<std::size_t>(total) * instance);
   }
-  call.bounds = bounds_;
+  call.bounds = bounds;
   return total;
 }
 

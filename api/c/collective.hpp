@@ -93,6 +93,24 @@ class Description {
   }
 
  private:
+  template <class T>
+  using Pooled = std::vector<T, PoolAllocator<T>>;
+
+  // What only some calls need.
+  struct Lists {
+    explicit Lists(Pool& pool)
+        : first_cut(PoolAllocator<Payload>{&pool}),
+          second_cut(PoolAllocator<Payload>{&pool}),
+          bounds(PoolAllocator<std::size_t>{&pool}),
+          types(PoolAllocator<TypeRef>{&pool}) {}
+
+    Pooled<Payload> first_cut;
+    Pooled<Payload> second_cut;
+    Pooled<std::size_t> bounds;
+    Pooled<TypeRef> types;
+  };
+
+  Lists& lists() { return lists_ ? *lists_ : lists_.emplace(comm.team.workspace().pool()); }
   Payload noted(const TypedBuffer& typed) {
     if (check) [[unlikely]] {
       check->note(typed);
@@ -101,15 +119,14 @@ class Description {
   }
   void keep(const Datatype& type) {
     if (!type.is_predefined()) [[unlikely]] {
-      types_.emplace_back(type);
+      keep_derived(type);
     }
   }
-  std::vector<Payload>& next_cut(IntegerArray counts, IntegerArray displacements, Rank number);
+  void keep_derived(const Datatype& type);
+  Pooled<Payload>& next_cut(IntegerArray counts, IntegerArray displacements, Rank number);
 
   std::optional<Reducer> reducer_;
-  std::array<std::vector<Payload>, 2> cuts_;
-  std::vector<std::size_t> bounds_;
-  std::vector<TypeRef> types_;
+  std::optional<Lists> lists_;
 };
 
 // Turns the description of one of the 17 collectives into a call that an intercommunicator can

@@ -65,4 +65,16 @@ class MINIMPI_PUBLIC Pool {
   std::size_t spare_bytes_ = 0;
 };
 
+// Lets a short-lived container draw on a pool.
+template <class T>
+struct PoolAllocator {
+  using value_type = T;
+
+  T* allocate(std::size_t count) { return static_cast<T*>(pool->take(count * sizeof(T))); }
+  void deallocate(T* block, std::size_t count) { pool->give(block, count * sizeof(T)); }
+  friend bool operator==(const PoolAllocator&, const PoolAllocator&) = default;
+
+  Pool* pool;
+};
+
 }  // namespace minimpi

@@ -6,8 +6,12 @@
 // channel for the call.
 namespace minimpi::shared {
 
+// Who sends to whom. Each stands for a collective and its `v` and `w` forms.
+enum class Pattern : std::uint8_t { bcast, gather, scatter, allgather, alltoall };
+
 // For ranks of one host.
 Task barrier_flags(Context& ctx, const Call& call);
+template <Pattern kPattern>
 Task move_through_slots(Context& ctx, const Call& call);
 Task reduce_flat(Context& ctx, const Call& call);
 Task reduce_sliced(Context& ctx, const Call& call);

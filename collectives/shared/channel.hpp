@@ -13,8 +13,8 @@ namespace minimpi::shared {
 // The limits within which every step has a stamp and every slot fits its region.
 inline constexpr Rank kMaxRanks = 256;
 inline constexpr std::size_t kMinPiece = 1024;
-inline constexpr std::size_t kMaxSlot = region_size(Grade::large) / 4;
-inline constexpr std::size_t kSmallMessage = 4096;
+inline constexpr std::size_t kMaxSlot = 480 << 10;  // two fit
+inline constexpr std::size_t kSmallMessage = 1024;
 
 inline Task by_messages(Context& ctx, const Call& call) {
   return ctx.choose(call, true)(ctx, call);

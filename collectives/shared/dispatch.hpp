@@ -42,7 +42,7 @@ inline Task on_channel(Context& ctx, const Call& call, ChannelProcedure procedur
 // How many bytes of each of `streams` messages go into one slot.
 inline std::size_t piece_size(const Context& ctx, Rank streams, std::size_t unit = 1) {
   const std::size_t wish = ctx.tuning().segment_size;
-  std::size_t piece = wish == 0 ? kMaxSlot : std::min(wish, kMaxSlot);
+  std::size_t piece = wish == 0 ? kMaxSlot / 2 : std::min(wish, kMaxSlot);
   if (streams > 1) piece = static_cast<std::uint32_t>(piece) / static_cast<std::uint32_t>(streams);
   piece = std::max(piece & -kPieceGranule, kMinPiece);
   return std::has_single_bit(unit) && unit <= kPieceGranule ? piece : piece - piece % unit;

@@ -22,11 +22,12 @@ constexpr Precondition kHosts{"several hosts, one of them with several ranks", h
 constexpr Precondition kHostsReducing{
     "a commutative operation and several hosts, one of them with several ranks", has_two_levels};
 
+template <Pattern kPattern>
 constexpr Algorithm slots(Collective collective) {
   return {collective,
           kFirstSharedId,
           "shared_slots",
-          move_through_slots,
+          move_through_slots<kPattern>,
           "1 round; each byte is copied in once, and out once for each reader",
           kOneHost};
 }
@@ -69,16 +70,16 @@ constexpr std::string_view kSlicedTwice = "2 rounds; each rank combines (P-1) m/
 constexpr Algorithm kSharedAlgorithms[] = {
     {Collective::barrier, kFirstSharedId, "shared_flags", barrier_flags,
      "1 round; each rank writes one flag and reads P-1", kOneHost},
-    slots(Collective::bcast),
-    slots(Collective::gather),
-    slots(Collective::gatherv),
-    slots(Collective::scatter),
-    slots(Collective::scatterv),
-    slots(Collective::allgather),
-    slots(Collective::allgatherv),
-    slots(Collective::alltoall),
-    slots(Collective::alltoallv),
-    slots(Collective::alltoallw),
+    slots<Pattern::bcast>(Collective::bcast),
+    slots<Pattern::gather>(Collective::gather),
+    slots<Pattern::gather>(Collective::gatherv),
+    slots<Pattern::scatter>(Collective::scatter),
+    slots<Pattern::scatter>(Collective::scatterv),
+    slots<Pattern::allgather>(Collective::allgather),
+    slots<Pattern::allgather>(Collective::allgatherv),
+    slots<Pattern::alltoall>(Collective::alltoall),
+    slots<Pattern::alltoall>(Collective::alltoallv),
+    slots<Pattern::alltoall>(Collective::alltoallw),
     flat(Collective::reduce),
     flat(Collective::allreduce),
     flat(Collective::scan),
@@ -100,32 +101,51 @@ constexpr Algorithm kSharedAlgorithms[] = {
 
 constexpr std::size_t kK = 1024;
 
+bool is_crowded(const Situation& now) { return now.crowded; }
+bool has_cpus(const Situation& now) { return !now.crowded; }
+
+// Where ranks meet in every step and outnumber the CPUs, each step costs a context switch.
+constexpr Tuning kFewSteps{.segment_size = kMaxSlot};
+// Readers start while the writer is still copying.
+constexpr Tuning kPipelined{.segment_size = 64 * kK};
+
 constexpr BuiltInRule kSharedRules[] = {
     {Collective::barrier, kAnySize, kAnyBytes, "shared_flags"},
+
+    {Collective::bcast, kAnySize, kAnyBytes, "shared_slots", kPipelined, has_cpus},
     {Collective::bcast, kAnySize, kAnyBytes, "shared_slots"},
+    {Collective::gather, kAnySize, kAnyBytes, "shared_slots", kPipelined, has_cpus},
     {Collective::gather, kAnySize, kAnyBytes, "shared_slots"},
+    {Collective::gatherv, kAnySize, kAnyBytes, "shared_slots", kPipelined, has_cpus},
     {Collective::gatherv, kAnySize, kAnyBytes, "shared_slots"},
+    {Collective::scatter, 4, kAnyBytes, "shared_slots", kPipelined, has_cpus},
     {Collective::scatter, kAnySize, kAnyBytes, "shared_slots"},
+    {Collective::scatterv, 4, kAnyBytes, "shared_slots", kPipelined, has_cpus},
     {Collective::scatterv, kAnySize, kAnyBytes, "shared_slots"},
+
     {Collective::allgather, kAnySize, kAnyBytes, "shared_slots"},
     {Collective::allgatherv, kAnySize, kAnyBytes, "shared_slots"},
-    {Collective::alltoall, kAnySize, kAnyBytes, "shared_slots"},
-    {Collective::alltoallv, kAnySize, kAnyBytes, "shared_slots"},
-    {Collective::alltoallw, kAnySize, kAnyBytes, "shared_slots"},
+    {Collective::alltoall, 2, kAnyBytes, "shared_slots"},
+    {Collective::alltoall, kAnySize, kAnyBytes, "shared_slots", kFewSteps},
+    {Collective::alltoallv, 2, kAnyBytes, "shared_slots"},
+    {Collective::alltoallv, kAnySize, kAnyBytes, "shared_slots", kFewSteps},
+    {Collective::alltoallw, 2, kAnyBytes, "shared_slots"},
+    {Collective::alltoallw, kAnySize, kAnyBytes, "shared_slots", kFewSteps},
 
     {Collective::reduce, 2, kAnyBytes, "shared_flat"},
     {Collective::reduce, kAnySize, 16 * kK, "shared_flat"},
-    {Collective::reduce, kAnySize, kAnyBytes, "shared_sliced"},
+    {Collective::reduce, 16, 256 * kK, "shared_flat", {}, is_crowded},
+    {Collective::reduce, kAnySize, kAnyBytes, "shared_sliced", kFewSteps},
     {Collective::allreduce, 2, kAnyBytes, "shared_flat"},
-    {Collective::allreduce, kAnySize, 4 * kK, "shared_flat"},
-    {Collective::allreduce, kAnySize, kAnyBytes, "shared_sliced"},
-    {Collective::reduce_scatter, kAnySize, kAnyBytes, "shared_sliced"},
-    {Collective::reduce_scatter_block, kAnySize, kAnyBytes, "shared_sliced"},
+    {Collective::allreduce, 8, 4 * kK, "shared_flat"},
+    {Collective::allreduce, kAnySize, 2 * kK, "shared_flat"},
+    {Collective::allreduce, kAnySize, kAnyBytes, "shared_sliced", kFewSteps},
+    {Collective::reduce_scatter, kAnySize, kAnyBytes, "shared_sliced", kFewSteps},
+    {Collective::reduce_scatter_block, kAnySize, kAnyBytes, "shared_sliced", kFewSteps},
+
     {Collective::scan, 3, kAnyBytes, "shared_flat"},
-    {Collective::scan, kAnySize, 256, "shared_flat"},
     {Collective::scan, kAnySize, kAnyBytes, "shared_blocks"},
     {Collective::exscan, 3, kAnyBytes, "shared_flat"},
-    {Collective::exscan, kAnySize, 256, "shared_flat"},
     {Collective::exscan, kAnySize, kAnyBytes, "shared_blocks"},
 
     {Collective::barrier, kAnySize, kAnyBytes, "two_level"},

@@ -10,126 +10,86 @@
 namespace minimpi::shared {
 namespace {
 
-// A payload for each rank: listed, cut evenly from a whole, or the same for all.
-class PerRank {
+// What one rank gives and takes.
+template <Pattern kPattern>
+class Flow {
  public:
-  PerRank() = default;
-  explicit PerRank(const Payload& common) : whole_(&common), size_(common.size()) {}
-  PerRank(const Payload& whole, std::span<const Payload> listed, Rank ranks)
-      : whole_(&whole), listed_(listed.data()) {
-    size_ = stride_ = whole.size() / static_cast<std::size_t>(ranks);
+  static constexpr bool kFromRoot = kPattern == Pattern::bcast || kPattern == Pattern::scatter;
+  static constexpr bool kToRoot = kPattern == Pattern::gather;
+  // Whether each rank gets a block of its own.
+  static constexpr bool kPersonal = kPattern == Pattern::scatter || kPattern == Pattern::alltoall;
+
+  Flow(const Context& ctx, const Call& call) : call_(call), rank_(ctx.rank()), size_(ctx.size()) {
+    if (kPersonal) send_block_ = call.send.size() / static_cast<std::size_t>(size_);
+    if (!kFromRoot) recv_block_ = call.recv.size() / static_cast<std::size_t>(size_);
   }
 
-  bool exists() const { return whole_ != nullptr; }
-  bool even() const { return listed_ == nullptr; }
-  Payload operator[](Rank rank) const {
-    return even() ? whole_->slice(static_cast<std::size_t>(rank) * stride_, size_) : listed_[rank];
+  bool gives() const { return kFromRoot ? is_root() : !(kToRoot && is_root()); }
+  bool keeps() const {
+    return kPattern != Pattern::bcast && !call_.in_place && (is_root() || !(kFromRoot || kToRoot));
+  }
+  Rank first_source() const { return kFromRoot ? call_.root : 0; }
+  Rank last_source() const {
+    return kFromRoot ? call_.root + 1 : kToRoot && !is_root() ? 0 : size_;
+  }
+
+  // Whether the blocks that it gives may differ in size.
+  bool uneven() const {
+    return kPersonal && !(call_.send_blocks.empty() && call_.recv_blocks.empty());
+  }
+  Payload to(Rank peer) const {
+    if (kPattern == Pattern::bcast) return call_.recv;
+    if (!kFromRoot && call_.in_place) return from(kPersonal ? peer : rank_);
+    return kPersonal ? block(call_.send_blocks, call_.send, send_block_, peer) : call_.send;
+  }
+  Payload from(Rank peer) const {
+    return kFromRoot ? call_.recv : block(call_.recv_blocks, call_.recv, recv_block_, peer);
   }
 
  private:
-  const Payload* whole_ = nullptr;
-  const Payload* listed_ = nullptr;
-  std::size_t size_ = 0;
-  std::size_t stride_ = 0;
-};
-
-// What one rank gives and takes.
-struct Flow {
-  void describe(const Call& call, Rank rank, Rank size);
-
-  PerRank out;
-  bool personal = false;  // each rank gets a block of its own
-  PerRank in;
-  Rank first_source = 0;
-  Rank last_source = 0;
-  Payload common;
-  // What the rank gives itself.
-  Payload own_from;
-  Payload own_to;
-};
-
-void Flow::describe(const Call& call, Rank rank, Rank size) {
-  const bool root = rank == call.root;
-  const auto take_from_all = [&] {
-    in = {call.recv, call.recv_blocks, size};
-    last_source = size;
-  };
-  const auto take_from_root = [&] {
-    in = PerRank(call.recv);
-    first_source = call.root;
-    last_source = call.root + 1;
-  };
-  const auto keep = [&](const Payload& from, const Payload& to) {
-    if (call.in_place) return;
-    own_from = from;
-    own_to = to;
-  };
-
-  switch (call.kind) {
-    case Collective::bcast:
-      if (!root) return take_from_root();
-      out = PerRank(call.recv);
-      return;
-    case Collective::gather:
-    case Collective::gatherv:
-      if (!root) {
-        out = PerRank(call.send);
-        return;
-      }
-      take_from_all();
-      return keep(call.send, in[rank]);
-    case Collective::scatter:
-    case Collective::scatterv:
-      personal = true;
-      if (!root) return take_from_root();
-      out = {call.send, call.send_blocks, size};
-      return keep(out[rank], call.recv);
-    case Collective::allgather:
-    case Collective::allgatherv:
-      take_from_all();
-      common = call.in_place ? in[rank] : call.send;
-      out = PerRank(common);
-      return keep(call.send, in[rank]);
-    default:
-      personal = true;
-      take_from_all();
-      out = call.in_place ? in : PerRank(call.send, call.send_blocks, size);
-      return keep(out[rank], in[rank]);
+  static Payload block(std::span<const Payload> listed, const Payload& whole, std::size_t size,
+                       Rank peer) {
+    const auto index = static_cast<std::size_t>(peer);
+    return listed.empty() ? whole.slice(index * size, size) : listed[index];
   }
-}
+  bool is_root() const { return rank_ == call_.root; }
+
+  const Call& call_;
+  Rank rank_;
+  Rank size_;
+  std::size_t send_block_ = 0;
+  std::size_t recv_block_ = 0;
+};
 
 // A slot of personal blocks holds a piece for each rank but its writer, in rank order. If their
 // blocks may differ in size, the cell says kUneven and the slot begins with an entry for each.
 constexpr std::uint64_t kUneven = UINT64_MAX;
 struct BlockEntry {
-  std::uint64_t bytes : 44;
-  std::uint64_t offset : 20;
+  std::uint64_t bytes : 42;
+  std::uint64_t offset : 22;
 };
 
 // Cuts what a rank gives into slots.
+template <Pattern kPattern>
 class Packer {
  public:
-  Packer(const Context& ctx, const Flow& flow)
-      : out_(flow.out),
-        rank_(ctx.rank()),
-        streams_(flow.personal ? ctx.size() - 1 : 1),
-        piece_(piece_size(ctx, streams_)),
-        indexed_(streams_ > 1 && !flow.out.even()) {
-    if (!out_.exists()) return;
-    for (Rank stream = 0; stream < (indexed_ ? streams_ : 1); ++stream) {
+  Packer(const Context& ctx, const Flow<kPattern>& flow)
+      : flow_(flow), rank_(ctx.rank()), peers_(ctx.size() - 1), piece_(piece_size(ctx, streams())) {
+    if (!flow.gives()) return;
+    for (Rank stream = 0; stream < (indexed() ? streams() : 1); ++stream) {
       longest_ = std::max(longest_, block(stream).size());
     }
   }
 
   std::size_t piece() const { return piece_; }
   // Even an empty message has a first step.
-  bool has(Step step) const { return out_.exists() && (step == 0 || step * piece_ < longest_); }
+  bool has(Step step) const { return step == 0 ? flow_.gives() : step * piece_ < longest_; }
 
   std::size_t slot_size(Step step) const {
-    const auto streams = static_cast<std::size_t>(streams_);
-    if (!indexed_) return streams * std::min(piece_, longest_ - step * piece_);
-    std::size_t size = streams * sizeof(BlockEntry);
-    for (Rank stream = 0; stream < streams_; ++stream) {
+    const auto count = static_cast<std::size_t>(streams());
+    if (!indexed()) return count * std::min(piece_, longest_ - step * piece_);
+    std::size_t size = count * sizeof(BlockEntry);
+    for (Rank stream = 0; stream < streams(); ++stream) {
       size += piece_of(block(stream), step, piece_).size();
     }
     return size;
@@ -137,89 +97,95 @@ class Packer {
 
   void post(Turn& turn, Step step) const {
     std::byte* slot = turn.slot();
-    std::size_t offset = indexed_ ? static_cast<std::size_t>(streams_) * sizeof(BlockEntry) : 0;
-    for (Rank stream = 0; stream < streams_; ++stream) {
+    std::size_t offset = indexed() ? static_cast<std::size_t>(streams()) * sizeof(BlockEntry) : 0;
+    for (Rank stream = 0; stream < streams(); ++stream) {
       const Payload whole = block(stream);
-      if (indexed_) reinterpret_cast<BlockEntry*>(slot)[stream] = {whole.size(), offset};
+      if (indexed()) reinterpret_cast<BlockEntry*>(slot)[stream] = {whole.size(), offset};
       const Payload piece = piece_of(whole, step, piece_);
       if (piece.size() != 0) piece.read(0, {slot + offset, piece.size()});
       offset += piece.size();
     }
-    turn.post(indexed_ ? kUneven : longest_, piece_);
+    turn.post(indexed() ? kUneven : longest_, piece_);
   }
 
  private:
-  Payload block(Rank stream) const { return out_[stream < rank_ ? stream : stream + 1]; }
+  Rank streams() const { return Flow<kPattern>::kPersonal ? peers_ : 1; }
+  bool indexed() const { return streams() > 1 && flow_.uneven(); }
+  Payload block(Rank stream) const { return flow_.to(stream < rank_ ? stream : stream + 1); }
 
-  const PerRank& out_;
+  const Flow<kPattern>& flow_;
   Rank rank_;
-  Rank streams_;
+  Rank peers_;
   std::size_t piece_;
-  bool indexed_;
   std::size_t longest_ = 0;
 };
 
-[[gnu::cold, gnu::noinline]] void note_truncation(Context& ctx, Rank source, std::size_t bytes,
+// How much of a message fits. If not all, the collective goes on and then reports it.
+[[gnu::cold, gnu::noinline]] std::size_t truncate(Context& ctx, Rank source, std::size_t bytes,
                                                   std::size_t room) {
   ctx.fail_later(std::make_exception_ptr(Error(
       Fault::truncated,
       fmt::format("rank {} sent {} bytes, and the receive buffer holds {}", source, bytes, room))));
+  return room;
 }
 
-// Takes this rank's piece from a posted slot, and returns whether there are more to come.
-bool take_piece(Context& ctx, const Turn& turn, const Flow& flow, Rank source, Step step) {
+// Takes one stream's piece from a posted slot, and returns whether there are more to come.
+[[gnu::always_inline]] inline bool take_piece(Context& ctx, const Turn& turn, Rank source,
+                                              Step step, std::size_t stream, const Payload& to) {
   const Cell& cell = turn.cell(source, step);
-  const auto stream =
-      static_cast<std::size_t>(flow.personal ? ctx.rank() - (source < ctx.rank() ? 1 : 0) : 0);
   const std::size_t start = step * cell.piece;
   std::size_t bytes = cell.bytes;
   std::size_t offset = stream * std::min<std::size_t>(cell.piece, bytes - start);
   if (bytes == kUneven) {
-    const Payload listed = turn.read(source, step, stream * sizeof(BlockEntry), sizeof(BlockEntry));
+    const Payload listed = turn.read(source, cell, stream * sizeof(BlockEntry), sizeof(BlockEntry));
     const BlockEntry entry = *reinterpret_cast<const BlockEntry*>(listed.data());
     bytes = entry.bytes;
     offset = entry.offset;
   }
-
-  const Payload to = flow.in[source];
-  if (bytes > to.size()) [[unlikely]] {
-    note_truncation(ctx, source, bytes, to.size());
-    bytes = to.size();
-  }
+  if (bytes > to.size()) bytes = truncate(ctx, source, bytes, to.size());
   const std::size_t size = std::min<std::size_t>(cell.piece, bytes - start);
-  if (size != 0) to.write(start, {turn.read(source, step, offset, size).data(), size});
+  if (size != 0) to.write(start, {turn.read(source, cell, offset, size).data(), size});
   return start + size < bytes;
 }
 
+// The same for what a rank gives itself.
+[[gnu::always_inline]] inline bool keep_piece(Context& ctx, const Payload& from, const Payload& to,
+                                              Step step, std::size_t piece) {
+  std::size_t bytes = from.size();
+  if (bytes > to.size()) bytes = truncate(ctx, ctx.rank(), bytes, to.size());
+  const std::size_t start = std::min(step * piece, bytes);
+  const std::size_t size = std::min(piece, bytes - start);
+  ctx.copy(from.slice(start, size), to.slice(start, size));
+  return start + size < bytes;
+}
+
+template <Pattern kPattern>
 Task move_in_steps(Context& ctx, const Call& call, Channel& channel, Stamp first) {
   Turn turn(ctx, call, channel, first);
-  Flow flow;
-  flow.describe(call, ctx.rank(), ctx.size());
-  const Packer packer(ctx, flow);
-  if (flow.own_from.size() > flow.own_to.size()) [[unlikely]] {
-    note_truncation(ctx, ctx.rank(), flow.own_from.size(), flow.own_to.size());
-    flow.own_from = flow.own_from.slice(0, flow.own_to.size());
-  }
+  const Flow<kPattern> flow(ctx, call);
+  const Packer<kPattern> packer(ctx, flow);
+  const Rank rank = ctx.rank();
+  std::bitset<kMaxRanks> unfinished;
 
-  std::bitset<kMaxRanks> drained;
   for (Step step = 0;; ++step) {
     if (packer.has(step)) {
       co_await turn.room(step, packer.slot_size(step));
       packer.post(turn, step);
     }
-    // The rank's own piece, while the others are on their way.
-    if (const Payload own = piece_of(flow.own_from, step, packer.piece()); own.size() != 0) {
-      ctx.copy(own, flow.own_to.slice(step * packer.piece(), own.size()));
-    }
-    bool more = packer.has(step + 1) || (step + 1) * packer.piece() < flow.own_from.size();
+    bool more = packer.has(step + 1);
+    if (flow.keeps()) more |= keep_piece(ctx, flow.to(rank), flow.from(rank), step, packer.piece());
 
-    for (Rank source = flow.first_source; source < flow.last_source; ++source) {
-      if (source == ctx.rank() || drained[static_cast<std::size_t>(source)]) continue;
+    for (Rank source = flow.first_source(); source < flow.last_source(); ++source) {
+      const auto bit = static_cast<std::size_t>(source);
+      if (source == rank || (step != 0 && !unfinished[bit])) continue;
       co_await turn.posts(step, source, source + 1);
-      const bool continues = take_piece(ctx, turn, flow, source, step);
-      drained[static_cast<std::size_t>(source)] = !continues;
-      more = more || continues;
+      const Rank stream = Flow<kPattern>::kPersonal ? rank - (source < rank ? 1 : 0) : 0;
+      const bool continues =
+          take_piece(ctx, turn, source, step, static_cast<std::size_t>(stream), flow.from(source));
+      if (continues || step != 0) unfinished[bit] = continues;
+      more |= continues;
     }
+    if (step == 0 && !Flow<kPattern>::kFromRoot && !Flow<kPattern>::kToRoot) turn.met_everyone(0);
     if (!more) break;
     turn.finish(step);
   }
@@ -230,14 +196,22 @@ Task raise_flags(Context& ctx, const Call& call, Channel& channel, Stamp first) 
   co_await turn.room(0, 0);
   turn.post(0, 0);
   co_await turn.posts(0, 0, ctx.size());
+  turn.met_everyone(0);
 }
 
 }  // namespace
 
 Task barrier_flags(Context& ctx, const Call& call) { return on_channel(ctx, call, raise_flags); }
 
+template <Pattern kPattern>
 Task move_through_slots(Context& ctx, const Call& call) {
-  return on_channel(ctx, call, move_in_steps);
+  return on_channel(ctx, call, move_in_steps<kPattern>);
 }
+
+template Task move_through_slots<Pattern::bcast>(Context&, const Call&);
+template Task move_through_slots<Pattern::gather>(Context&, const Call&);
+template Task move_through_slots<Pattern::scatter>(Context&, const Call&);
+template Task move_through_slots<Pattern::allgather>(Context&, const Call&);
+template Task move_through_slots<Pattern::alltoall>(Context&, const Call&);
 
 }  // namespace minimpi::shared

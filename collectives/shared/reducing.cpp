@@ -26,10 +26,12 @@ class Operands {
 
   Payload of(Rank rank, std::size_t start, std::size_t size) const {
     if (rank == rank_) return own_.slice(start, size);
-    if (const std::size_t bytes = turn_.cell(rank, step_).bytes; bytes != total_) [[unlikely]] {
-      fail(Fault::truncated, "rank {} reduces {} bytes, and this rank {}", rank, bytes, total_);
+    const Cell& cell = turn_.cell(rank, step_);
+    if (cell.bytes != total_) [[unlikely]] {
+      fail(Fault::truncated, "rank {} reduces {} bytes, and this rank {}", rank,
+           std::size_t{cell.bytes}, total_);
     }
-    return turn_.read(rank, step_, offset_ + start, size);
+    return turn_.read(rank, cell, offset_ + start, size);
   }
 
   // Combines those of the first `ranks` ranks. `out` may be our own operand.
@@ -111,11 +113,16 @@ Task fold_everywhere(Context& ctx, const Call& call, Channel& channel, Stamp fir
     }
     if (operands != 0) {
       co_await turn.posts(step, 0, operands);
+      if (operands == ctx.size()) turn.met_everyone(step);
       Operands(ctx, call, turn, step, 0, own).fold(piece_of(call.recv, step, piece), operands);
     }
     if ((step + 1) * piece >= call.input().size()) break;
     turn.finish(step);
   }
+}
+
+bool scatters(const Call& call) {
+  return call.kind != Collective::allreduce && call.kind != Collective::reduce;
 }
 
 // The vector, cut into a slice for each rank and each slice into pieces.
@@ -125,7 +132,7 @@ class Slices {
       : partition_(call.bounds.empty()
                        ? Partition(call.input().size(), ctx.size(), call.reducer->unit())
                        : Partition(call.bounds)),
-        piece_(piece_size(ctx, ctx.size() + 1, call.reducer->unit())) {
+        piece_(piece_size(ctx, ctx.size() + (scatters(call) ? 0 : 1), call.reducer->unit())) {
     if (call.input().size() <= piece_) return;
     steps_ = (partition_.largest() + piece_ - 1) / piece_;
   }
@@ -165,7 +172,7 @@ Task fold_slices(Context& ctx, const Call& call, Channel& channel, Stamp first) 
   Turn turn(ctx, call, channel, first);
   const Slices slices(ctx, call);
   const Rank rank = ctx.rank();
-  const bool scattered = call.kind != Collective::allreduce && call.kind != Collective::reduce;
+  const bool scattered = scatters(call);
   const bool collects = !scattered && operand_count(ctx, call) != 0;
   const bool reports = !scattered && is_needed(ctx, call);
   // Our result then lands on the start of the vector, and may overlap our operand.
@@ -190,9 +197,10 @@ Task fold_slices(Context& ctx, const Call& call, Channel& channel, Stamp first) 
     if (!folds && !collects) break;
 
     co_await turn.posts(step, 0, ctx.size());
+    turn.met_everyone(step);
     for (Rank peer = 0; collects && step != 0 && peer < ctx.size(); ++peer) {
       const Payload to = slices.of(call.recv, peer, step - 1);
-      if (peer != rank) copy(turn.read(peer, step, operands_size, to.size()), to);
+      if (peer != rank) copy(turn.read(peer, turn.cell(peer, step), operands_size, to.size()), to);
     }
     if (!folds) break;
 

@@ -22,6 +22,7 @@ Region* RegionPool::acquire(Grade grade) {
     shelf.retired.erase(deserted);
     region->finished.store(0, std::memory_order_relaxed);
     for (Cell& cell : region->cells) cell.stamp.store(0, std::memory_order_relaxed);
+    for (Cell& twin : region->twins) twin.stamp.store(0, std::memory_order_relaxed);
     return region;
   }
 

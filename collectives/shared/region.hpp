@@ -11,7 +11,7 @@
 
 // What a rank keeps on its board for one channel. Only that rank ever writes to it.
 //
-//   | finished | generation | 256 cells | ring of slots ... |
+//   | finished | generation | 256 cells | their 256 twins | ring of slots ... |
 namespace minimpi::shared {
 
 // One step of one call: the call's number, then the step's. Stamps only grow.
@@ -31,9 +31,11 @@ struct alignas(64) Cell {
 
 inline constexpr std::size_t kCells = 256;
 
-// Successive calls take successive cells, and the steps of one call keep out of their way.
+// Calls take the cells in turn, and the steps of one call keep out of the way of the next calls.
+// The odd stride keeps a reader's hardware prefetcher from taking cells that are about to be
+// written.
 constexpr std::size_t cell_index(Stamp stamp) {
-  return ((stamp >> kStepBits) + 16 * stamp) % kCells;
+  return 17 * ((stamp >> kStepBits) + 16 * stamp) % kCells;
 }
 
 struct Region {
@@ -42,6 +44,10 @@ struct Region {
   // Changes when the owner leaves the channel.
   alignas(128) std::atomic<std::uint32_t> generation;
   alignas(128) std::array<Cell, kCells> cells;
+  // Copies, for calls in which all ranks post and read at once. A reader that looks too early takes
+  // the line from its writer, and it must cross twice more. So a reader's first look is at the
+  // twin; if that is too early, the cell itself is still the writer's, and crosses only once.
+  std::array<Cell, kCells> twins;
 };
 
 // Most communicators only ever need a small region, and there are many more of those.

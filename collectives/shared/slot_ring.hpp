@@ -14,7 +14,7 @@ class SlotRing {
  public:
   explicit SlotRing(std::size_t capacity) : capacity_(capacity) {}
 
-  // Takes the step's cell and a slot of at most a third of the ring, and returns the slot's offset.
+  // Takes the step's cell and a slot, and returns the slot's offset.
   // Neither may be written until every rank has finished the steps before owed().
   std::size_t claim(Stamp stamp, std::size_t size) {
     const std::size_t cell = cell_index(stamp);
@@ -36,6 +36,13 @@ class SlotRing {
       next_page_ = page + 1;
     }
     return offset;
+  }
+
+  // Leaves the rest of the page unused.
+  void skip_page() { head_ = (head_ + kPage - 1) & -kPage; }
+  // Where the next slot would lie.
+  std::size_t next(std::size_t size) const {
+    return head_ + size > capacity_ ? sizeof(Region) : head_;
   }
 
   Stamp owed() const { return owed_; }

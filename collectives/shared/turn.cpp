@@ -4,6 +4,17 @@
 
 namespace minimpi::shared {
 
+bool Turn::Wait::advance() {
+  if (what_ == For::posts) return pass_posters();
+  // The readers have half a ring to work through, and each look takes a line that they write.
+  if (!turn_.channel_.crowded_) {
+    constexpr int kPause = 2000;  // about half a microsecond
+    for (int pause = 0; pause < kPause; ++pause)
+      std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+  return pass_finishers();
+}
+
 bool Turn::Wait::pass_finishers() {
   for (; next_ != last_; ++next_) {
     if (next_ == turn_.rank_) continue;
@@ -19,9 +30,10 @@ bool Turn::Wait::pass_finishers() {
 // going through the engine.
 bool Turn::Wait::spin() {
   constexpr int kSpins = 1024;
-  if (turn_.channel_.crowded_ || !turn_.ctx_.blocking()) return false;
+  if (turn_.channel_.crowded_ || what_ == For::room) return false;
+  if (!turn_.ctx_.blocking()) return false;
   for (int spins = 0; spins < kSpins; ++spins) {
-    if (advance()) return true;
+    if (pass_posters()) return true;
   }
   return false;
 }
