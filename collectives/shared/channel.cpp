@@ -21,7 +21,9 @@ Channel::Channel(Context& ctx, Grade grade)
       pool_(region_pool_of(ctx)),
       grade_(grade),
       crowded_(memory_.crowded()),
-      ring_(region_size(grade)) {}
+      ring_(region_size(grade)),
+      opener_(ctx.team(), ctx.tag(), Context::Form::nonblocking),
+      opening_(open(opener_, *this)) {}
 
 Channel::~Channel() {
   // If opening was cut short, it is not known who reads the region, and it is never used again.
@@ -34,17 +36,12 @@ Task Channel::open(Context& ctx, Channel& channel) {
   const Call exchange{.kind = Collective::allgather,
                       .in_place = true,
                       .recv = {offers.data(), offers.size() * sizeof(RegionOffer)}};
-  Context phase(ctx, ctx.team());
-  const Task exchanging = by_messages(phase, exchange);
+  const Task exchanging = by_messages(ctx, exchange);
   co_await exchanging;
   channel.take_offers(ctx.comm(), offers);
 }
 
 RegionOffer Channel::make_offer() {
-  if (state_ == State::opening) {
-    fail(Fault::cancelled, "this communicator's first collective was abandoned, so it is unusable");
-  }
-  state_ = State::opening;
   own_ = pool_.acquire(grade_);
   if (own_ == nullptr) return {};
   return {static_cast<std::uint32_t>(pool_.offset_of(*own_)), own_->generation};

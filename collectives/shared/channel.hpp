@@ -33,20 +33,21 @@ struct RegionOffer {
 class Channel {
  public:
   enum class State : std::uint8_t {
-    closed,
     opening,
     open,
     refused,  // some rank had no region to spare
   };
 
+  // All ranks do this in the same call, and end in the same state. Opening goes on even if that
+  // call is withdrawn.
   Channel(Context& ctx, Grade grade);
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
   ~Channel();
 
   State state() const { return state_; }
-  // All ranks do this together, and end in the same state.
-  static Task open(Context& ctx, Channel& channel);
+  // Done once the state is settled, or a peer has failed.
+  const Task& opening() const { return opening_; }
 
   // The stamp of a new call's first step; 0 once they have run out, after 10^12 calls.
   Stamp number_call() {
@@ -59,6 +60,7 @@ class Channel {
  private:
   friend class Turn;
 
+  static Task open(Context& ctx, Channel& channel);
   RegionOffer make_offer();
   void take_offers(const Communicator& comm, const std::vector<RegionOffer>& offers);
 
@@ -71,13 +73,15 @@ class Channel {
   RegionPool& pool_;
   Grade grade_;
   bool crowded_;
-  State state_ = State::closed;
+  State state_ = State::opening;
   Region* own_ = nullptr;
   std::vector<Tenancy> members_;  // by rank in the team
   std::vector<Rank> peers_;       // ranks of the job
   Stamp next_call_ = Stamp{1} << kStepBits;
   Stamp all_finished_ = 0;  // as far as this rank has looked
   SlotRing ring_;
+  Context opener_;
+  Task opening_;
 };
 
 }  // namespace minimpi::shared

@@ -8,10 +8,9 @@ Task wait_for_channel(Context& ctx, const Call& call, ChannelProcedure procedure
   {
     Queue::Place place(channel.queue, ctx.engine());
     co_await place.front();
-    if (channel.state() == Channel::State::closed || channel.state() == Channel::State::opening) {
-      const Task opening = Channel::open(ctx, channel);
-      co_await opening;
-    }
+    const auto settled = [&channel] { return channel.opening().done(); };
+    co_await ctx.until(settled);
+    channel.opening().await_resume();
     work = channel.state() == Channel::State::open ? procedure(ctx, call, channel, first)
                                                    : by_messages(ctx, call);
   }

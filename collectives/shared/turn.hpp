@@ -172,9 +172,7 @@ class Turn {
   static constexpr Step kSteps = Step{1} << kStepBits;
 
   static bool lets_ranks_run_ahead(Collective kind) {
-    using enum Collective;
-    return kind == bcast || kind == gather || kind == gatherv || kind == scatter ||
-           kind == scatterv || kind == reduce || kind == scan || kind == exscan;
+    return is_rooted(kind) || kind == Collective::scan || kind == Collective::exscan;
   }
 
   const Region& region_of(Rank rank) const { return *members_[rank].region; }

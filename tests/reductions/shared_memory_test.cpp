@@ -220,10 +220,10 @@ TEST(SharedChannels, APeerThatLeftEndsAWait) {
   });
 }
 
-TEST(SharedChannels, WithdrawnCallsLeaveTheChannelUsable) {
+void expect_usable_after_withdrawals(bool opened_before) {
   std::latch withdrawn(1);
   run_team(2, kFlags, [&](Team& team) {
-    run(team, kBarrier);
+    if (opened_before) run(team, kBarrier);
     std::vector<int> data{team.comm().rank() == 1 ? 42 : 0};
     const Call bcast{.kind = Collective::bcast, .root = 1, .recv = payload_of(data)};
     if (team.comm().rank() == 1) {
@@ -241,6 +241,11 @@ TEST(SharedChannels, WithdrawnCallsLeaveTheChannelUsable) {
     }
     run(team, kBarrier);
   });
+}
+
+TEST(SharedChannels, WithdrawnCallsLeaveTheChannelUsable) {
+  expect_usable_after_withdrawals(true);
+  expect_usable_after_withdrawals(false);
 }
 
 TEST(SharedChannels, MismatchedCallsAreErrors) {
