@@ -95,7 +95,7 @@ void CollectiveRequest::initiate() {
   execution_.emplace(description.comm.team,
                      description.final_call(once ? Form::nonblocking : Form::persistent),
                      once ? Execution::Form::once : Execution::Form::persistent);
-  if (once) execution_->start();
+  if (once) start();
 }
 
 void CollectiveRequest::report(MPI_Status* status) {

@@ -145,7 +145,10 @@ class CollectiveRequest : public Request {
 
   bool done() const override { return execution_->done(); }
   void report(MPI_Status* status) override;
-  void start() override { execution_->start(); }
+  void start() override {
+    execution_->start();
+    like_send = execution_->done();
+  }
 
   Description description;
 

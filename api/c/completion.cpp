@@ -58,16 +58,22 @@ void end_burst() {
   if (last_owner) request.dispose();
 }
 
-// Waits for any handle, and concludes it.
-[[gnu::always_inline]] inline void settle(MPI_Request& handle, MPI_Status* status, Style style) {
+// Waits for any handle, and concludes it. Returns whether it was Request::like_send.
+[[gnu::always_inline]] inline bool settle(MPI_Request& handle, MPI_Status* status, Style style) {
   Request* request = find_request(handle);
   if (request != nullptr && request->life != Request::Life::inactive) {
     while (!request->done()) process.engine->await_progress_of(request->awaited());
-    return conclude(*request, handle, status, style);
+    const bool like_send = request->like_send;
+    conclude(*request, handle, status, style);
+    return like_send;
   }
-  if (handle != finished_request()) return set_empty_status(status);
-  set_status(status);
-  if (style != Style::peek) handle = MPI_REQUEST_NULL;
+  if (handle != finished_request()) {
+    set_empty_status(status);
+  } else {
+    set_status(status);
+    if (style != Style::peek) handle = MPI_REQUEST_NULL;
+  }
+  return false;
 }
 
 // The results of a call that completes several requests. If any fails, each status tells how its
@@ -155,8 +161,7 @@ MPI_Request* first_finished(std::span<MPI_Request> handles, Style style, bool& i
 }
 
 void wait_one(MPI_Request& handle, MPI_Status* status) {
-  settle(handle, status, Style::wait);
-  end_burst();
+  if (!settle(handle, status, Style::wait)) end_burst();
 }
 
 // A bad handle is refused before any request is touched.

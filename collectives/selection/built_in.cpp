@@ -10,47 +10,87 @@ namespace {
 constexpr std::size_t kKiB = 1024;
 constexpr std::size_t kMiB = 1024 * kKiB;
 
-// For algorithms that pass messages. Each collective ends with a row that suits every call.
+template <std::size_t kLimit>
+bool blocks_up_to(const Situation& now) {
+  return now.bytes <= kLimit * static_cast<std::size_t>(now.size);
+}
+
+// In binary blocks, a rank has as many peers as the next larger block is times the size of its own.
+bool blocks_are_alike(const Situation& now) {
+  constexpr Rank kMostPeers = 8;
+  for (Rank size = now.size; (size & (size - 1)) != 0; size &= size - 1) {
+    const Rank rest = size & (size - 1);
+    if ((rest & -rest) / (size & -size) > kMostPeers) return false;
+  }
+  return true;
+}
+
+// Short enough that a segment is still in the cache when it is passed on.
+constexpr Tuning kPipelined = {.segment_size = 256 * kKiB};
+
+// For algorithms that pass messages. Each collective ends with a row that suits every call. Rows
+// for up to 4 ranks come from `minimpi tune` over TCP, and the rest from the algorithms' costs.
 constexpr BuiltInRule kMessageRules[] = {
     {Collective::allgather, 3, kAnyBytes, "direct-messaging"},
-    {Collective::allgather, kAnySize, 512 * kKiB, "recursive_doubling"},
-    {Collective::allgather, kAnySize, 512 * kKiB, "bruck-k-fanout", {.tree_fanout = 2}},
+    {Collective::allgather,
+     kAnySize,
+     kAnyBytes,
+     "recursive_doubling",
+     {},
+     blocks_up_to<128 * kKiB>},
+    {Collective::allgather,
+     kAnySize,
+     kAnyBytes,
+     "bruck-k-fanout",
+     {.tree_fanout = 2},
+     blocks_up_to<64 * kKiB>},
     {Collective::allgather, kAnySize, kAnyBytes, "ring"},
 
     {Collective::allgatherv, 3, kAnyBytes, "direct-messaging"},
-    {Collective::allgatherv, kAnySize, 512 * kKiB, "bruck"},
+    {Collective::allgatherv, 4, 512 * kKiB, "neighbor"},
+    {Collective::allgatherv, kAnySize, kAnyBytes, "bruck", {}, blocks_up_to<64 * kKiB>},
     {Collective::allgatherv, kAnySize, kAnyBytes, "ring"},
 
+    {Collective::allreduce, 2, 512 * kKiB, "recursive_doubling"},
     {Collective::allreduce, kAnySize, 64 * kKiB, "recursive_doubling"},
     {Collective::allreduce, kAnySize, 64 * kKiB, "nonoverlapping"},
-    {Collective::allreduce, kAnySize, kAnyBytes, "rabenseifner", {.segment_size = kMiB}},
-    {Collective::allreduce, kAnySize, kAnyBytes, "binary_blocks"},
+    {Collective::allreduce, 16, kAnyBytes, "rabenseifner", {.segment_size = kMiB}},
+    {Collective::allreduce, kAnySize, kAnyBytes, "binary_blocks", {}, blocks_are_alike},
+    {Collective::allreduce, kAnySize, kAnyBytes, "rabenseifner"},
+    {Collective::allreduce, kAnySize, kAnyBytes, "nonoverlapping"},
 
-    {Collective::alltoall, 4, kAnyBytes, "linear"},
-    {Collective::alltoall, kAnySize, 16 * kKiB, "modified_bruck"},
+    {Collective::alltoall, 3, kAnyBytes, "linear"},
+    {Collective::alltoall, kAnySize, kAnyBytes, "modified_bruck", {}, blocks_up_to<2 * kKiB>},
+    {Collective::alltoall, 4, 128 * kKiB, "pairwise"},
     {Collective::alltoall, kAnySize, kAnyBytes, "linear_sync", {.max_requests = 32}},
 
     {Collective::alltoallv, kAnySize, kAnyBytes, "linear_sync", {.max_requests = 32}},
     {Collective::alltoallw, kAnySize, kAnyBytes, "linear_sync", {.max_requests = 32}},
 
-    {Collective::barrier, kAnySize, kAnyBytes, "recursive_doubling"},
+    {Collective::barrier, 4, kAnyBytes, "recursive_doubling"},
+    {Collective::barrier, kAnySize, kAnyBytes, "bruck"},
 
-    {Collective::bcast, 4, kAnyBytes, "binomial"},
-    {Collective::bcast, kAnySize, 256 * kKiB, "binomial"},
+    {Collective::bcast, 2, kAnyBytes, "basic_linear"},
+    {Collective::bcast, 4, 64 * kKiB, "basic_linear"},
+    {Collective::bcast, kAnySize, 512 * kKiB, "binomial"},
+    {Collective::bcast, 7, kAnyBytes, "binary_tree", {.segment_size = 512 * kKiB}},
     {Collective::bcast, kAnySize, kAnyBytes, "scatter_allgather"},
 
-    {Collective::exscan, 4, kAnyBytes, "linear", {.segment_size = 256 * kKiB}},
+    {Collective::exscan, 2, kAnyBytes, "linear"},
+    {Collective::exscan, 4, kAnyBytes, "linear", kPipelined},
     {Collective::exscan, kAnySize, kAnyBytes, "recursive_doubling"},
 
     {Collective::gather, 8, kAnyBytes, "basic_linear"},
-    {Collective::gather, kAnySize, 256 * kKiB, "binomial"},
+    {Collective::gather, kAnySize, kAnyBytes, "binomial", {}, blocks_up_to<4 * kKiB>},
     {Collective::gather, kAnySize, kAnyBytes, "basic_linear"},
     {Collective::gatherv, kAnySize, kAnyBytes, "basic_linear"},
 
-    {Collective::reduce, kAnySize, kAnyBytes, "pairwise_tree", {.segment_size = 256 * kKiB}},
+    {Collective::reduce, kAnySize, kAnyBytes, "pairwise_tree", kPipelined},
 
     {Collective::reduce_scatter, 2, kAnyBytes, "ring"},
     {Collective::reduce_scatter, kAnySize, kAnyBytes, "recursive_halving"},
+    {Collective::reduce_scatter, kAnySize, 16 * kKiB, "recursive_doubling"},
+    {Collective::reduce_scatter, 4, 128 * kKiB, "direct"},
     {Collective::reduce_scatter, kAnySize, kAnyBytes, "butterfly"},
     {Collective::reduce_scatter, kAnySize, 64 * kKiB, "non-overlapping"},
     {Collective::reduce_scatter, kAnySize, kAnyBytes, "direct"},
@@ -58,16 +98,19 @@ constexpr BuiltInRule kMessageRules[] = {
 
     {Collective::reduce_scatter_block, 2, kAnyBytes, "ring"},
     {Collective::reduce_scatter_block, kAnySize, kAnyBytes, "recursive_halving"},
+    {Collective::reduce_scatter_block, kAnySize, 16 * kKiB, "recursive_doubling"},
+    {Collective::reduce_scatter_block, 4, 128 * kKiB, "direct"},
     {Collective::reduce_scatter_block, kAnySize, kAnyBytes, "butterfly"},
     {Collective::reduce_scatter_block, kAnySize, 64 * kKiB, "basic_linear"},
     {Collective::reduce_scatter_block, kAnySize, kAnyBytes, "direct"},
     {Collective::reduce_scatter_block, kAnySize, kAnyBytes, "basic_linear"},
 
-    {Collective::scan, 4, kAnyBytes, "linear", {.segment_size = 256 * kKiB}},
+    {Collective::scan, 4, kAnyBytes, "linear", kPipelined},
+    {Collective::scan, 8, kAnyBytes, "sklansky", kPipelined},
     {Collective::scan, kAnySize, kAnyBytes, "recursive_doubling"},
 
     {Collective::scatter, 8, kAnyBytes, "linear_nb"},
-    {Collective::scatter, kAnySize, 256 * kKiB, "binomial"},
+    {Collective::scatter, kAnySize, kAnyBytes, "binomial", {}, blocks_up_to<4 * kKiB>},
     {Collective::scatter, kAnySize, kAnyBytes, "linear_nb"},
     {Collective::scatterv, kAnySize, kAnyBytes, "basic_linear"},
 };
