@@ -6,6 +6,7 @@
 
 #include "collectives/algorithms/algorithms.hpp"
 #include "collectives/shared/entries.hpp"
+#include "runtime/error.hpp"
 #include "runtime/settings/settings.hpp"
 
 namespace minimpi {

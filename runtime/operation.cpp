@@ -1,4 +1,5 @@
 #include "runtime/operation.hpp"
+#include "runtime/error.hpp"
 
 namespace minimpi {
 

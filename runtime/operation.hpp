@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "runtime/envelope.hpp"
-#include "runtime/error.hpp"
+#include "runtime/fault.hpp"
 #include "runtime/list.hpp"
 #include "runtime/payload.hpp"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collectives/context.hpp"
+#include "runtime/error.hpp"
 #include "topo/blocks.hpp"
 #include "topo/topology.hpp"
 

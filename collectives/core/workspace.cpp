@@ -4,6 +4,7 @@
 
 #include "collectives/execution.hpp"
 #include "collectives/selection/policy.hpp"
+#include "runtime/error.hpp"
 
 namespace minimpi {
 namespace {
@@ -38,18 +39,19 @@ void check_same_rules(Workspace& workspace, const Communicator& world) {
 
 Payload phantom(std::size_t size) { return {nullptr, size, kNoData}; }
 
-Workspace::Workspace(const Communicator& world, const Settings& settings, Log log)
+Workspace::Workspace(const Communicator& world, const Settings& settings, PlainLog log)
     : Workspace(world.engine(), std::make_shared<const Policy>(settings), std::move(log)) {
   if (policy_->rules() != nullptr) check_same_rules(*this, world);
 }
 
-Workspace::Workspace(Engine& engine, std::shared_ptr<const Policy> policy, Log log, Meter* meter)
+Workspace::Workspace(Engine& engine, std::shared_ptr<const Policy> policy, PlainLog log,
+                     Meter* meter)
     : engine_(engine), policy_(std::move(policy)), log_(std::move(log)), meter_(meter) {}
 
 Workspace::~Workspace() = default;
 
 void Workspace::say_once(LogLevel level, const std::string& key, const std::string& remark) {
-  if (said_.insert(key).second) log_.write(level, "{}", remark);
+  if (said_.insert(key).second) log_.say(level, remark);
 }
 
 }  // namespace minimpi

@@ -8,7 +8,7 @@
 #include "collectives/call.hpp"
 #include "collectives/core/pool.hpp"
 #include "runtime/communicator.hpp"
-#include "runtime/log.hpp"
+#include "runtime/log_sink.hpp"
 
 namespace minimpi {
 
@@ -40,15 +40,15 @@ class Workspace final : private Watcher {
  public:
   // Reads the `coll.*` settings and the rules file, and throws Fault::invalid_setting if they are
   // bad. If there is a rules file, all ranks do this together and compare what they read.
-  Workspace(const Communicator& world, const Settings& settings, Log log = {});
-  Workspace(Engine& engine, std::shared_ptr<const Policy> policy, Log log = {},
+  Workspace(const Communicator& world, const Settings& settings, PlainLog log = {});
+  Workspace(Engine& engine, std::shared_ptr<const Policy> policy, PlainLog log = {},
             Meter* meter = nullptr);
   ~Workspace();
 
   Pool& pool() { return pool_; }
   Meter* meter() const { return meter_; }
   const std::shared_ptr<const Policy>& policy() const { return policy_; }
-  const Log& log() const { return log_; }
+  const PlainLog& log() const { return log_; }
   // Logs the remark, unless one with this key has been logged before.
   void say_once(LogLevel level, const std::string& key, const std::string& remark);
 
@@ -69,7 +69,7 @@ class Workspace final : private Watcher {
   Engine& engine_;
   Pool pool_;
   std::shared_ptr<const Policy> policy_;
-  Log log_;
+  PlainLog log_;
   Meter* meter_;
   std::set<std::string> said_;
   List<Execution> waiting_;

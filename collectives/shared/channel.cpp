@@ -1,4 +1,5 @@
 #include "collectives/shared/channel.hpp"
+#include "runtime/error.hpp"
 
 #include <algorithm>
 

@@ -2,6 +2,7 @@
 
 #include "collectives/shared/channel.hpp"
 #include "datatype/datatype.hpp"
+#include "runtime/error.hpp"
 
 namespace minimpi::shared {
 

@@ -1,11 +1,12 @@
 #include "collectives/simulation/job.hpp"
 
 #include "collectives/selection/policy.hpp"
+#include "runtime/error.hpp"
 
 namespace minimpi {
 
 VirtualJob::VirtualJob(Rank size, VirtualNetwork::Options options, const Settings& settings,
-                       const Log& log)
+                       const PlainLog& log)
     : network_(size, std::move(options)) {
   const auto policy = std::make_shared<const Policy>(settings);
   for (Rank rank = 0; rank < size; ++rank) {

@@ -13,7 +13,7 @@ namespace minimpi {
 class VirtualJob {
  public:
   VirtualJob(Rank size, VirtualNetwork::Options options, const Settings& settings,
-             const Log& log = {});
+             const PlainLog& log = {});
 
   Rank size() const { return static_cast<Rank>(teams_.size()); }
   VirtualNetwork& network() { return network_; }

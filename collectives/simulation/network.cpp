@@ -1,4 +1,5 @@
 #include "collectives/simulation/network.hpp"
+#include "runtime/error.hpp"
 
 #include <algorithm>
 #include <bit>

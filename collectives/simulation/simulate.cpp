@@ -4,6 +4,7 @@
 #include "collectives/selection/selector.hpp"
 #include "collectives/simulation/job.hpp"
 #include "collectives/simulation/workload.hpp"
+#include "runtime/error.hpp"
 
 namespace minimpi {
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <random>
 
+#include <fmt/core.h>
 #include "collectives/selection/selector.hpp"
 #include "tests/collectives/trial.hpp"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collectives/ops/reducer.hpp"
+#include "runtime/error.hpp"
 #include "tools/command/support.hpp"
 
 namespace minimpi::command {

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "collectives/selection/selector.hpp"
+#include "runtime/error.hpp"
 #include "runtime/os/machine.hpp"
 #include "tools/command/networks.hpp"
 #include "tools/command/plot.hpp"

@@ -11,6 +11,7 @@
 
 #include "collectives/selection/policy.hpp"
 #include "runtime/bootstrap/threads.hpp"
+#include "runtime/error.hpp"
 #include "runtime/os/descriptor.hpp"
 
 namespace minimpi::command {

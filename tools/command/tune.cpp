@@ -7,6 +7,7 @@
 #include "collectives/selection/selector.hpp"
 #include "collectives/simulation/workload.hpp"
 #include "runtime/bootstrap/environment.hpp"
+#include "runtime/error.hpp"
 #include "runtime/os/machine.hpp"
 #include "tools/command/support.hpp"
 
