@@ -20,3 +20,5 @@ endforeach()
 
 install(TARGETS mpi_abi EXPORT minimpi LIBRARY DESTINATION lib)
 install(DIRECTORY c/include/ DESTINATION include)
+
+add_subdirectory(cpp)

@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 
 # Everything that is installed, without the tests.
 add_custom_target(minimpi_product ALL)
-add_dependencies(minimpi_product mpi_abi minirun minimpi_command)
+add_dependencies(minimpi_product mpi_abi minimpi minirun minimpi_command)
 
 # minimpi_links(<folder> <file> <name>...): other names for a file in that folder of the prefix.
 function(minimpi_links folder file)

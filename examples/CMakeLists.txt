@@ -1,7 +1,7 @@
 # Each file here is one program, and one test for each transport. It must exit with 0 under minirun.
 # Two comment lines in the file steer the test:
 #   // prints: TEXT   a part of its output
-#   // ranks: N       the size of the job (default 4)
+#   // ranks: N       the size of the job (default 4); 0 if a test elsewhere runs it
 # A program that includes <minimpi/...> links the embedding library; the others link MPI.
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -23,6 +23,9 @@ foreach(source ${examples})
   set(ranks 4)
   if(text MATCHES "// ranks: ([0-9]+)")
     set(ranks ${CMAKE_MATCH_1})
+  endif()
+  if(ranks EQUAL 0)
+    continue()
   endif()
   set(expected "")
   if(text MATCHES "// prints: ([^\r\n]+)")

@@ -1,0 +1,96 @@
+#include <minimpi/cartesian.hpp>
+
+#include "api/cpp/group_state.hpp"
+#include "runtime/error.hpp"
+#include "topo/dims.hpp"
+#include "topo/split.hpp"
+
+namespace minimpi {
+namespace {
+
+// Some of the parent's ranks, as its next child. Siblings differ in their first rank.
+std::shared_ptr<embed::GroupState> make_part(embed::GroupState& parent,
+                                             std::span<const Rank> ranks) {
+  const auto hold = parent.lock();
+  parent.admit(embed::Scope::Kind::collective, {});
+  const ContextId context = derive_context(parent.next_context(), ranks.front());
+  return parent.child(parent.comm().view(ranks, context));
+}
+
+topo::Grid grid_for(Rank size, std::vector<Axis> axes) {
+  std::vector<int> extents;
+  for (const Axis& axis : axes) extents.push_back(axis.extent);
+  topo::balance_dims(size, extents);
+  for (std::size_t i = 0; i < axes.size(); ++i) axes[i].extent = extents[i];
+  return topo::Grid(std::move(axes));
+}
+
+}  // namespace
+
+Group& Group::operator=(Group&& other) noexcept {
+  Group taken(std::move(other));
+  std::swap(state_, taken.state_);
+  return *this;
+}
+
+Group::~Group() {
+  if (!state_) return;
+  const auto hold = state_->lock();
+  state_->cancel_all();
+  state_->engine().end_burst();
+}
+
+Rank Group::rank() const { return state().comm().rank(); }
+Rank Group::size() const { return state().comm().size(); }
+std::span<const Rank> Group::members() const { return *state().comm().members(); }
+
+Group Group::duplicate() {
+  embed::GroupState& group = state();
+  const auto hold = group.lock();
+  group.admit(embed::Scope::Kind::collective, {});
+  return Group(group.child(group.comm().view(group.next_context())));
+}
+
+Group Group::split(int color, int key, const Limit& limit) {
+  const auto choices = allgather(topo::SplitChoice{color, key}, limit);
+  return Group(make_part(state(), topo::ranks_with_color(choices, color)));
+}
+
+void Group::revoke() {
+  embed::GroupState& group = state();
+  const auto hold = group.lock();
+  // The others should hear of a failure that is known here, rather than of this call.
+  group.engine().progress();
+  group.member().attend(group);
+  group.member().tend();
+  group.revoke();
+  group.member().attend(group);
+  group.member().tend();
+  group.engine().end_burst();
+}
+
+Cartesian::Cartesian(Group& parent, std::vector<Axis> axes) {
+  topo::Grid shape = grid_for(parent.size(), std::move(axes));
+  state_ = std::move(parent.duplicate().state_);
+  state_->topology.emplace(std::move(shape), rank());
+}
+
+const topo::Grid& Cartesian::grid() const { return *state().topology->as<topo::Grid>(); }
+
+Cartesian::Shift Cartesian::shift(std::size_t axis, int steps) const {
+  return {grid().shifted(rank(), axis, -std::int64_t{steps}).value_or(kNobody),
+          grid().shifted(rank(), axis, steps).value_or(kNobody)};
+}
+
+Cartesian Cartesian::slice(const std::vector<bool>& keep) {
+  if (keep.size() != grid().axes().size()) {
+    fail(Fault::invalid_dims, "the grid has {} axes, not {}", grid().axes().size(), keep.size());
+  }
+  topo::Grid::Slice part = grid().slice(rank(), keep);
+  Cartesian sliced;
+  sliced.state_ = make_part(state(), part.ranks);
+  sliced.state_->topology.emplace(std::move(part.grid), sliced.rank());
+  return sliced;
+}
+
+}  // namespace minimpi

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <minimpi/group.hpp>
+#include <string>
+
+#include "runtime/bootstrap/store.hpp"
+#include "runtime/log_sink.hpp"
+
+namespace minimpi {
+
+// Give one of `rendezvous`, `store` and `allgather`, with `rank` and `size`. With none of them,
+// the group is that of the environment: MASTER_ADDR and its fellows, minirun or PMI, or else this
+// process alone.
+struct Options {
+  // "host:port", where rank 0 listens until all have come. Members may start in any order.
+  std::string rendezvous = {};
+  Store store = {};
+  Allgather allgather = {};
+  Rank rank = 0;
+  Rank size = 0;
+  // Any text that all members share. Without one, the group is confined to loopback.
+  std::string secret = {};
+
+  // For operations that are given no deadline. Without it they wait as long as their peers live.
+  std::optional<Limit::Clock::duration> timeout = {};
+  // Advances nonblocking operations while the caller computes: the setting `progress.thread`.
+  bool progress_thread = false;
+  // Keys and values, such as {"transport", "tcp"}. They override MINIMPI_* variables.
+  std::vector<std::pair<std::string, std::string>> settings = {};
+  // Gets the remarks that the setting `log.level` selects. Nothing is ever printed.
+  LogSink log = {};
+};
+
+// Returns when all members have come. Without a deadline, it gives them a minute.
+[[nodiscard]] MINIMPI_PUBLIC Group join(const Options& options = {}, const Limit& limit = {});
+
+// All the members of a new group, for threads of this process to take one each.
+[[nodiscard]] MINIMPI_PUBLIC std::vector<Group> join_threads(Rank size,
+                                                             const Options& options = {});
+
+// Runs `body` as each member of such a group, and waits for all. Rethrows the first exception.
+MINIMPI_PUBLIC void run_threads(Rank size, const std::function<void(Group&)>& body,
+                                const Options& options = {});
+
+// For Options::log: a pointer to the host's own spdlog logger, of any version.
+template <class LoggerPointer>
+LogSink log_to(LoggerPointer logger) {
+  return [own = std::move(logger)](LogLevel level, std::string_view remark) {
+    const std::string text(remark);
+    if (level == LogLevel::debug) return own->debug(text);
+    if (level == LogLevel::info) return own->info(text);
+    return own->warn(text);
+  };
+}
+
+}  // namespace minimpi

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <minimpi/error.hpp>
+
+namespace minimpi {
+
+class Group;
+
+namespace embed {
+class GroupState;
+class Pending;
+}  // namespace embed
+
+// About a received message.
+struct Status {
+  Rank source = 0;
+  Tag tag = 0;
+  std::size_t bytes = 0;
+};
+
+// An operation under way. Keep its buffers in place until it has ended; from then on they are never
+// touched. Destroying it cancels it. Any thread may call it.
+class MINIMPI_PUBLIC AnyRequest {
+ public:
+  // One that has ended well.
+  AnyRequest() noexcept;
+  AnyRequest(std::shared_ptr<embed::GroupState> group, std::unique_ptr<embed::Pending> pending);
+  AnyRequest(AnyRequest&& other) noexcept;
+  AnyRequest& operator=(AnyRequest&& other) noexcept;
+  ~AnyRequest();
+
+  // Makes progress without waiting, and says whether it has ended, well or badly.
+  bool test();
+  // Throws if it fails.
+  void wait();
+  // Ends it now, whatever its peers do.
+  void cancel();
+  // How it failed, if it has.
+  std::error_code error() const;
+
+  // Hands it to the progress thread. The callback runs once, on any thread or even at once, and
+  // with the group's lock held: it should only wake whoever will go on, and must not throw.
+  void when_done(std::function<void()> callback);
+
+ protected:
+  void take(Status& status) const;
+  void take(Group& group);
+
+ private:
+  std::shared_ptr<embed::GroupState> group_;
+  std::unique_ptr<embed::Pending> pending_;
+};
+
+// A request that gives a result: nothing, a Status or a Group.
+template <class Result = void>
+class [[nodiscard]] Request : public AnyRequest {
+ public:
+  using AnyRequest::AnyRequest;
+
+  Result wait() {
+    AnyRequest::wait();
+    if constexpr (!std::is_void_v<Result>) {
+      Result result;
+      take(result);
+      return result;
+    }
+  }
+};
+
+}  // namespace minimpi

@@ -1,0 +1,172 @@
+#include <minimpi/join.hpp>
+#include <thread>
+
+#include "api/cpp/group_state.hpp"
+#include "collectives/context.hpp"
+#include "runtime/bootstrap/environment.hpp"
+#include "runtime/bootstrap/threads.hpp"
+#include "runtime/bootstrap/venues.hpp"
+#include "runtime/bootstrap/words.hpp"
+#include "runtime/error.hpp"
+
+namespace minimpi {
+namespace {
+
+constexpr std::chrono::minutes kTimeToJoin{1};
+
+Settings settings_for(const Options& options) {
+  if (options.timeout && options.timeout->count() <= 0) {
+    fail(Fault::invalid_argument, "the timeout must be positive");
+  }
+  Settings settings = Settings::from_environment();
+  for (const auto& [key, value] : options.settings) settings.set(key, value);
+  if (options.progress_thread) settings.set("progress.thread", "true");
+  // Else a peer could read a buffer after its send was given up.
+  settings.set("shm.cross_copy", "false", "the embedding library");
+  return settings;
+}
+
+Log log_for(const Options& options, const Settings& settings) {
+  if (!options.log) return {};
+  return {Log::threshold_for(settings.text("log.level")),
+          [sink = options.log](LogLevel level, std::string_view remark) {
+            try {
+              sink(level, remark);
+            } catch (...) {  // A remark is not worth failing for, least of all on our own threads.
+            }
+          }};
+}
+
+int count_venues(const Options& options) {
+  const bool has_store = options.store.set || options.store.get;
+  return (options.rendezvous.empty() ? 0 : 1) + (has_store ? 1 : 0) + (options.allgather ? 1 : 0);
+}
+
+void check_group_size(Rank size) {
+  if (size < 1 || size > embed::Notice::kMostRanks) {
+    fail(Fault::invalid_count, "a group has 1 to {} members, not {}", embed::Notice::kMostRanks,
+         size);
+  }
+}
+
+// The variables that PyTorch's launchers set.
+Options with_master_variables(Options options) {
+  const std::string_view host = variable("MASTER_ADDR");
+  if (host.empty()) fail(Fault::invalid_setting, "WORLD_SIZE is set, but MASTER_ADDR is not");
+  const int port = integer_variable("MASTER_PORT", 1, 65535);
+  const bool needs_brackets = host.find(':') != std::string_view::npos && !host.starts_with('[');
+  options.rendezvous =
+      needs_brackets ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
+  options.size = integer_variable("WORLD_SIZE", 1, embed::Notice::kMostRanks);
+  options.rank = integer_variable("RANK", 0, options.size - 1);
+  if (options.secret.empty()) options.secret = variable("MASTER_SECRET");
+  return options;
+}
+
+std::unique_ptr<Bootstrap> find_members(const Options& options, const Limit& limit) {
+  if (count_venues(options) == 0 && options.size == 0) {
+    if (variable("WORLD_SIZE").empty()) return bootstrap_from_environment();
+    return find_members(with_master_variables(options), limit);
+  }
+  if (count_venues(options) != 1) {
+    fail(Fault::invalid_argument, "give exactly one of rendezvous, store and allgather");
+  }
+  check_group_size(options.size);
+  if (options.rank < 0 || options.rank >= options.size) {
+    fail(Fault::invalid_rank, "there is no rank {} in a group of {}", options.rank, options.size);
+  }
+  const Invitation invitation{options.rank, options.size, options.secret, *limit.deadline,
+                              limit.stop};
+  if (options.allgather) return meet(invitation, allgather_venue(options.allgather));
+  if (options.rendezvous.empty()) return meet(invitation, store_venue(options.store, invitation));
+  return meet(invitation, rendezvous_venue(options.rendezvous, invitation));
+}
+
+// Only a connection tells at once of a death on another host, so each such pair makes one now. The
+// lower rank calls, and the higher one answers.
+Task connect_all(Context& ctx) {
+  const Rank self = ctx.rank();
+  Batch greetings(ctx);
+  for (const bool calling : {true, false}) {
+    for (Rank other = 0; other < ctx.size(); ++other) {
+      if (ctx.comm().host_of(other) == ctx.comm().host_of(self)) continue;
+      (self < other) == calling ? greetings.send({}, other) : greetings.recv({}, other);
+    }
+    co_await greetings;
+  }
+}
+
+template <class Find>
+Group join_with(const Options& options, Limit limit, Find find) try {
+  if (!limit.deadline) limit = {kTimeToJoin, limit.stop};
+  Settings settings = settings_for(options);
+  Log log = log_for(options, settings);
+  const auto member = std::make_shared<embed::Member>(find(limit), std::move(settings),
+                                                      std::move(log), options.timeout);
+  Group group(std::make_shared<embed::GroupState>(member, member->world()));
+  group.run(connect_all, limit);
+  return group;
+} catch (const std::system_error& error) {
+  fail(Fault::system, "cannot join the group: {}", error.what());
+}
+
+// Runs `work` for each rank on a thread of its own, and rethrows the first exception. `release`
+// follows for each rank, even one whose thread could not start, so that no other waits for it.
+void on_threads(Rank size, const std::function<void(Rank)>& work,
+                const std::function<void(Rank)>& release) {
+  std::mutex mutex;
+  std::exception_ptr first;
+  const auto note_failure = [&] {
+    const std::lock_guard lock(mutex);
+    if (!first) first = std::current_exception();
+  };
+  std::vector<std::jthread> threads;
+  for (Rank rank = 0; rank < size; ++rank) {
+    try {
+      threads.emplace_back([&, rank] {
+        try {
+          work(rank);
+        } catch (...) {
+          note_failure();
+        }
+        release(rank);
+      });
+    } catch (const std::system_error& error) {
+      const std::lock_guard lock(mutex);
+      first = std::make_exception_ptr(
+          Error(Fault::system, fmt::format("cannot start a thread: {}", error.what())));
+      release(rank);
+    }
+  }
+  threads.clear();
+  if (first) std::rethrow_exception(first);
+}
+
+}  // namespace
+
+Group join(const Options& options, const Limit& limit) {
+  return join_with(options, limit, [&](const Limit& own) { return find_members(options, own); });
+}
+
+std::vector<Group> join_threads(Rank size, const Options& options) {
+  check_group_size(size);
+  if (count_venues(options) != 0) {
+    fail(Fault::invalid_argument, "threads need no rendezvous, store or allgather");
+  }
+  std::vector<std::unique_ptr<Bootstrap>> bootstraps = thread_bootstraps(size);
+  std::vector<Group> groups(size);
+  const auto join_one = [&](Rank rank) {
+    groups[rank] =
+        join_with(options, {}, [&](const Limit&) { return std::move(bootstraps[rank]); });
+  };
+  on_threads(size, join_one, [&](Rank rank) { bootstraps[rank].reset(); });
+  return groups;
+}
+
+void run_threads(Rank size, const std::function<void(Group&)>& body, const Options& options) {
+  std::vector<Group> groups = join_threads(size, options);
+  on_threads(
+      size, [&](Rank rank) { body(groups[rank]); }, [&](Rank rank) { groups[rank] = {}; });
+}
+
+}  // namespace minimpi

@@ -1,0 +1,191 @@
+#include "api/cpp/messages.hpp"
+
+#include "api/cpp/description.hpp"
+#include "api/cpp/group_state.hpp"
+#include "runtime/error.hpp"
+
+namespace minimpi {
+namespace embed {
+namespace {
+
+Status status_of(const Operation& receive) {
+  return {receive.envelope.source, receive.envelope.tag, receive.bytes};
+}
+
+void check_address(const Communicator& comm, Rank peer, Tag tag) {
+  if (peer < 0 || peer >= comm.size()) [[unlikely]] {
+    fail(Fault::invalid_rank, "there is no rank {} in a group of {}", peer, comm.size());
+  }
+  if (tag < 0) [[unlikely]] {
+    fail(Fault::invalid_argument, "the tag {} is negative", tag);
+  }
+}
+
+void check_pattern(const Communicator& comm, Rank from, Tag tag) {
+  check_address(comm, from == kAnySource ? 0 : from, tag == kAnyTag ? 0 : tag);
+}
+
+// The send or receive of a blocking call. It is withdrawn unless it has ended.
+class BlockingMessage : public Operation {
+ public:
+  explicit BlockingMessage(GroupState& group) : group_(group) {}
+  ~BlockingMessage() {
+    if (!done()) group_.comm().withdraw(*this);
+  }
+
+  void send(const Payload& data, Rank to, Tag tag) {
+    if (!group_.comm().try_send(data, to, tag)) group_.comm().post_send(*this, data, to, tag);
+  }
+
+  void wait(const Limit& limit) {
+    group_.await(Scope::message(peer), limit, [this] { return done(); });
+    if (fault != Fault::none) [[unlikely]] {
+      std::rethrow_exception(group_.explain(*this));
+    }
+  }
+
+ private:
+  GroupState& group_;
+};
+
+template <class Result, class Post>
+Request<Result> start_message(const std::shared_ptr<GroupState>& group, const Input& data,
+                              const Limit& limit, const std::exception_ptr& refusal, Post post) {
+  auto message = std::make_unique<PendingMessage>(*group, data);
+  if (refusal) {
+    message->finish(refusal);
+  } else {
+    post(message->operation());
+    message->follow(limit);
+  }
+  return {group, std::move(message)};
+}
+
+}  // namespace
+
+PendingMessage::PendingMessage(GroupState& group, const Input& data)
+    : Pending(group, Scope::message(operation_.peer)),
+      type_(data.type != nullptr ? TypeRef(*data.type) : TypeRef()) {}
+
+void PendingMessage::follow(const Limit& limit) {
+  if (operation_.done()) return on_done(operation_);
+  operation_.listener = this;
+  enlist(limit);
+}
+
+Status PendingMessage::status() const { return status_of(operation_); }
+
+void PendingMessage::on_done(Operation& operation) {
+  finish(operation.fault != Fault::none ? group_.explain(operation) : nullptr);
+}
+
+void PendingMessage::withdraw() { group_.comm().withdraw(operation_); }
+
+}  // namespace embed
+
+void Group::send(Input data, Rank to, Tag tag, const Limit& limit) {
+  embed::GroupState& group = state();
+  if (to == kNobody) return;
+  embed::check_address(group.comm(), to, tag);
+  const auto hold = group.lock();
+  group.admit(embed::Scope::Kind::message, limit);
+  if (group.comm().try_send(data.payload, to, tag)) return;
+  embed::BlockingMessage message(group);
+  group.comm().post_send(message, data.payload, to, tag);
+  message.wait(limit);
+}
+
+Status Group::recv(Output buffer, Rank from, Tag tag, const Limit& limit) {
+  embed::GroupState& group = state();
+  if (from == kNobody) return embed::kNoMessage;
+  embed::check_pattern(group.comm(), from, tag);
+  const auto hold = group.lock();
+  group.admit(embed::Scope::Kind::message, limit);
+  embed::BlockingMessage message(group);
+  group.comm().post_recv(message, buffer.payload, from, tag);
+  message.wait(limit);
+  return embed::status_of(message);
+}
+
+Status Group::exchange(Input out, Rank to, Output in, Rank from, Tag tag, const Limit& limit) {
+  embed::GroupState& group = state();
+  if (to != kNobody) embed::check_address(group.comm(), to, tag);
+  if (from != kNobody) embed::check_pattern(group.comm(), from, tag);
+  embed::check_apart(out.payload, in.payload);
+  const auto hold = group.lock();
+  group.admit(embed::Scope::Kind::message, limit);
+  embed::BlockingMessage outgoing(group);
+  embed::BlockingMessage incoming(group);
+  if (to != kNobody) outgoing.send(out.payload, to, tag);
+  if (from != kNobody) group.comm().post_recv(incoming, in.payload, from, tag);
+  incoming.wait(limit);
+  outgoing.wait(limit);
+  return from != kNobody ? embed::status_of(incoming) : embed::kNoMessage;
+}
+
+void Group::recv_whole(const std::function<Output(std::size_t)>& make_room, Rank from, Tag tag,
+                       const Limit& limit) {
+  embed::GroupState& group = state();
+  if (from == kNobody) return;
+  const Communicator& comm = group.comm();
+  embed::check_pattern(comm, from, tag);
+  const auto hold = group.lock();
+  group.admit(embed::Scope::Kind::message, limit);
+  embed::BlockingMessage message(group);
+  message.peer = from == kAnySource ? from : comm.job_rank(from);
+  group.await(embed::Scope::message(message.peer), limit, [&] {
+    return comm.probe(from, tag) != nullptr || comm.engine().fate_of(message.peer) != Fault::none;
+  });
+  const Arrival* arrival = comm.probe(from, tag);
+  const std::size_t size = arrival != nullptr ? arrival->size : 0;
+  const Payload room = make_room(size).payload;
+  comm.post_recv(message, room.size() == size ? room : Payload(), from, tag);
+  if (arrival != nullptr && room.size() != size) {
+    fail(Fault::invalid_count, "the {}-byte message from rank {} is no value of the type asked for",
+         size, message.envelope.source);
+  }
+  message.wait(limit);
+}
+
+std::optional<Status> Group::probe(Rank from, Tag tag) {
+  embed::GroupState& group = state();
+  embed::check_pattern(group.comm(), from, tag);
+  const auto hold = group.lock();
+  group.engine().progress();
+  group.member().attend(group);
+  group.member().tend();
+  group.admit(embed::Scope::Kind::message, {});
+  const Arrival* arrival = group.comm().probe(from, tag);
+  if (arrival != nullptr) {
+    return Status{arrival->envelope.source, arrival->envelope.tag, arrival->size};
+  }
+  const Fault fate =
+      from == kAnySource ? Fault::none : group.engine().fate_of(group.comm().job_rank(from));
+  if (fate != Fault::none) throw embed::Cause{fate, from}.error();
+  return std::nullopt;
+}
+
+Request<> Group::isend(LastingInput data, Rank to, Tag tag, const Limit& limit) {
+  embed::GroupState& group = state();
+  if (to == kNobody) return {};
+  embed::check_address(group.comm(), to, tag);
+  const auto hold = group.lock();
+  const std::exception_ptr refusal = group.refusal(embed::Scope::Kind::message, limit);
+  if (!refusal && group.comm().try_send(data.payload, to, tag)) return {};
+  return embed::start_message<void>(state_, data, limit, refusal, [&](Operation& send) {
+    group.comm().post_send(send, data.payload, to, tag);
+  });
+}
+
+Request<Status> Group::irecv(Output buffer, Rank from, Tag tag, const Limit& limit) {
+  embed::GroupState& group = state();
+  if (from == kNobody) return {};
+  embed::check_pattern(group.comm(), from, tag);
+  const auto hold = group.lock();
+  const std::exception_ptr refusal = group.refusal(embed::Scope::Kind::message, limit);
+  return embed::start_message<Status>(state_, buffer, limit, refusal, [&](Operation& receive) {
+    group.comm().post_recv(receive, buffer.payload, from, tag);
+  });
+}
+
+}  // namespace minimpi

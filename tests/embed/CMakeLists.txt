@@ -1,0 +1,28 @@
+minimpi_unit_test(embed minimpi::minimpi minimpi_asio spdlog::spdlog)
+# The library does not export the agreement, which the test drives by itself.
+target_sources(embed_test PRIVATE ${PROJECT_SOURCE_DIR}/api/cpp/agreement.cpp)
+set_source_files_properties(agreement_test.cpp ${PROJECT_SOURCE_DIR}/api/cpp/agreement.cpp
+                            PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
+set_tests_properties(embed PROPERTIES ENVIRONMENT GTEST_FILTER=-Slow*)
+add_test(NAME embed.cycles COMMAND embed_test --gtest_filter=Slow*)
+
+add_executable(chaos chaos.cpp)
+target_link_libraries(chaos PRIVATE minimpi::minimpi)
+target_compile_options(chaos PRIVATE -O1)
+add_test(NAME embed.chaos COMMAND chaos 1 300)
+add_test(NAME embed.short_chaos COMMAND chaos 1000 9)
+set_tests_properties(embed.cycles embed.chaos PROPERTIES LABELS slow)
+set_tests_properties(embed.cycles embed.chaos embed.short_chaos PROPERTIES TIMEOUT 900)
+
+minimpi_python_test(embed programs embed)
+minimpi_python_test(embed hosts slow)
+set_property(TEST embed.hosts APPEND PROPERTY ENVIRONMENT
+                                              PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher)
+
+add_executable(absent_sender absent_sender.c)
+target_link_libraries(absent_sender PRIVATE minimpi::mpi)
+foreach(transport shm tcp)
+  add_test(NAME embed.mpi_progress_thread.${transport}
+           COMMAND minirun -np 2 --transport ${transport} --timeout 120 --set progress.thread=true
+                   --set shm.cross_copy=false $<TARGET_FILE:absent_sender>)
+endforeach()

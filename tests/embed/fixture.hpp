@@ -1,0 +1,57 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <thread>
+
+#include "support.hpp"
+
+namespace minimpi::testing {
+
+using namespace std::chrono_literals;
+
+// Runs each test over shared memory, over TCP, and over a mixture.
+class OnEachTransport : public ::testing::TestWithParam<std::string> {
+ protected:
+  static Options options() {
+    if (GetParam() == "mixed") return {.settings = {{"test.hosts", "2"}}};
+    return {.settings = {{"transport", GetParam()}}};
+  }
+  static void run(Rank size, const std::function<void(Group&)>& body) {
+    run_threads(size, body, options());
+  }
+};
+
+#define INSTANTIATE_ON_EACH_TRANSPORT(suite)                                  \
+  INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values("shm", "tcp", "mixed"), \
+                           [](const auto& test) { return test.param; })
+
+inline Error error_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return error;
+  }
+  return {Fault::none, "nothing was thrown"};
+}
+
+inline ::testing::AssertionResult fails(Fault fault, std::string_view words,
+                                        const std::function<void()>& action) {
+  const Error error = error_of(action);
+  if (error.fault() == fault && std::string_view(error.what()).find(words) != std::string::npos) {
+    return ::testing::AssertionSuccess();
+  }
+  return ::testing::AssertionFailure()
+         << "fault " << static_cast<int>(error.fault()) << ": " << error.what();
+}
+
+inline void on_threads(Rank size, const std::function<void(Rank)>& body) {
+  std::vector<std::jthread> threads;
+  for (Rank rank = 0; rank < size; ++rank) threads.emplace_back(body, rank);
+}
+
+inline std::vector<Rank> members_of(const Group& group) {
+  return {group.members().begin(), group.members().end()};
+}
+
+}  // namespace minimpi::testing
