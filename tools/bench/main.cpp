@@ -22,6 +22,7 @@ Times the cases whose names match a shell pattern, such as 'p2p/*'; without one,
   --batches N     stop sooner, once each case has N batches at one distance (default 9)
   --batch-ms MS   the length of a batch (default 2)
   --far-ns NS     cores are far when a cache line takes this long between them (default 120)
+With BENCH_THREAD_MULTIPLE in the environment, it asks MPI for that thread level.
 )";
 
 struct Options {
@@ -202,7 +203,9 @@ int run(const std::vector<std::string>& words) {
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  const bool multiple = std::getenv("BENCH_THREAD_MULTIPLE") != nullptr;
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, multiple ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
   const int status = bench::run({argv + 1, argv + argc});
   MPI_Finalize();
   return status;
