@@ -11,6 +11,7 @@ endif()
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Ucc.cmake)
 
 foreach(layer runtime datatype collectives topo api launcher tools)
   add_subdirectory(${layer})

@@ -10,3 +10,11 @@ set_source_files_properties(selection/json_tree.cpp selection/rules_json.cpp
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   target_compile_options(minimpi_collectives PRIVATE -mprfchw)
 endif()
+
+if(TARGET minimpi_ucc)
+  target_link_libraries(minimpi_collectives PRIVATE minimpi_ucc ${CMAKE_DL_LIBS})
+  set(left_out ucc/absent.cpp)
+else()
+  set(left_out ucc/collective.cpp ucc/library.cpp ucc/session.cpp)
+endif()
+set_source_files_properties(${left_out} PROPERTIES HEADER_FILE_ONLY ON)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collectives/selection/selector.hpp"
+#include "collectives/ucc/backend.hpp"
 #include "runtime/trace/recorder.hpp"
 
 namespace minimpi {
@@ -16,6 +17,13 @@ Procedure Context::choose(const Call& call, bool messages_only) {
   if (call.procedure != nullptr) {
     record("");
     return call.procedure;
+  }
+  if (const Backend* backend = team_->workspace().backend; backend && !messages_only) [[unlikely]] {
+    if (const Procedure procedure = backend->procedure_for(*this, call)) {
+      record("ucc");
+      return procedure;
+    }
+    messages_only = true;  // the back end keeps its state where the shared-memory algorithms would
   }
   const Choice& choice = selector_->choose(*team_, call, messages_only);
   tuning_ = choice.tuning;

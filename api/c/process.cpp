@@ -9,6 +9,7 @@
 #include "api/c/diagnosis/epilogue.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/request.hpp"
+#include "collectives/ucc/backend.hpp"
 #include "runtime/bootstrap/environment.hpp"
 #include "runtime/progress_thread.hpp"
 #include "runtime/runtime.hpp"
@@ -36,6 +37,7 @@ void stop_runtime() {
   finish_freed_requests();
   flush_process_buffer();
   delete std::exchange(progress_thread, nullptr);
+  if (Backend* backend = process.workspace->backend) backend->close();
   report_epilogue();
   comms.revoke_all();
   requests.revoke_all();
@@ -54,6 +56,14 @@ void stop_idle_runtime() {
   }
 }
 
+void start_backend(const Settings& settings) {
+  if (settings.text("coll.backend") != "ucc") return;
+  if (settings.flag("progress.thread")) {
+    fail(Fault::invalid_setting, "coll.backend=ucc cannot be used with the progress thread");
+  }
+  process.workspace->backend = ucc::start(*process.workspace, process.runtime->world()).release();
+}
+
 void start_runtime() {
   Settings settings = Settings::from_environment();
   auto bootstrap = bootstrap_from_environment();
@@ -66,6 +76,7 @@ void start_runtime() {
   process.engine = &process.runtime->world().engine();
   process.workspace =
       new Workspace(process.runtime->world(), process.runtime->settings(), process.runtime->log());
+  start_backend(process.runtime->settings());
   process.checking = process.runtime->settings().flag("check");
   teach_vocabulary();
   process.locking_once_started =

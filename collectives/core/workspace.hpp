@@ -12,6 +12,7 @@
 
 namespace minimpi {
 
+class Backend;
 class Execution;
 class Policy;
 
@@ -55,6 +56,8 @@ class Workspace final : private Watcher {
   // Whatever the shared-memory algorithms keep for the whole rank. Null at first.
   std::unique_ptr<Attachment>& attachment() { return attachment_; }
 
+  // Takes the collectives that it can do. Null unless one is set; it outlives every team.
+  Backend* backend = nullptr;
   // That of the team which initiated a collective last, for diagnosis.
   ContextId last_context = 0;
 

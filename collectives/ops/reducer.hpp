@@ -22,6 +22,7 @@ class Reducer {
   // Nothing is known of a user's operation, so it can.
   bool order_sensitive() const { return kernel_ == nullptr || kernel_->order_sensitive; }
   const Op& op() const { return op_; }
+  std::optional<Kind> kind() const { return type_->kind(); }
 
   // out = left op right, over out.size() bytes. `out` may be either operand.
   void combine(const Payload& out, const Payload& left, const Payload& right) const {

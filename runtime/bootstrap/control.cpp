@@ -38,7 +38,7 @@ std::optional<Message> Parser::next() {
   Header header{};
   if (rest.size() < sizeof header) return std::nullopt;
   std::memcpy(&header, rest.data(), sizeof header);
-  if (header.kind > Kind::heartbeat) {
+  if (header.kind > Kind::clock) {
     fail(Fault::protocol, "unknown control message {}", static_cast<unsigned>(header.kind));
   }
   check_length(header.length);

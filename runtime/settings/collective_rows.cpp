@@ -54,6 +54,11 @@ std::map<std::string, std::string, std::less<>> mca_spellings() {
 void add_collective_rows(std::vector<Setting>& rows) {
   rows.push_back({"coll.reproducible", Setting::Type::flag, "false",
                   "Makes floating-point reductions independent of how ranks are placed on hosts"});
+  rows.push_back({"coll.backend",
+                  Setting::Type::choice,
+                  "own",
+                  "`ucc` sends the collectives that the UCC library has through it",
+                  {"own", "ucc"}});
   rows.push_back({"coll.rules_file", Setting::Type::text, "",
                   "A file that chooses algorithms by rank count and message size: the output of "
                   "`minimpi tune`, or one of Open MPI's"});

@@ -1,0 +1,50 @@
+# Looks for UCC, the optional collective back end. If it is to be used, this defines the target
+# minimpi_ucc, which has its headers; the library itself is loaded at run time, and only on request.
+
+set(MINIMPI_WITH_UCC AUTO CACHE STRING "Use UCC: AUTO, ON, OFF, or the prefix where it is installed")
+
+function(minimpi_find_ucc)
+  if(NOT MINIMPI_WITH_UCC)
+    return()
+  endif()
+  set(where "")
+  if(NOT MINIMPI_WITH_UCC MATCHES "^(AUTO|ON|TRUE|YES|1)$")
+    set(where PATHS ${MINIMPI_WITH_UCC} PATH_SUFFIXES include lib lib64 NO_DEFAULT_PATH)
+  endif()
+  find_path(ucc_headers ucc/api/ucc.h ${where} NO_CACHE)
+  find_library(ucc_library ucc ${where} NO_CACHE)
+
+  include(CheckCSourceCompiles)
+  set(CMAKE_REQUIRED_INCLUDES ${ucc_headers})
+  set(CMAKE_REQUIRED_LIBRARIES ${ucc_library})
+  function(ucc_has result expression)
+    unset(${result} CACHE)
+    check_c_source_compiles("#include <ucc/api/ucc.h>\nint main(void) { return ${expression}; }" ${result})
+  endfunction()
+
+  if(NOT ucc_headers)
+    set(problem "ucc/api/ucc.h was not found")
+  elseif(NOT ucc_library)
+    set(problem "libucc was not found")
+  else()
+    ucc_has(MINIMPI_UCC_LINKS "ucc_init_version(0, 0, 0, 0, 0)")
+    if(NOT MINIMPI_UCC_LINKS)
+      set(problem "a program that calls ucc_init_version does not link with ${ucc_library}")
+    endif()
+  endif()
+  if(DEFINED problem AND MINIMPI_WITH_UCC STREQUAL AUTO)
+    message(STATUS "Building without UCC: ${problem}")
+    return()
+  elseif(DEFINED problem)
+    message(FATAL_ERROR "MINIMPI_WITH_UCC is ${MINIMPI_WITH_UCC}, but ${problem}")
+  endif()
+
+  ucc_has(MINIMPI_UCC_WIDE_TYPES "UCC_DT_FLOAT32_COMPLEX == UCC_DT_FLOAT128")
+  add_library(minimpi_ucc INTERFACE)
+  target_include_directories(minimpi_ucc SYSTEM INTERFACE ${ucc_headers})
+  target_compile_definitions(minimpi_ucc INTERFACE MINIMPI_UCC_LIBRARY="${ucc_library}.1"
+                                                   MINIMPI_UCC_WIDE_TYPES=$<BOOL:${MINIMPI_UCC_WIDE_TYPES}>)
+  message(STATUS "Building with UCC: ${ucc_library}")
+endfunction()
+
+minimpi_find_ucc()
