@@ -6,7 +6,7 @@
 namespace minimpi::shm {
 namespace {
 
-constexpr std::size_t kShortestPackedPiece = 4 << 10;
+constexpr std::size_t kShortestPackedPiece = 8 << 10;
 
 std::uint32_t whole_lines(std::size_t size) {
   return static_cast<std::uint32_t>((size + kCacheLine - 1) & ~(kCacheLine - 1));

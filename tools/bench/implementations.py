@@ -85,6 +85,18 @@ class Minimpi(Mpi):
         return Command(words + [word for setting in self.settings for word in ("--set", setting)])
 
 
+class Ucc(Minimpi):
+    """UCC's collectives, through a minimpi that was built with it."""
+
+    def launcher(self, job: Job) -> Command:
+        words = [*super().launcher(job).words, "--set", "coll.backend=ucc"]
+        transports = "tcp,self" if job.tcp else "sm,self"
+        return Command(words, {"UCX_TLS": transports, "UCX_NET_DEVICES": "lo"})
+
+    def competes(self, job: Job, case: str) -> bool:
+        return case.startswith("collective/") and not job.hosts
+
+
 class OpenMpi(Mpi):
     def launcher(self, job: Job) -> Command:
         words = [self.tool("mpiexec"), "-n", str(job.ranks), "--allow-run-as-root"]
@@ -150,10 +162,10 @@ def parse_peers(specifications: list[str]) -> list[Mpi]:
     """Reads NAME=PREFIX words. A name starts with its kind, as in openmpi5."""
     prefixes: dict[str, Path] = {}
     for specification in specifications:
-        if not re.fullmatch(r"(openmpi|mpich|mvapich|intel)[\w.-]*=.+", specification):
+        if not re.fullmatch(r"(openmpi|mpich|mvapich|intel|ucc)[\w.-]*=.+", specification):
             raise BenchError(
                 f"peer '{specification}' is not NAME=PREFIX with a name that starts with "
-                "openmpi, mpich, mvapich or intel"
+                "openmpi, mpich, mvapich, intel or ucc"
             )
         name, _, path = specification.partition("=")
         prefixes[name] = Path(path).expanduser().absolute()
@@ -161,6 +173,8 @@ def parse_peers(specifications: list[str]) -> list[Mpi]:
     def make(name: str, prefix: Path) -> Mpi:
         if name.startswith("openmpi"):
             return OpenMpi(name, prefix)
+        if name.startswith("ucc"):
+            return Ucc(name, prefix)
         if not name.startswith("intel"):
             return Mpich(name, prefix)
         lenders = [prefix, *(path for peer, path in prefixes.items() if peer.startswith("mpich"))]

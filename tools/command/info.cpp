@@ -8,6 +8,7 @@
 #include <array>
 #include <set>
 
+#include "collectives/ucc/backend.hpp"
 #include "datatype/instruction_set.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/machine.hpp"
@@ -123,6 +124,7 @@ void show_info(const InfoOptions& options) {
   print_fact("MPI", "5.0 standard ABI, for C and C++, up to MPI_THREAD_MULTIPLE");
   print_fact("collectives",
              fmt::format("{} kinds: see `minimpi algorithms`", kCollectiveNames.size()));
+  print_fact("UCC", ucc::library_path() != nullptr ? ucc::library_path() : "not built in");
   print_fact("compiler", MINIMPI_COMPILER);
 
   fmt::print("\nThis machine\n");
