@@ -64,7 +64,8 @@ std::uint64_t Policy::digest() const {
 }
 
 Settings forcing(const Choice& choice) {
-  const auto& [algorithm, tuning] = choice;
+  const Algorithm* const algorithm = choice.algorithm;
+  const Tuning& tuning = choice.tuning;
   Settings settings;
   const auto set = [&](std::string_view parameter, auto value) {
     settings.set(fmt::format("coll.{}.{}", name_of(algorithm->collective), parameter),

@@ -3,6 +3,7 @@
 //   caller -> rank 0   its card
 //   rank 0 -> caller   all cards, with spaces between; or "!<fault> <rank or -> <message>"
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 
 #include <algorithm>

@@ -98,7 +98,7 @@ void Protocol::on_data(Peer& peer, const Frame& frame, ConstBytes piece) {
 }
 
 void Protocol::on_body(Peer& peer, ConstBytes piece) {
-  Incoming& in = peer.incoming;
+  IncomingMessage& in = peer.incoming;
   if (in.message != nullptr) {
     copy_bytes(in.message->data() + (in.frame.size - in.missing), piece.data(), piece.size());
   } else if (in.receive != nullptr) {
@@ -109,7 +109,7 @@ void Protocol::on_body(Peer& peer, ConstBytes piece) {
 }
 
 Bytes Protocol::body_window(const Peer& peer) {
-  const Incoming& in = peer.incoming;
+  const IncomingMessage& in = peer.incoming;
   if (in.message != nullptr) return {in.message->data() + (in.frame.size - in.missing), in.missing};
   if (in.receive == nullptr) return {};
   const Payload& payload = in.receive->payload;
@@ -118,14 +118,14 @@ Bytes Protocol::body_window(const Peer& peer) {
 }
 
 void Protocol::on_body_placed(Peer& peer, std::size_t size) {
-  Incoming& in = peer.incoming;
+  IncomingMessage& in = peer.incoming;
   if (in.message == nullptr) in.receive->moved += size;
   in.missing -= size;
   if (in.missing == 0) on_body_complete(peer);
 }
 
 void Protocol::on_body_complete(Peer& peer) {
-  Incoming& in = peer.incoming;
+  IncomingMessage& in = peer.incoming;
   Operation* receive = std::exchange(in.receive, nullptr);
   if (Message* message = std::exchange(in.message, nullptr)) {
     if (receive != nullptr) hand_over(*message, *receive);

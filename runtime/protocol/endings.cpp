@@ -149,7 +149,7 @@ void Protocol::end_sends(Peer& peer) {
 }
 
 void Protocol::end_receives(Peer& peer) {
-  const Incoming in = std::exchange(peer.incoming, {});
+  const IncomingMessage in = std::exchange(peer.incoming, {});
   if (in.message != nullptr) in.message->fault = peer.fate;
   if (in.receive != nullptr && in.frame.kind != FrameKind::data) {
     if (in.message != nullptr) recycle(*in.message);

@@ -21,7 +21,7 @@ struct Outgoing {
 };
 
 // The frame whose body is arriving from a peer. With no receive and no message, it is dropped.
-struct Incoming {
+struct IncomingMessage {
   Frame frame;
   std::size_t missing = 0;
   Ticket ticket = 0;
@@ -54,7 +54,7 @@ struct Peer : Hook<Peer> {
   // From the peer.
   std::size_t credit_held = 0;   // charged by the peer, and not given back yet
   std::size_t credit_freed = 0;  // the part of that which could be
-  Incoming incoming;
+  IncomingMessage incoming;
   Ticket tickets_seen = 0;
   std::unordered_map<Ticket, Acceptance> accepted;
 };

@@ -1,6 +1,7 @@
 // `minimpi info`: this build, this machine and the settings in force.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

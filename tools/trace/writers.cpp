@@ -1,6 +1,7 @@
 // A timeline as a page, and as a Chrome trace. Both can hold millions of events, so they are
 // printed as they go, and the JSON library only quotes the text in them.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <nlohmann/json.hpp>
