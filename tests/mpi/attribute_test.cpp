@@ -1,6 +1,7 @@
 // ranks: 1
 
 #include <climits>
+#include <cstdlib>
 
 #include "communicators.hpp"
 
@@ -121,6 +122,14 @@ MPI_CASE(predefined_attributes_are_read_only) {
   CHECK_EQ(attribute_or_minus_one(MPI_COMM_WORLD, MPI_HOST), MPI_PROC_NULL);
   CHECK_ERROR(MPI_ERR_KEYVAL, MPI_Comm_set_attr(MPI_COMM_WORLD, MPI_TAG_UB, nullptr));
   CHECK_ERROR(MPI_ERR_KEYVAL, MPI_Comm_delete_attr(MPI_COMM_WORLD, MPI_TAG_UB));
+}
+
+MPI_CASE(finalize_deletes_the_attributes_of_self_and_then_of_the_world) {
+  static WatchedKey& key = *new WatchedKey;
+  WatchedKey::deleted.clear();
+  MPI_Comm_set_attr(MPI_COMM_SELF, key.keyval, &attribute_values[1]);
+  MPI_Comm_set_attr(MPI_COMM_WORLD, key.keyval, &attribute_values[2]);
+  std::atexit([] { CHECK_EQ(WatchedKey::deleted, Ints{1, 2}); });
 }
 
 }  // namespace harness
