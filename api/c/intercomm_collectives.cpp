@@ -116,7 +116,7 @@ Task allgather_across(Context& ctx, const Arguments& call) {
     }
   };
   if (crossing.leads()) copy_blocks(true);
-  const Payload& all = call.recv_blocks.empty() ? call.recv : packed;
+  const Payload all = call.recv_blocks.empty() ? call.recv : packed.slice(0, packed.size());
   const Task spread = crossing.locally({.kind = Collective::bcast, .recv = all});
   co_await spread;
   if (!crossing.leads()) copy_blocks(false);
