@@ -38,11 +38,11 @@ static Tile tile_of(MPI_Comm grid, int rank, int side) {
   return tile;
 }
 
-// A hot ring, with a hot bar across it.
+// A hot ring around a hot spot.
 static double first_heat(int row, int column, int side) {
   const double y = (row + 0.5) / side - 0.5, x = (column + 0.5) / side - 0.5;
   const double square = x * x + y * y;
-  return square < 0.1 && (square > 0.05 || (x + y < 0.08 && x + y > -0.08));
+  return square < 0.01 || (square > 0.06 && square < 0.12);
 }
 
 static MPI_Datatype block_type(int rows, int columns, int width) {

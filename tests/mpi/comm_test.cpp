@@ -77,7 +77,9 @@ MPI_CASE(split_types_agree_on_hosts) {
   MPI_Comm part;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &part);
   const Ints host = roll_call(part);
-  CHECK(host == counting(size()) || host == Ints{rank()});
+  // Pretended hosts take the ranks in turn.
+  const int hosts = host.size() > 1 ? host[1] - host[0] : size();
+  CHECK_EQ(host, ranks_where([&](int each) { return each % hosts == rank() % hosts; }));
   const auto guided = [&](int type, const char* key, const char* value) {
     MPI_Info info = info_with(key, value);
     MPI_Comm_split_type(MPI_COMM_WORLD, type, 0, info, &part);
