@@ -209,6 +209,8 @@ void wait_any(std::span<MPI_Request> handles, int& index, MPI_Status* status) {
 void complete_some(std::span<MPI_Request> handles, int& count, int* index_array,
                    MPI_Status* statuses, Style style) {
   const std::span indices = to_span(index_array, std::ssize(handles), "indices");
+  // Requests that are always done at once must not starve the others.
+  if (!handles.empty()) poll();
   bool idle = false;
   const MPI_Request* first = first_finished(handles, style, idle);
   count = idle ? MPI_UNDEFINED : 0;

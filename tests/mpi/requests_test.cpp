@@ -56,6 +56,18 @@ MPI_CASE(some_completes_those_that_are_done) {
   CHECK_EQ(count, MPI_UNDEFINED);
 }
 
+MPI_CASE(some_does_not_starve_a_receive) {
+  int got = 0, count = 0, indices[2];
+  MPI_Request requests[2];
+  MPI_Irecv(&got, 1, MPI_INT, previous(), 0, MPI_COMM_WORLD, &requests[1]);
+  send_int(5, next(), 0);
+  while (requests[1] != MPI_REQUEST_NULL) {
+    MPI_Isend(nullptr, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &requests[0]);
+    MPI_Waitsome(2, requests, &count, indices, MPI_STATUSES_IGNORE);
+  }
+  CHECK_EQ(got, 5);
+}
+
 MPI_CASE(all_completes_nothing_until_everything_is_done) {
   OwnReceives own;
   own.complete(0);
