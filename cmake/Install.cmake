@@ -29,6 +29,7 @@ function(minimpi_pkg_config name library description)
   install(FILES ${file} DESTINATION lib/pkgconfig)
 endfunction()
 
+minimpi_pkg_config(minimpi minimpi "The C++20 embedding library of minimpi")
 minimpi_pkg_config(minimpi-mpi mpi_abi "The MPI C library of minimpi")
 # Debian's names for the default MPI, and the only names that Meson asks pkg-config for.
 minimpi_links(lib/pkgconfig minimpi-mpi.pc mpi.pc mpi-c.pc mpi-cxx.pc ompi-c.pc ompi-cxx.pc)

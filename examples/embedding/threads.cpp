@@ -1,5 +1,7 @@
 // Ranks as threads of one process, with no launcher: each counts the primes in its share of a
-// range. ranks: 1 prints: 9592 primes below 100000
+// range.
+// ranks: 1
+// prints: 9592 primes below 100000
 
 #include <cstdio>
 #include <minimpi/minimpi.hpp>

@@ -1,6 +1,7 @@
 // Data-parallel training that loses workers and goes on. Usage: training [STEP]
 // Start the workers with MASTER_ADDR, MASTER_PORT, RANK and WORLD_SIZE, or with minirun. One that
-// is given a step crashes there. prints: 4 workers learnt y = 2.000 x0 - 3.000 x1 + 0.500
+// is given a step crashes there.
+// prints: 4 workers learnt y = 2.000 x0 - 3.000 x1 + 0.500
 
 #include <cmath>
 #include <csignal>

@@ -39,8 +39,8 @@ struct Greeting {
     os::send_some(socket.native_handle(), std::as_bytes(std::span(&message, 1)));
   }
   template <class Message>
-  void hear(Message& message, Step next) {
-    hear_bytes(asio::buffer(&message, sizeof message), std::move(next));
+  void hear(Message& message, const Step& next) {
+    hear_bytes(asio::buffer(&message, sizeof message), next);
   }
   void hear_bytes(asio::mutable_buffer bytes, Step next) {
     asio::async_read(socket, bytes,

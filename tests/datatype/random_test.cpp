@@ -20,7 +20,7 @@ class Generator {
   Type type(int depth) {
     static const std::array kLeaves{&kChar, &kShort, &kInt, &kFloat, &kDouble, &kShortInt};
     if (depth == 0) return *kLeaves[between(0, kLeaves.size() - 1)];
-    const Type old = type(depth - 1);
+    Type old = type(depth - 1);
     if (old.map.size() > 300 || std::abs(old.extent()) > 3000) return old;
     const std::int64_t count = between(0, 3) == 0 && old.map.size() < 20 ? between(17, 48) : few();
     const std::int64_t length = few();

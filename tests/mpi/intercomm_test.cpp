@@ -140,7 +140,8 @@ MPI_CASE(intercommunicators_are_copied_cut_and_merged) {
 
   for (const int high_side : {0, 1}) {
     Ints order = counting(size());
-    std::ranges::stable_partition(order, [&](int each) { return each % 2 != high_side; });
+    std::stable_partition(order.begin(), order.end(),
+                          [&](int each) { return each % 2 != high_side; });
     MPI_Intercomm_merge(inter.comm, inter.side == high_side ? 7 : 0, &made);
     CHECK_EQ(roll_call(made), order);
   }

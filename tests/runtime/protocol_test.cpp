@@ -266,7 +266,7 @@ TEST(Protocol, AWithdrawnReceiveIsNeverWrittenAgain) {
   at_every_step([](Pair& pair, Operation& send, Operation& receive, Buffer&, Buffer& got) {
     const bool matched = receive.stage != Operation::Stage::posted;
     pair.receiver.protocol.withdraw(receive);
-    const Buffer then = got;
+    const Buffer then(got.begin(), got.end());
     Buffer second(got.size());
     if (!matched) pair.recv(second, 1);
     pair.settle();

@@ -44,7 +44,8 @@ INSTANTIATE_TEST_SUITE_P(Each, OverTransport, ::testing::Values("shm", "tcp", "m
 TEST_P(OverTransport, EverySizeAroundEachSwitchComesBackIntact) {
   run_thread_job(2, settings, [](Runtime& runtime) {
     const Communicator& world = runtime.world();
-    for (const std::size_t limit : {1, 40, 64, 2048, 4096, 16384, 32768, 1 << 18, 1 << 20, 3 << 20}) {
+    for (const std::size_t limit :
+         {1, 40, 64, 2048, 4096, 16384, 32768, 1 << 18, 1 << 20, 3 << 20}) {
       for (const std::size_t size : {limit - 1, limit, limit + 1}) {
         for (const bool laid_out : {false, true}) {
           const Buffer message = pattern(size, size);
