@@ -88,7 +88,8 @@ class AgainstMpich(unittest.TestCase):
         callbacks = re.findall(r"^typedef (\w+) \((MPI_\w+)\)(\(.*\));", self.text, re.MULTILINE)
         self.assertEqual({name for _, name, _ in calls}, CALLS)
         checks = "".join(
-            f'_Static_assert(__builtin_types_compatible_p(__typeof__({name}), {result}{rest}), "");\n'
+            f"_Static_assert(__builtin_types_compatible_p(__typeof__({name}), {result}{rest}),"
+            f'"{name} differs");\n'
             for result, name, rest in calls + callbacks
         )
         self.run_with(INCLUDE / "mpi.h", f"{checks}int main(void) {{}}\n")
