@@ -6,6 +6,8 @@
 #include "api/c/datatypes/array_codes.hpp"
 #include "api/c/entry.hpp"
 #include "datatype/derivation.hpp"
+#include "datatype/dump.hpp"
+#include "runtime/runtime.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -78,6 +80,14 @@ std::vector<DarrayAxis> to_darray_axes(int dimensions, const Count* sizes, const
          to_span(processes, dimensions, "process counts")[i]});
   }
   return axes;
+}
+
+void commit_type(const Datatype& type) {
+  type.commit();
+  if (process.runtime == nullptr) return;
+  const Log& log = process.runtime->log();
+  if (log.enabled(LogLevel::debug))
+    log.write(LogLevel::debug, "committed a datatype of {}", dump(type));
 }
 
 void duplicate_type(MPI_Datatype old, MPI_Datatype& result) {
@@ -220,7 +230,7 @@ MINIMPI_ENTRY(MPI_Type_get_value_index,
               out(pair) = pair_type_of(to_datatype(value), to_datatype(index)))
 
 MINIMPI_ENTRY(MPI_Type_commit, (MPI_Datatype * type), kNoComm,
-              to_datatype(out(type, "the datatype")).commit())
+              commit_type(to_datatype(out(type, "the datatype"))))
 
 MINIMPI_ENTRY(MPI_Type_free, (MPI_Datatype * type), kNoComm,
               free_datatype(out(type, "the datatype")))
