@@ -31,7 +31,8 @@ HWY_INLINE T* lanes_at(std::byte* address) {
 // The ways to copy one block. Exactly `width` bytes:
 template <std::size_t width>
 struct Exact {
-  static constexpr std::size_t kUnroll = width <= 16 ? 8 : 2;
+  static constexpr std::size_t kWidest = width;
+  static constexpr bool kOneMove = true;
   static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t /*size*/ = width) {
     if constexpr (width <= 16 || HWY_MAX_BYTES <= 16) {
       std::memcpy(to, from, width);
@@ -48,7 +49,8 @@ struct Exact {
 // Three floats or three doubles, as points in space are:
 template <std::size_t width>
 struct Triple {
-  static constexpr std::size_t kUnroll = 2;
+  static constexpr std::size_t kWidest = 3 * width;
+  static constexpr bool kOneMove = false;
   static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t /*size*/) {
     Exact<2 * width>::copy(to, from);
     Exact<width>::copy(to + 2 * width, from + 2 * width);
@@ -58,7 +60,8 @@ struct Triple {
 // Up to twice `width` bytes, in two moves that overlap:
 template <std::size_t width>
 struct Overlapped {
-  static constexpr std::size_t kUnroll = 2;
+  static constexpr std::size_t kWidest = 2 * width;
+  static constexpr bool kOneMove = false;
   static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t size) {
     Exact<width>::copy(to, from);
     Exact<width>::copy(to + size - width, from + size - width);
@@ -67,7 +70,7 @@ struct Overlapped {
 
 // More than a cache line:
 struct Lines {
-  static constexpr std::size_t kUnroll = 1;
+  static constexpr std::size_t kWidest = SIZE_MAX;
   static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t size) {
     Exact<kLine>::copy(to, from);
     // A store within one line is cheaper than a load within one.
@@ -78,7 +81,7 @@ struct Lines {
 };
 
 struct Long {
-  static constexpr std::size_t kUnroll = 1;
+  static constexpr std::size_t kWidest = SIZE_MAX;
   static HWY_INLINE void copy(std::byte* to, std::byte* from, std::size_t size) {
     std::memcpy(to, from, size);
   }
@@ -116,16 +119,18 @@ HWY_INLINE void copy_steps(To& to, From& from, std::size_t& count, std::size_t s
   }
 }
 
-// Unrolling keeps more cache misses in flight. But it slows blocks that take several moves, and
-// blocks that each lie on a page of their own.
 HWY_INLINE bool crosses_pages(const Strided& places) { return std::abs(places.stride) >= kPage; }
 HWY_INLINE bool crosses_pages(const Listed& /*places*/) { return false; }
 
+// Unrolling keeps more cache misses in flight. But it slows blocks that take several moves, unless
+// they are short and gathered, and blocks that each lie on a page of their own.
 template <class Block, class To, class From>
 HWY_INLINE void copy_blocks(To to, From from, std::size_t count, std::size_t size) {
-  if constexpr (Block::kUnroll > 1) {
+  if constexpr (Block::kWidest <= kLine) {
+    constexpr bool light =
+        Block::kWidest <= 16 && (Block::kOneMove || std::is_same_v<From, Listed>);
     if (!crosses_pages(to) && !crosses_pages(from))
-      copy_steps<Block, Block::kUnroll>(to, from, count, size);
+      copy_steps<Block, light ? 8 : 2>(to, from, count, size);
   }
   copy_steps<Block, 1>(to, from, count, size);
 }
