@@ -1,6 +1,7 @@
 #include "datatype/external32.hpp"
 
 #include <bit>
+#include <vector>
 
 #include "datatype/cursor.hpp"
 #include "datatype/signature.hpp"
@@ -55,41 +56,72 @@ void import_number(const PredefinedFacts& facts, const std::byte* in, std::byte*
   if (has_long_doubles(facts)) convert_in_place<Quadruple, long double>(number);
 }
 
-// Calls `convert(facts, numbers)` with room for each batch of equal numbers, in their native form.
-template <class Convert>
-void for_each_batch(const TypedBuffer& buffer, Convert convert) {
-  std::array<std::byte, 4096> room{};
+// Room for some consecutive numbers of a message, in their native form.
+class NumberBatch {
+ public:
+  Bytes bytes() { return {room_.data(), used_}; }
+
+  // Makes room for one more number, unless the batch is full.
+  bool add(const PredefinedFacts& facts) {
+    const auto width = static_cast<std::size_t>(facts.width);
+    if (used_ + width > room_.size()) return false;
+    numbers_.push_back(&facts);
+    used_ += width;
+    return true;
+  }
+
+  template <class Convert>
+  void for_each_number(Convert convert) {
+    std::byte* number = room_.data();
+    for (const PredefinedFacts* facts : numbers_)
+      convert(*facts, std::exchange(number, number + facts->width));
+  }
+
+  void clear() {
+    numbers_.clear();
+    used_ = 0;
+  }
+
+ private:
+  std::array<std::byte, 4096> room_{};
+  std::size_t used_ = 0;
+  std::vector<const PredefinedFacts*> numbers_;
+};
+
+template <class Visit>
+void for_each_batch(const TypedBuffer& buffer, Visit visit) {
+  NumberBatch batch;
   for_each_element(*buffer.type, buffer.count, [&](Predefined element, std::int64_t count) {
-    auto left = static_cast<std::size_t>(count * predefined(element).size());
-    while (left != 0) {
-      const Bytes numbers{room.data(), std::min(left, room.size())};
-      convert(facts_of(element), numbers);
-      left -= numbers.size();
+    const PredefinedFacts& facts = facts_of(element);
+    for (std::int64_t i = 0; i < count * facts.parts; ++i) {
+      while (!batch.add(facts)) {
+        visit(batch);
+        batch.clear();
+      }
     }
   });
+  visit(batch);
 }
 
 }  // namespace
 
 void pack_external32(const TypedBuffer& from, std::byte* out) {
   Cursor cursor(from);
-  for_each_batch(from, [&](const PredefinedFacts& facts, Bytes numbers) {
-    cursor.pack(numbers);
-    for (auto number = numbers.begin(); number != numbers.end(); number += facts.width) {
-      export_number(facts, &*number, out);
-      out += facts.external_width;
-    }
+  for_each_batch(from, [&](NumberBatch& batch) {
+    cursor.pack(batch.bytes());
+    batch.for_each_number([&](const PredefinedFacts& facts, std::byte* number) {
+      export_number(facts, number, std::exchange(out, out + facts.external_width));
+    });
   });
 }
 
 void unpack_external32(const std::byte* in, const TypedBuffer& to) {
   Cursor cursor(to);
-  for_each_batch(to, [&](const PredefinedFacts& facts, Bytes numbers) {
-    for (auto number = numbers.begin(); number != numbers.end(); number += facts.width) {
-      import_number(facts, in, &*number);
-      in += facts.external_width;
-    }
-    cursor.unpack(numbers);
+  for_each_batch(to, [&](NumberBatch& batch) {
+    batch.for_each_number([&](const PredefinedFacts& facts, std::byte* number) {
+      import_number(facts, std::exchange(in, in + facts.external_width), number);
+    });
+    cursor.unpack(batch.bytes());
   });
 }
 
