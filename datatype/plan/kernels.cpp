@@ -122,11 +122,24 @@ HWY_INLINE void copy_steps(To& to, From& from, std::size_t& count, std::size_t s
 HWY_INLINE bool crosses_pages(const Strided& places) { return std::abs(places.stride) >= kPage; }
 HWY_INLINE bool crosses_pages(const Listed& /*places*/) { return false; }
 
+// Whether so many places share one offset in their pages that no cache near the core holds them.
+HWY_INLINE bool thrash(const Strided& places, std::size_t count) {
+  return count >= 2048 && places.stride % kPage == 0;
+}
+HWY_INLINE bool thrash(const Listed& /*places*/, std::size_t /*count*/) { return false; }
+
+// Misses that conflict are served sooner when they come more slowly, a call apart.
+template <class To, class From>
+HWY_NOINLINE void copy_thrashing(To to, From from, std::size_t count, std::size_t size) {
+  copy_steps<Long, 1>(to, from, count, size);
+}
+
 // Unrolling keeps more cache misses in flight. But it slows blocks that take several moves, unless
 // they are short and gathered, and blocks that each lie on a page of their own.
 template <class Block, class To, class From>
 HWY_INLINE void copy_blocks(To to, From from, std::size_t count, std::size_t size) {
   if constexpr (Block::kWidest <= kLine) {
+    if (thrash(to, count) || thrash(from, count)) return copy_thrashing(to, from, count, size);
     constexpr bool light =
         Block::kWidest <= 16 && (Block::kOneMove || std::is_same_v<From, Listed>);
     if (!crosses_pages(to) && !crosses_pages(from))

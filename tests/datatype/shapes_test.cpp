@@ -179,6 +179,10 @@ TEST(Kernels, MoveBlocksOfEverySize) {
   }
 }
 
+TEST(Kernels, MoveBlocksThatLiePagesApart) {
+  check_chunks(vector(2050, 1, 512, kDouble), 1, {4000, kAnyCount});
+}
+
 TEST(Kernels, TransposeMatricesOfEveryShape) {
   for (const std::int64_t cell : {1, 2, 3, 4, 8, 12, 16, 24, 32, 40, 64}) {
     for (const auto& [rows, columns] : {std::pair{17, 3}, {32, 32}, {19, 45}, {70, 9}, {130, 67}}) {
