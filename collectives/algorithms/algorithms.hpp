@@ -42,9 +42,10 @@ inline constexpr Rank kNobody = -1;
 
 // A copy beside transfers that are under way. A long one pauses often, to keep them moving.
 Task copy_in_pieces(Context& ctx, Payload from, Payload to);
-inline constexpr std::size_t kCopyPiece = 128 << 10;
+
 inline Task copy_meanwhile(Context& ctx, const Payload& from, const Payload& to) {
-  if (from.size() > kCopyPiece) return copy_in_pieces(ctx, from, to);
+  constexpr std::size_t kLong = 1 << 20;  // Shorter messages have left without any help.
+  if (from.size() > kLong) return copy_in_pieces(ctx, from, to);
   ctx.copy(from, to);
   return {};
 }

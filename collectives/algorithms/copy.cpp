@@ -3,6 +3,7 @@
 namespace minimpi {
 
 Task copy_in_pieces(Context& ctx, Payload from, Payload to) {
+  constexpr std::size_t kCopyPiece = 128 << 10;
   const bool simulated = ctx.team().workspace().meter() != nullptr;
   if (simulated || ctx.size() == 1 || from.size() > to.size()) co_return ctx.copy(from, to);
   const Segments pieces(from.size(), kCopyPiece);

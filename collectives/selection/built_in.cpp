@@ -61,7 +61,6 @@ constexpr BuiltInRule kMessageRules[] = {
 
     {Collective::alltoall, 3, kAnyBytes, "linear"},
     {Collective::alltoall, kAnySize, kAnyBytes, "modified_bruck", {}, blocks_up_to<2 * kKiB>},
-    {Collective::alltoall, 4, 128 * kKiB, "pairwise"},
     {Collective::alltoall, kAnySize, kAnyBytes, "linear_sync", {.max_requests = 32}},
 
     {Collective::alltoallv, kAnySize, kAnyBytes, "linear_sync", {.max_requests = 32}},
@@ -90,7 +89,6 @@ constexpr BuiltInRule kMessageRules[] = {
     {Collective::reduce_scatter, 2, kAnyBytes, "ring"},
     {Collective::reduce_scatter, kAnySize, kAnyBytes, "recursive_halving"},
     {Collective::reduce_scatter, kAnySize, 16 * kKiB, "recursive_doubling"},
-    {Collective::reduce_scatter, 4, 128 * kKiB, "direct"},
     {Collective::reduce_scatter, kAnySize, kAnyBytes, "butterfly"},
     {Collective::reduce_scatter, kAnySize, 64 * kKiB, "non-overlapping"},
     {Collective::reduce_scatter, kAnySize, kAnyBytes, "direct"},
@@ -99,7 +97,6 @@ constexpr BuiltInRule kMessageRules[] = {
     {Collective::reduce_scatter_block, 2, kAnyBytes, "ring"},
     {Collective::reduce_scatter_block, kAnySize, kAnyBytes, "recursive_halving"},
     {Collective::reduce_scatter_block, kAnySize, 16 * kKiB, "recursive_doubling"},
-    {Collective::reduce_scatter_block, 4, 128 * kKiB, "direct"},
     {Collective::reduce_scatter_block, kAnySize, kAnyBytes, "butterfly"},
     {Collective::reduce_scatter_block, kAnySize, 64 * kKiB, "basic_linear"},
     {Collective::reduce_scatter_block, kAnySize, kAnyBytes, "direct"},

@@ -33,6 +33,17 @@ CpuSet allowed_cpus() {
   return allowed;
 }
 
+void pin_thread(std::size_t index) {
+  const CpuSet allowed = allowed_cpus();
+  std::size_t to_skip = index % allowed.count();
+  cpu_set_t mask;
+  CPU_ZERO(&mask);
+  for (std::size_t cpu = 0; cpu < allowed.size(); ++cpu) {
+    if (allowed[cpu] && to_skip-- == 0) CPU_SET(cpu, &mask);
+  }
+  ::sched_setaffinity(0, sizeof mask, &mask);
+}
+
 int cpu_quota(const std::string& root) {
   int strictest = 0;
   std::ifstream groups(root + "/proc/self/cgroup");

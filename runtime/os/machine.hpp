@@ -13,6 +13,8 @@ using CpuSet = std::bitset<CPU_SETSIZE>;
 
 // The CPUs that this thread may run on.
 CpuSet allowed_cpus();
+// Keeps this thread on one of them, counting round them as often as it takes.
+void pin_thread(std::size_t index);
 
 // How many CPUs' worth of time this process's control groups allow, rounded up; 0 if unlimited.
 // `root` is where /proc and /sys are.

@@ -169,7 +169,7 @@ TEST(RealTransports, CarryBlocksLongerThanAPieceOfCopying) {
   for (const auto kind :
        {Collective::gather, Collective::scatter, Collective::allgather, Collective::alltoall}) {
     const Trial trial(
-        {.kind = kind, .size = 2, .count = 40000, .gaps = kind == Collective::gather});
+        {.kind = kind, .size = 2, .count = 140000, .gaps = kind == Collective::gather});
     run_thread_job(2, settings, [&](Runtime& runtime) {
       Workspace workspace(runtime.world(), runtime.settings());
       Team team(workspace, runtime.world());

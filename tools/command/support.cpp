@@ -13,6 +13,7 @@
 #include "runtime/bootstrap/threads.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/descriptor.hpp"
+#include "runtime/os/machine.hpp"
 
 namespace minimpi::command {
 
@@ -99,7 +100,10 @@ void run_as_threads(Rank size, const Settings& settings,
       // It outlives the handler, so that the cause is noted before peers see this rank die.
       std::optional<Runtime> runtime;
       try {
-        body(runtime.emplace(std::move(own), settings));
+        runtime.emplace(std::move(own), settings);
+        // New threads may share a CPU for longer than a measurement takes.
+        os::pin_thread(static_cast<std::size_t>(runtime->world().rank()));
+        body(*runtime);
         runtime->shut_down();
       } catch (const std::exception&) {
         std::call_once(first, [&] { failure = std::current_exception(); });
