@@ -1,5 +1,9 @@
 // Real runtimes, as threads, over each transport.
 #include <gtest/gtest.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include <deque>
 #include <filesystem>
@@ -245,6 +249,61 @@ TEST(SharedMemoryTransport, ALongMessageIsFetchedFromASenderThatMakesNoCalls) {
       EXPECT_EQ(recv_from(runtime.world(), payload_of(got), 0), Fault::none);
       EXPECT_TRUE(same(got, message));
       received.count_down();
+    }
+  });
+}
+
+// As a container's policy would, for the calling thread.
+void forbid_cross_process_reads() {
+  std::array<sock_filter, 4> filter = {{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  }};
+  const sock_fprog program{filter.size(), filter.data()};
+  ASSERT_EQ(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+  ASSERT_EQ(::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+}
+
+TEST(SharedMemoryTransport, LongMessagesArriveWhenCrossProcessReadsAreForbiddenMidway) {
+  const Buffer message = pattern(3 << 20, 2);
+  run_thread_job(2, {}, [&](Runtime& runtime) {
+    for (int round = 0; round < 3; ++round) {
+      if (round == 1) forbid_cross_process_reads();
+      if (runtime.world().rank() == 0) {
+        Operation send;
+        runtime.world().post_send(send, payload_of(message), 1, 0);
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));  // so that the receiver tries
+        runtime.world().wait(send);
+      } else {
+        Buffer got(message.size());
+        EXPECT_EQ(recv_from(runtime.world(), payload_of(got), 0), Fault::none);
+        EXPECT_TRUE(same(got, message));
+      }
+    }
+  });
+}
+
+TEST(SharedMemoryTransport, AFetchThatRacesWithItsSenderNeverSeesTheNextMessage) {
+  Settings settings;
+  settings.set("wait.spin_us", "0");
+  run_thread_job(2, settings, [&](Runtime& runtime) {
+    std::mt19937 random(5);
+    Buffer buffer(300000);
+    for (int round = 0; round < 150; ++round) {
+      const Buffer message = pattern(buffer.size(), round);
+      if (runtime.world().rank() == 0) {
+        copy(payload_of(message), payload_of(buffer));
+        Operation send;
+        runtime.world().post_send(send, payload_of(buffer), 1, 0);
+        std::this_thread::sleep_for(std::chrono::microseconds(random() % 100));
+        runtime.world().wait(send);
+        std::memset(buffer.data(), 0, buffer.size());
+      } else {
+        recv_from(runtime.world(), payload_of(buffer), 0);
+        EXPECT_TRUE(same(buffer, message)) << "round " << round;
+      }
     }
   });
 }
