@@ -96,7 +96,10 @@ bool Core::try_send(Rank peer, const Envelope& envelope, const Payload& payload)
 void Core::send(Operation& operation) {
   const Peer& to = protocol_.peer(operation.peer);
   // A rank that only sends would never see the credit that has come back to it.
-  if (Protocol::lacks_credit(to, operation.payload.size()) && !to.linked()) poll_transports();
+  if (Protocol::lacks_credit(to, operation.payload.size()) && !to.linked()) {
+    poll_transports();
+    protocol_.flush();
+  }
   protocol_.send(operation);
   lock_.stir();
 }
@@ -165,7 +168,12 @@ void Core::await_progress(Clock::time_point deadline) {
 bool Core::await_briefly() {
   int spins = spins_before_yielding_;
   do {
-    if (poll()) return true;
+    if (!poll()) continue;
+    // Steady progress on other things must not keep out the thread that this one is waiting for.
+    if (lock_.contended()) [[unlikely]] {
+      yield_and_poll(0);
+    }
+    return true;
   } while (spins-- > 0 && !lock_.contended());
   // With more ranks than CPUs, most waits end here.
   const unsigned stirs = lock_.stirs();

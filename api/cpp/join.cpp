@@ -21,6 +21,9 @@ Settings settings_for(const Options& options) {
   Settings settings = Settings::from_environment();
   for (const auto& [key, value] : options.settings) settings.set(key, value);
   if (options.progress_thread) settings.set("progress.thread", "true");
+  if (settings.text("coll.backend") != "own") {
+    fail(Fault::invalid_setting, "an embedded group cannot use coll.backend=ucc");
+  }
   // Else a peer could read a buffer after its send was given up.
   settings.set("shm.cross_copy", "false", "the embedding library");
   return settings;

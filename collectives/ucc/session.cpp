@@ -64,6 +64,7 @@ Session::Session(Workspace& workspace, const Communicator& world)
     : bootstrap_(workspace, world.view(derive_context(world.context(), kBootstrapSalt))) {
   all_succeed([this] { start_library(); });
   all_succeed([this] { start_context(); });
+  world.engine().watch(*this);
 }
 
 // No rank may go on to wait in UCC for one that has given up.
@@ -127,6 +128,7 @@ void Session::close() {
     const Polling polling(*this);
     all_succeed([] {});
   }
+  unlink();
   while (Series* series = series_.first()) series->close();
   ucc().context_destroy(context_);
   ucc().finalize(library_);
@@ -157,18 +159,11 @@ ucc_team_h Session::create_team(const Communicator& comm, std::uint16_t id) {
   return status == UCC_OK ? team : nullptr;
 }
 
-Session::Polling::Polling(Session& session) : session_(session) {
-  if (session_.pollers_++ == 0) session_.bootstrap_.comm().engine().watch(session_);
-}
-
-Session::Polling::~Polling() {
-  if (--session_.pollers_ == 0) session_.unlink();
-}
-
-// It always claims to have moved, so that the rank neither sleeps nor counts as blocked. To give
-// the other watchers their turn, it then goes to the back of the line.
+// While a collective is pending it always claims to have moved, so that the rank neither sleeps nor
+// counts as blocked. To give the other watchers their turn, it then goes to the back of the line.
 bool Session::poll() {
   ucc().context_progress(context_);
+  if (pollers_ == 0) return false;
   constexpr unsigned kPollsBetweenYields = 64;
   if (++polls_ % kPollsBetweenYields == 0) std::this_thread::yield();
   unlink();

@@ -40,10 +40,10 @@ class Session final : public Backend, private Watcher {
   // UCC offers nothing to sleep on, so the rank polls for as long as one of these lives.
   class Polling {
    public:
-    explicit Polling(Session& session);
+    explicit Polling(Session& session) : session_(session) { ++session_.pollers_; }
     Polling(const Polling&) = delete;
     Polling& operator=(const Polling&) = delete;
-    ~Polling();
+    ~Polling() { --session_.pollers_; }
 
    private:
     Session& session_;

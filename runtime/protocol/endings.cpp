@@ -63,6 +63,7 @@ void Protocol::withdraw(Operation& operation) {
     if (ticket != 0) reply(other, Frame::about(FrameKind::close, ticket, Fault::withdrawn));
   } else {
     release_send(other, operation);
+    if (ticket != 0) other.link->hide_addresses();
     if (ticket != 0) reply(other, Frame::about(FrameKind::abandon, ticket));
   }
   if (other.linked()) flush(other);

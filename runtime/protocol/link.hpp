@@ -15,6 +15,9 @@ class Link {
 
   // Copies from the peer's memory without its help. False if that cannot be done.
   virtual bool read_remote(std::uint64_t /*address*/, Bytes /*out*/) { return false; }
+  // Makes the peer's read_remote fail from now on, even one that has begun. A frame that says an
+  // offer is withdrawn may have to wait for room, and this cannot.
+  virtual void hide_addresses() {}
 
   // A frame whose body is no longer than this is written whole or not at all.
   std::size_t whole_limit = 0;

@@ -4,6 +4,7 @@
 //   synchronous  eager_sync ->  <- close            done when matched
 //   rendezvous   offer ->  <- accept  data... ->    when it is long, or credit has run out
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "runtime/protocol/protocol.hpp"
@@ -117,6 +118,7 @@ void Protocol::on_written(Peer& peer) {
       send->moved += out.frame.size;
       if (send->moved < send->payload.size()) return peer.streaming.push_front(*send);
       peer.unanswered.erase(send->ticket);
+      std::atomic_thread_fence(std::memory_order_seq_cst);  // see fetch_stalled
       return finish(*send, Fault::none);
     default:
       if (send->stage == Operation::Stage::queued) send->stage = Operation::Stage::offered;
@@ -139,7 +141,7 @@ void Protocol::on_close(Peer& peer, Ticket ticket, Fault outcome) {
   if (entry == peer.unanswered.end()) return;
   Operation& send = *entry->second;
   release_send(peer, send);
-  finish(send, outcome);
+  finish(send, send.cancelling && outcome == Fault::peer_left ? Fault::cancelled : outcome);
 }
 
 }  // namespace minimpi

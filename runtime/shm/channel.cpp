@@ -27,6 +27,7 @@ Channel::Channel(const Segment& segment, int own, int other)
       out_(segment.lane(own, other)),
       shuttle_(segment.shuttle(own, other)),
       trays_(segment.trays(own, other)),
+      our_mailbox_(segment.mailbox(own)),
       their_mailbox_(segment.mailbox(other)),
       slot_mask_(segment.slots_per_lane() - 1),
       byte_mask_(segment.bytes_per_lane() - 1),
@@ -67,18 +68,18 @@ bool Channel::write_pieces(const Frame& frame, const Payload& body, std::size_t&
   if (cursor == 0) {
     const bool fits_tray = trays_held_ != 0 && body.size() <= byte_mask_ + 1;
     outgoing_tray_ = fits_tray ? newest_tray_ : Slot::Piece::kInRing;
+    // memcpy is fastest when both ends are at the same place in a line, and both programs' buffers
+    // usually are.
+    const bool may_skew = body.contiguous() && body.size() + kCacheLine <= byte_mask_;
+    outgoing_skew_ = may_skew ? reinterpret_cast<std::uintptr_t>(body.data()) % kCacheLine : 0;
   }
   const bool on_tray = outgoing_tray_ != Slot::Piece::kInRing;
   std::byte* const area = on_tray ? trays_[outgoing_tray_] : out_.bodies;
   const std::size_t longest = piece_size(body, on_tray);
-  // memcpy is fastest when both ends are at the same place in a line, and both programs' buffers
-  // usually are.
-  const bool may_skew = body.contiguous() && body.size() + kCacheLine <= byte_mask_;
-  const std::size_t skew =
-      may_skew ? reinterpret_cast<std::uintptr_t>(body.data()) % kCacheLine : 0;
   while (cursor < body.size()) {
     const auto size = static_cast<std::uint32_t>(std::min(longest, body.size() - cursor));
-    std::uint32_t start = on_tray ? static_cast<std::uint32_t>(cursor + skew) : written_.bytes;
+    std::uint32_t start =
+        on_tray ? static_cast<std::uint32_t>(cursor + outgoing_skew_) : written_.bytes;
     const std::uint32_t to_end = byte_mask_ + 1 - (start & byte_mask_);
     if (size > to_end) start += to_end;  // a piece never wraps
     const std::uint32_t ring_end = on_tray ? written_.bytes : start + whole_lines(size);
@@ -182,9 +183,14 @@ void Channel::read_piece(Protocol& protocol, Peer& peer, const Frame& frame, Slo
 bool Channel::read_remote(std::uint64_t address, Bytes out) {
   const int process = their_mailbox_.process;
   std::uint64_t token = 0;
-  return os::read_process_memory(process, their_mailbox_.token_address,
-                                 std::as_writable_bytes(std::span(&token, 1))) &&
-         token == their_mailbox_.token && os::read_process_memory(process, address, out);
+  const Bytes token_bytes = std::as_writable_bytes(std::span(&token, 1));
+  if (!os::read_process_memory(process, their_mailbox_.token_address, token_bytes) ||
+      token != their_mailbox_.token || !os::read_process_memory(process, address, out)) {
+    return false;
+  }
+  // Only what we see after the copy can tell whether the offer stood throughout.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  return !their_mailbox_.addresses_hidden;
 }
 
 }  // namespace minimpi::shm

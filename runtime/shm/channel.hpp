@@ -28,6 +28,7 @@ class Channel final : public Link {
 
   bool write(const Frame& frame, const Payload& body, std::size_t& cursor) override;
   bool read_remote(std::uint64_t address, Bytes out) override;
+  void hide_addresses() override { our_mailbox_.addresses_hidden.exchange(true); }
 
   bool has_news() const { return lane_is_ready() || shuttle_is_due(); }
   // Hands the next slot to the protocol. Call only if has_news().
@@ -61,6 +62,7 @@ class Channel final : public Link {
   Lane out_;
   Shuttle& shuttle_;
   std::array<std::byte*, 2> trays_;
+  Mailbox& our_mailbox_;
   Mailbox& their_mailbox_;
   std::uint32_t slot_mask_;
   std::uint32_t byte_mask_;
@@ -73,6 +75,7 @@ class Channel final : public Link {
   std::uint32_t trays_held_ = 1;
   std::uint32_t newest_tray_;  // of those held; with both, the one that we read last
   std::uint32_t outgoing_tray_ = Slot::Piece::kInRing;
+  std::uint32_t outgoing_skew_ = 0;  // where the body starts on that tray
   bool taking_turns_ = true;
   std::uint32_t slots_seen_ = 0;  // both count the shuttle too
   std::uint32_t slots_filled_ = 0;

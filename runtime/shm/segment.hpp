@@ -31,6 +31,7 @@ struct Mailbox {
   int process;
   std::uint64_t token;
   std::uint64_t token_address;
+  std::atomic<bool> addresses_hidden;
 };
 
 // One cache line, so that a short message costs one transfer between cores.

@@ -34,6 +34,7 @@ class Recorder::Tap final : public Link {
   bool read_remote(std::uint64_t address, Bytes out) override {
     return link_.read_remote(address, out);
   }
+  void hide_addresses() override { link_.hide_addresses(); }
 
  private:
   Recorder& recorder_;

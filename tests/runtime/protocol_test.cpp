@@ -249,6 +249,17 @@ TEST(Protocol, AnUnmatchedSendCanBeCancelled) {
   }
 }
 
+TEST(Protocol, ASendCanBeCancelledWhileItsReceiverShutsDown) {
+  Pair pair;
+  const Buffer message(1500);
+  Operation& send = pair.send(message, 1);
+  pair.settle();
+  pair.receiver.protocol.wind_down();
+  pair.sender.protocol.cancel(send);
+  pair.settle();
+  EXPECT_EQ(send.fault, Fault::cancelled);
+}
+
 TEST(Protocol, AWithdrawnSendNeverDeliversLaterBytes) {
   at_every_step([](Pair& pair, Operation& send, Operation& receive, Buffer& message, Buffer& got) {
     pair.sender.protocol.withdraw(send);

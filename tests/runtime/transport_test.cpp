@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include <barrier>
 #include <deque>
 #include <filesystem>
 #include <latch>
@@ -251,6 +252,66 @@ TEST(SharedMemoryTransport, ALongMessageIsFetchedFromASenderThatMakesNoCalls) {
       received.count_down();
     }
   });
+}
+
+TEST(SharedMemoryTransport, AWithdrawnSendIsNeverFetched) {
+  std::latch accepted(1);
+  std::latch reused(1);
+  std::latch read(1);
+  run_thread_job(2, {}, [&](Runtime& runtime) {
+    const Communicator& world = runtime.world();
+    Buffer buffer = pattern(8 << 20, 1);
+    Operation operation;
+    if (world.rank() == 0) {
+      world.post_send(operation, payload_of(buffer), 1, 0);
+      accepted.wait();
+      for (int poll = 0; poll < 3; ++poll) world.progress();  // fills the channel
+      world.withdraw(operation);
+      reused.count_down();
+      read.wait();
+    } else {
+      world.engine().wait_until([&] { return world.probe(0, 0) != nullptr; });
+      world.post_recv(operation, payload_of(buffer), 0, 0);
+      accepted.count_down();
+      reused.wait();
+      const auto deadline = Clock::now() + std::chrono::milliseconds(50);
+      while (Clock::now() < deadline) world.engine().await_progress(deadline);
+      read.count_down();
+      world.wait(operation);
+      EXPECT_EQ(operation.fault, Fault::withdrawn);
+    }
+  });
+}
+
+TEST(SharedMemoryTransport, AnEagerSendThatIsWithdrawnHalfwayStillArrivesWhole) {
+  std::barrier turn(2);
+  const Buffer storage = pattern((128 << 10) + 64, 3);
+  // Whatever the copy's alignment is, some of these have another.
+  for (const std::size_t offset : {0, 16, 32, 48}) {
+    const Payload message = payload_of(storage).slice(offset, 128 << 10);
+    run_thread_job(2, {}, [&](Runtime& runtime) {
+      const Communicator& world = runtime.world();
+      Operation send;
+      Buffer got(message.size());
+      if (world.rank() == 0) {
+        while (world.try_send({}, 1, 1)) {
+        }
+      }
+      // Each turn frees one slot, so the pieces are written one by one and none is read.
+      for (int piece = 0; piece < 4; ++piece) {
+        turn.arrive_and_wait();
+        if (world.rank() == 1) world.progress();
+        turn.arrive_and_wait();
+        if (world.rank() == 0 && piece == 1) world.post_send(send, message, 1, 0);
+        if (world.rank() == 0 && piece == 1) world.withdraw(send);
+        if (world.rank() == 0) world.progress();
+      }
+      turn.arrive_and_wait();
+      if (world.rank() == 0) return;
+      EXPECT_EQ(recv_from(world, payload_of(got), 0), Fault::none);
+      EXPECT_EQ(std::memcmp(got.data(), message.data(), got.size()), 0);
+    });
+  }
 }
 
 // As a container's policy would, for the calling thread.
