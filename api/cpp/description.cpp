@@ -132,17 +132,17 @@ std::span<const Payload> Description::keep(const std::vector<Input>& blocks, std
 void Description::describe_reduction(const detail::Arguments& arguments, GroupState& group) {
   const detail::Reduction& reduction = *arguments.reduction;
   const std::size_t element_size = arguments.send.element_size;
-  if (call_.send.size() % element_size != 0) [[unlikely]] {
+  if (arguments.send.type != nullptr && call_.send.size() % element_size != 0) [[unlikely]] {
     fail(Fault::invalid_type, "the view's {} bytes are no whole number of {}-byte elements",
          call_.send.size(), element_size);
   }
   if (reduction.op.is_builtin()) [[likely]] {
-    reducer_.emplace(reduction.op.builtin(), predefined(reduction.number));
+    call_.reducer = &group.member().reducer(reduction.op.builtin(), reduction.number);
   } else {
-    reducer_.emplace(reduction.may_throw ? guard(reduction.op) : reduction.op,
-                     group.member().opaque_type(element_size));
+    call_.reducer =
+        &extras().reducer.emplace(reduction.may_throw ? guard(reduction.op) : reduction.op,
+                                  group.member().opaque_type(element_size));
   }
-  call_.reducer = &*reducer_;
 
   if (call_.kind == Collective::reduce_scatter || call_.kind == Collective::reduce_scatter_block) {
     describe_shares(arguments, group.comm());

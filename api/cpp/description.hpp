@@ -31,6 +31,7 @@ class Description {
     std::vector<std::size_t> bounds;
     std::vector<TypeRef> types;
     UserAlgorithm algorithm;
+    std::optional<Reducer> reducer;
     Call unguarded;
     std::optional<std::string> thrown;  // by the function of the reduction
   };
@@ -48,7 +49,6 @@ class Description {
   static Task run_users(Context& ctx, const Call& call);
 
   Call call_;
-  std::optional<Reducer> reducer_;
   std::unique_ptr<Extras> extras_;
 };
 

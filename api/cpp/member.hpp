@@ -6,7 +6,7 @@
 
 #include "api/cpp/courier.hpp"
 #include "collectives/core/workspace.hpp"
-#include "datatype/datatype.hpp"
+#include "collectives/ops/reducer.hpp"
 #include "runtime/progress_thread.hpp"
 #include "runtime/runtime.hpp"
 
@@ -31,6 +31,10 @@ class Member final : private Watcher {
   Courier& courier() { return courier_; }
   std::optional<Clock::duration> timeout() const { return timeout_; }
   bool always_in_background() const { return always_in_background_; }
+  // Making one would add a tenth to a short reduction, so they are kept.
+  const Reducer& reducer(Builtin builtin, Predefined number) {
+    return reducers_.try_emplace({builtin, number}, builtin, predefined(number)).first->second;
+  }
   // A datatype of so many bytes.
   const Datatype& opaque_type(std::size_t size);
 
@@ -67,6 +71,7 @@ class Member final : private Watcher {
   Communicator roll_call_;
   std::optional<Clock::duration> timeout_;
   bool always_in_background_;
+  std::map<std::pair<Builtin, Predefined>, Reducer> reducers_;
   std::map<std::size_t, TypeRef> opaque_types_;
 
   List<GroupState> attended_;

@@ -23,7 +23,7 @@ namespace {
 using minimpi::Group;
 
 constexpr int kPasses = 11;
-constexpr double kBatchMicroseconds = 2000;
+constexpr double kBatchMicroseconds = 4000;
 constexpr std::array kKindNames{"pingpong", "allreduce", "broadcast", "allgather"};
 
 double slowest_microseconds(const std::function<void()>& work) {
@@ -132,7 +132,14 @@ std::map<std::string, std::vector<double>> time_case(const Group& group, const C
     if (!repeat) continue;
     check_one_step(group, it, repeat);
     int steps = group.size();
-    while (slowest_microseconds([&] { repeat(steps); }) < kBatchMicroseconds / 2) steps *= 2;
+    const auto is_short = [&] {
+      return slowest_microseconds([&] { repeat(steps); }) < kBatchMicroseconds / 2;
+    };
+    // Twice in a row, so that one stall does not settle on a batch too short to trust.
+    for (int long_enough = 0; long_enough < 2;) {
+      long_enough = is_short() ? 0 : long_enough + 1;
+      if (long_enough == 0) steps *= 2;
+    }
     runners.push_back({contender.column, repeat, steps});
   }
   for (int pass = 0; pass < kPasses; ++pass) {
