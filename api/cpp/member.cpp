@@ -14,6 +14,7 @@ Member::Member(std::unique_ptr<Bootstrap> bootstrap, Settings settings, Log log,
       always_in_background_(runtime_.settings().flag("progress.thread")),
       answered_at_(world().size()) {
   lock().enable();
+  const std::lock_guard hold(lock());
   if (always_in_background_) count_background(0);
 }
 
