@@ -20,7 +20,7 @@ struct Selection {
   std::int64_t rest = 0;
 };
 
-Blocks select_cells(const Selection& taken, const Datatype& cell) {
+TypeBlocks select_cells(const Selection& taken, const Datatype& cell) {
   const std::int64_t unit = cell.extent();
   if (taken.rest == 0) {
     return {Integers::progression(taken.blocks, taken.length),

@@ -78,7 +78,8 @@ class Surveyor {
 };
 
 // Adds the blocks from `first` up to `end`, which have one type.
-void survey_blocks(Surveyor& surveyor, const Blocks& blocks, std::int64_t first, std::int64_t end) {
+void survey_blocks(Surveyor& surveyor, const TypeBlocks& blocks, std::int64_t first,
+                   std::int64_t end) {
   const Datatype& type = blocks.type(first);
   Hull places;
   std::int64_t instances = 0;
@@ -101,7 +102,7 @@ void survey_blocks(Surveyor& surveyor, const Blocks& blocks, std::int64_t first,
 }
 
 // Whether each block is one run that starts where the one before it ends.
-bool forms_one_run(const Blocks& blocks) {
+bool forms_one_run(const TypeBlocks& blocks) {
   // Evenly spaced blocks all meet as the first two do.
   const bool regular = blocks.alike() && blocks.displacements.is_progression();
   const std::int64_t count = regular ? std::min<std::int64_t>(blocks.count(), 2) : blocks.count();
@@ -117,7 +118,7 @@ bool forms_one_run(const Blocks& blocks) {
   return true;
 }
 
-Measures measure_blocks(const Blocks& blocks, const std::optional<Bounds>& bounds) {
+Measures measure_blocks(const TypeBlocks& blocks, const std::optional<Bounds>& bounds) {
   if (blocks.lengths.least() < 0) {
     fail(Fault::invalid_argument, "block length {} is negative", blocks.lengths.least());
   }
@@ -138,7 +139,7 @@ Measures measure_blocks(const Blocks& blocks, const std::optional<Bounds>& bound
 
 }  // namespace
 
-TypeRef derive(Recipe recipe, Blocks blocks, std::optional<Bounds> bounds) {
+TypeRef derive(Recipe recipe, TypeBlocks blocks, std::optional<Bounds> bounds) {
   const Measures measures = measure_blocks(blocks, bounds);
   if (measures.depth > kMaxTypeDepth) {
     fail(Fault::invalid_type, "the datatype is nested more than {} levels deep", kMaxTypeDepth);
@@ -146,7 +147,7 @@ TypeRef derive(Recipe recipe, Blocks blocks, std::optional<Bounds> bounds) {
   return TypeRef((new Derivation(std::move(recipe), std::move(blocks), measures))->type);
 }
 
-Blocks single_block(const Datatype& type, std::int64_t length, std::int64_t displacement) {
+TypeBlocks single_block(const Datatype& type, std::int64_t length, std::int64_t displacement) {
   return {
       Integers::progression(1, length), Integers::progression(1, displacement), 1, {TypeRef(type)}};
 }

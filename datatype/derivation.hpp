@@ -16,7 +16,7 @@ inline constexpr int kMaxTypeDepth = 4096;
 
 // The one form that every constructor comes down to: block i is lengths[i] instances of type(i),
 // an extent apart, from displacements[i] * unit bytes.
-struct Blocks {
+struct TypeBlocks {
   std::int64_t count() const { return lengths.size(); }
   const Datatype& type(std::int64_t block) const {
     return *types[types.size() == 1 ? 0 : static_cast<std::size_t>(block)];
@@ -51,7 +51,7 @@ enum class Combiner : std::uint8_t {
 // Stands among the arguments of a darray for a block length that was left to the library.
 inline constexpr std::int64_t kDefaultBlock = std::numeric_limits<std::int64_t>::min();
 
-// The call that made a type, less the lists that its Blocks hold.
+// The call that made a type, less the lists that its TypeBlocks hold.
 struct Recipe {
   Combiner combiner;
   std::vector<std::int64_t> arguments;  // in the order of MPI's constructor
@@ -60,12 +60,12 @@ struct Recipe {
 
 // A derived type, and all that it owns.
 struct Derivation {
-  Derivation(Recipe from, Blocks made_of, const Measures& measures)
+  Derivation(Recipe from, TypeBlocks made_of, const Measures& measures)
       : type(measures, *this), recipe(std::move(from)), blocks(std::move(made_of)) {}
 
   Datatype type;
   const Recipe recipe;
-  const Blocks blocks;
+  const TypeBlocks blocks;
   std::optional<Plan> plan;
   std::mutex committing;
   std::atomic<std::int64_t> references{0};
@@ -74,9 +74,10 @@ struct Derivation {
 };
 
 // Measures the blocks and makes them a type. `bounds` overrides the bounds that they would give.
-TypeRef derive(Recipe recipe, Blocks blocks, std::optional<Bounds> bounds = {});
+TypeRef derive(Recipe recipe, TypeBlocks blocks, std::optional<Bounds> bounds = {});
 
 // One block of `length` instances.
-Blocks single_block(const Datatype& type, std::int64_t length = 1, std::int64_t displacement = 0);
+TypeBlocks single_block(const Datatype& type, std::int64_t length = 1,
+                        std::int64_t displacement = 0);
 
 }  // namespace minimpi

@@ -32,7 +32,7 @@ class Outline {
       line(depth, facts_of(type.name()).name);
       return;
     }
-    const Blocks& blocks = type.derivation().blocks;
+    const TypeBlocks& blocks = type.derivation().blocks;
     const std::string places = some_items(blocks.count(), [&](std::size_t index) {
       const auto i = static_cast<std::int64_t>(index);
       return blocks.lengths[i] == 0 ? std::string("none")

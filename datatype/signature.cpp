@@ -26,7 +26,7 @@ std::optional<std::int64_t> convert_measure(const Datatype& outer, std::int64_t 
   const Datatype* type = &outer;
   stops_in(*type, kAnyCount);
   while (amount != 0 && !type->is_predefined()) {
-    const Blocks& blocks = type->derivation().blocks;
+    const TypeBlocks& blocks = type->derivation().blocks;
     std::int64_t block = 0;
     if (blocks.types.size() == 1) {
       stops_in(blocks.type(0), kAnyCount);
@@ -53,7 +53,7 @@ void for_each_element(const Datatype& type, std::int64_t count,
     for (std::int64_t i = 0; i < total; ++i) visit(i % 2 == 0 ? pair->value : pair->index, 1);
     return;
   }
-  const Blocks& blocks = type.derivation().blocks;
+  const TypeBlocks& blocks = type.derivation().blocks;
   for (std::int64_t instance = 0; instance < count; ++instance) {
     for (std::int64_t block = 0; block < blocks.count(); ++block) {
       for_each_element(blocks.type(block), blocks.lengths[block], visit);

@@ -78,7 +78,7 @@ class TypeCompiler {
   Piece instance(const Datatype& type) {
     if (type.contiguous(1)) return instances(type, 1);
     if (type.is_predefined()) return padded_pair(type);
-    const Blocks& blocks = type.derivation().blocks;
+    const TypeBlocks& blocks = type.derivation().blocks;
     if (blocks.alike()) {
       const Piece block = instances(blocks.type(0), blocks.lengths[0]);
       if (const std::optional<Piece> copies = alike_blocks(blocks, block)) return *copies;
@@ -97,7 +97,7 @@ class TypeCompiler {
                           {index_offset, static_cast<std::size_t>(type.size())}});
   }
 
-  [[gnu::noinline]] std::optional<Piece> alike_blocks(const Blocks& blocks, Piece block) {
+  [[gnu::noinline]] std::optional<Piece> alike_blocks(const TypeBlocks& blocks, Piece block) {
     const auto offset_at = [&](std::int64_t i) { return blocks.displacements[i] * blocks.unit; };
     const std::int64_t count = blocks.count();
     if (blocks.displacements.is_progression()) {
@@ -114,7 +114,7 @@ class TypeCompiler {
     return arrange_copies(factory_, block, count, offset_at);
   }
 
-  [[gnu::noinline]] Piece unlike_blocks(const Blocks& blocks) {
+  [[gnu::noinline]] Piece unlike_blocks(const TypeBlocks& blocks) {
     Concatenation all(factory_, blocks.count());
     const std::size_t most_runs = blocks.count() <= kMostDissolved ? Node::kMostFields : 1;
     for (std::int64_t block = 0; block < blocks.count(); ++block) {

@@ -40,7 +40,7 @@ class TypeContents {
   std::vector<const Datatype*> types;
 
  private:
-  void sort_arguments(Combiner how, const Blocks& blocks) {
+  void sort_arguments(Combiner how, const TypeBlocks& blocks) {
     std::vector<std::int64_t>& counts = large_ ? large_counts : integers;
     std::vector<std::int64_t>& extents = large_ ? large_counts : addresses;
     switch (how) {
