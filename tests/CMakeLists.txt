@@ -21,7 +21,7 @@ function(minimpi_python_test folder name label)
                                          ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
   set_tests_properties(
     ${folder}.${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 LABELS ${label}
-    ENVIRONMENT TEST_PREFIX=${PROJECT_BINARY_DIR})
+    ENVIRONMENT "TEST_PREFIX=${PROJECT_BINARY_DIR};TEST_SANITIZE=${MINIMPI_SANITIZE}")
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)

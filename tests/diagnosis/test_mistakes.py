@@ -1,5 +1,6 @@
 """What minirun says about programs that go wrong, and that it says nothing about right ones."""
 
+import os
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -41,7 +42,6 @@ class Diagnosis(unittest.TestCase):
                 ("-np 3", "ring", "deadlock", ring),
                 (f"-np 3 {TCP}", "ring", "deadlock", ring),
                 (f"{TWO_HOSTS} --set test.hosts=2", "ring", "deadlock", ring),
-                ("-np 3 --set progress.thread=true", "ring", "deadlock", ring),
                 ("-np 1", "ring", r"rank 0 waits in MPI_Recv\(source 0, tag 7\)"),
                 (
                     f"-np 2 {TCP}",
@@ -69,6 +69,20 @@ class Diagnosis(unittest.TestCase):
                     "rank 0 waits in MPI_Bcast",
                     "rank 1 waits in MPI_Recv",
                     "collective 1 on MPI_COMM_WORLD: bcast with root 1",
+                ),
+            ],
+        )
+
+    @unittest.skipIf(os.environ.get("TEST_SANITIZE") == "thread", "its own thread never waits")
+    def test_threads_deadlock_once_all_of_them_wait(self):
+        self.expect(
+            1,
+            [
+                (
+                    "-np 3 --set progress.thread=true",
+                    "ring",
+                    "deadlock",
+                    "rank 2 waits in MPI_Recv",
                 ),
                 ("-np 2", "all_threads_wait", r"source 1, tag 1\)", r"source 1, tag 2\)"),
             ],
