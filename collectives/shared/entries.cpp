@@ -118,10 +118,10 @@ constexpr BuiltInRule kSharedRules[] = {
     {Collective::gather, kAnySize, kAnyBytes, "shared_slots"},
     {Collective::gatherv, kAnySize, kAnyBytes, "shared_slots", kPipelined, has_cpus},
     {Collective::gatherv, kAnySize, kAnyBytes, "shared_slots"},
+    // Every rank reads a little of each slot, so with many ranks long blocks do better as messages.
     {Collective::scatter, 4, kAnyBytes, "shared_slots", kPipelined, has_cpus},
-    {Collective::scatter, kAnySize, kAnyBytes, "shared_slots"},
+    {Collective::scatter, kAnySize, 256 * kK, "shared_slots"},
     {Collective::scatterv, 4, kAnyBytes, "shared_slots", kPipelined, has_cpus},
-    {Collective::scatterv, kAnySize, kAnyBytes, "shared_slots"},
 
     {Collective::allgather, kAnySize, kAnyBytes, "shared_slots"},
     {Collective::allgatherv, kAnySize, kAnyBytes, "shared_slots"},
@@ -137,7 +137,7 @@ constexpr BuiltInRule kSharedRules[] = {
     {Collective::reduce, 16, 256 * kK, "shared_flat", {}, is_crowded},
     {Collective::reduce, kAnySize, kAnyBytes, "shared_sliced", kFewSteps},
     {Collective::allreduce, 2, kAnyBytes, "shared_flat"},
-    {Collective::allreduce, 8, 4 * kK, "shared_flat"},
+    {Collective::allreduce, 16, 4 * kK, "shared_flat"},
     {Collective::allreduce, kAnySize, 2 * kK, "shared_flat"},
     {Collective::allreduce, kAnySize, kAnyBytes, "shared_sliced", kFewSteps},
     {Collective::reduce_scatter, kAnySize, kAnyBytes, "shared_sliced", kFewSteps},

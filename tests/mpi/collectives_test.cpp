@@ -138,6 +138,7 @@ void for_each_trial(void (*body)(const Trial&)) {
               gaps ? 3 : 1});
       }
     }
+    if (size() == 1) continue;
     const int variant = static_cast<int>(form);
     body({form, 140000 / size() + 1, serial++ % size(), variant % 2 == 1, 1, variant == 2 ? 2 : 1});
   }

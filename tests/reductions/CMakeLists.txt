@@ -11,3 +11,6 @@ endfunction()
 foreach(suite collectives collective_overlap operations)
   rerun_suite(${suite} mixed 5 test.hosts=2)
 endforeach()
+rerun_suite(collectives slots 3 coll.scatter.algorithm=shared_slots
+            coll.scatterv.algorithm=shared_slots coll.scan.algorithm=shared_blocks
+            coll.exscan.algorithm=shared_blocks coll.alltoallv.segment_size=1K)
