@@ -176,7 +176,9 @@ void describe_reduce_scatter(Description& it, const void* input, void* result, I
 void describe_scan(Description& it, Collective kind, const Data& input, void* result, MPI_Op op) {
   if (it.comm.is_inter()) reject(MPI_ERR_COMM, "an intercommunicator has no prefix reductions");
   if (kind == Collective::exscan && it.comm.peers.rank() == 0 && input.buffer != MPI_IN_PLACE) {
+    // It gets no result, but must refuse what the other ranks refuse.
     it.call.send = single(it, input);
+    if (input.buffer == result && it.call.send.size() != 0) reject_same_buffer();
   } else {
     convert_operands(it, input, result, input.count);
   }

@@ -209,6 +209,7 @@ MPI_CASE(bad_arguments_are_refused) {
   CHECK_ERROR(MPI_ERR_BUFFER, MPI_Allreduce(in.data(), in.data(), 1, MPI_INT, MPI_SUM, world));
   CHECK_ERROR(MPI_ERR_BUFFER,
               MPI_Allgather(&out[rank()], 1, MPI_INT, out.data(), 1, MPI_INT, world));
+  CHECK_ERROR(MPI_ERR_BUFFER, MPI_Exscan(in.data(), in.data(), 1, MPI_INT, MPI_SUM, world));
   CHECK_ERROR(MPI_ERR_BUFFER, MPI_Alltoall(out.data(), 1, MPI_INT, out.data(), 1, MPI_INT, world));
   CHECK_ERROR(MPI_ERR_COUNT, MPI_Alltoall_c(in.data(), INT64_MAX / 2, MPI_INT, out.data(),
                                             INT64_MAX / 2, MPI_INT, world));
