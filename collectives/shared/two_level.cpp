@@ -155,7 +155,7 @@ Task allgather_two_level(Context& ctx, const Call& call) {
   phase = phases.among_leaders(
       {.kind = Collective::allgatherv, .in_place = true, .recv_blocks = of_host});
   co_await phase;
-  phase = phases.in_host({.kind = Collective::bcast, .recv = sorted});
+  phase = phases.in_host({.kind = Collective::bcast, .recv = blocks(sorted, 0, ctx.size())});
   co_await phase;
 
   for (Rank rank = 0; rank < ctx.size(); ++rank) {

@@ -6,20 +6,21 @@
 
 #include "../bench.hpp"
 
-// Open MPI 5 has the persistent collectives although it calls itself MPI 3.1.
-#if MPI_VERSION >= 4 || (defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION >= 5)
-#define PERSISTENT_FORM(name, ...) name##_init(__VA_ARGS__, MPI_INFO_NULL, request)
-constexpr bool has_persistent_forms = true;
+// Open MPI calls itself MPI 3.1, but has the persistent collectives: as an extension until 5.0.
+#if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION < 5
+#include <mpi-ext.h>
+#define PERSISTENT_FORM(name) MPIX_##name##_init
 #else
-#define PERSISTENT_FORM(name, ...) static_cast<void>(request)
-constexpr bool has_persistent_forms = false;
+#define PERSISTENT_FORM(name) MPI_##name##_init
 #endif
 
 // Times the form that `run` asks for, with these arguments.
-#define TIME_COLLECTIVE(name, nonblocking_name, ...)                              \
-  run.time([&] { name(__VA_ARGS__); },                                            \
-           [&](MPI_Request* request) { nonblocking_name(__VA_ARGS__, request); }, \
-           [&](MPI_Request* request) { PERSISTENT_FORM(name, __VA_ARGS__); })
+#define TIME_COLLECTIVE(name, nonblocking_name, ...)                                    \
+  run.time([&] { MPI_##name(__VA_ARGS__); },                                            \
+           [&](MPI_Request* request) { MPI_##nonblocking_name(__VA_ARGS__, request); }, \
+           [&](MPI_Request* request) {                                                  \
+             PERSISTENT_FORM(name)(__VA_ARGS__, MPI_INFO_NULL, request);                \
+           })
 
 namespace bench {
 namespace {
@@ -95,13 +96,11 @@ struct CollectiveRun {
 
 enum class Variant { plain, v, w };
 
-void time_barrier(const CollectiveRun& run) {
-  TIME_COLLECTIVE(MPI_Barrier, MPI_Ibarrier, MPI_COMM_WORLD);
-}
+void time_barrier(const CollectiveRun& run) { TIME_COLLECTIVE(Barrier, Ibarrier, MPI_COMM_WORLD); }
 
 void time_bcast(const CollectiveRun& run) {
   double* data = run.input(run.length);
-  TIME_COLLECTIVE(MPI_Bcast, MPI_Ibcast, data, run.length, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+  TIME_COLLECTIVE(Bcast, Ibcast, data, run.length, MPI_DOUBLE, 0, MPI_COMM_WORLD);
   run.check(data, run.length, run.value(0, 0));
 }
 
@@ -110,10 +109,10 @@ void time_gather(const CollectiveRun& run) {
   const double* in = run.input(run.block);
   double* out = run.output(run.rank == 0 ? run.size * run.block : 1);
   if constexpr (variant == Variant::plain) {
-    TIME_COLLECTIVE(MPI_Gather, MPI_Igather, in, run.block, MPI_DOUBLE, out, run.block, MPI_DOUBLE,
-                    0, MPI_COMM_WORLD);
+    TIME_COLLECTIVE(Gather, Igather, in, run.block, MPI_DOUBLE, out, run.block, MPI_DOUBLE, 0,
+                    MPI_COMM_WORLD);
   } else {
-    TIME_COLLECTIVE(MPI_Gatherv, MPI_Igatherv, in, run.block, MPI_DOUBLE, out, run.counts.data(),
+    TIME_COLLECTIVE(Gatherv, Igatherv, in, run.block, MPI_DOUBLE, out, run.counts.data(),
                     run.displs.data(), MPI_DOUBLE, 0, MPI_COMM_WORLD);
   }
   if (run.rank == 0) run.check_blocks(out);
@@ -124,11 +123,11 @@ void time_scatter(const CollectiveRun& run) {
   const double* in = run.input(run.rank == 0 ? run.size * run.block : 1);
   double* out = run.output(run.block);
   if constexpr (variant == Variant::plain) {
-    TIME_COLLECTIVE(MPI_Scatter, MPI_Iscatter, in, run.block, MPI_DOUBLE, out, run.block,
-                    MPI_DOUBLE, 0, MPI_COMM_WORLD);
+    TIME_COLLECTIVE(Scatter, Iscatter, in, run.block, MPI_DOUBLE, out, run.block, MPI_DOUBLE, 0,
+                    MPI_COMM_WORLD);
   } else {
-    TIME_COLLECTIVE(MPI_Scatterv, MPI_Iscatterv, in, run.counts.data(), run.displs.data(),
-                    MPI_DOUBLE, out, run.block, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+    TIME_COLLECTIVE(Scatterv, Iscatterv, in, run.counts.data(), run.displs.data(), MPI_DOUBLE, out,
+                    run.block, MPI_DOUBLE, 0, MPI_COMM_WORLD);
   }
   run.check(out, run.block, run.value(0, run.rank * run.block));
 }
@@ -138,11 +137,11 @@ void time_allgather(const CollectiveRun& run) {
   const double* in = run.input(run.block);
   double* out = run.output(run.size * run.block);
   if constexpr (variant == Variant::plain) {
-    TIME_COLLECTIVE(MPI_Allgather, MPI_Iallgather, in, run.block, MPI_DOUBLE, out, run.block,
-                    MPI_DOUBLE, MPI_COMM_WORLD);
+    TIME_COLLECTIVE(Allgather, Iallgather, in, run.block, MPI_DOUBLE, out, run.block, MPI_DOUBLE,
+                    MPI_COMM_WORLD);
   } else {
-    TIME_COLLECTIVE(MPI_Allgatherv, MPI_Iallgatherv, in, run.block, MPI_DOUBLE, out,
-                    run.counts.data(), run.displs.data(), MPI_DOUBLE, MPI_COMM_WORLD);
+    TIME_COLLECTIVE(Allgatherv, Iallgatherv, in, run.block, MPI_DOUBLE, out, run.counts.data(),
+                    run.displs.data(), MPI_DOUBLE, MPI_COMM_WORLD);
   }
   run.check_blocks(out);
 }
@@ -153,15 +152,14 @@ void time_alltoall(const CollectiveRun& run) {
   double* out = run.output(run.size * run.block);
   const int* counts = run.counts.data();
   if constexpr (variant == Variant::plain) {
-    TIME_COLLECTIVE(MPI_Alltoall, MPI_Ialltoall, in, run.block, MPI_DOUBLE, out, run.block,
-                    MPI_DOUBLE, MPI_COMM_WORLD);
-  } else if constexpr (variant == Variant::v) {
-    TIME_COLLECTIVE(MPI_Alltoallv, MPI_Ialltoallv, in, counts, run.displs.data(), MPI_DOUBLE, out,
-                    counts, run.displs.data(), MPI_DOUBLE, MPI_COMM_WORLD);
-  } else {
-    TIME_COLLECTIVE(MPI_Alltoallw, MPI_Ialltoallw, in, counts, run.byte_displs.data(),
-                    run.types.data(), out, counts, run.byte_displs.data(), run.types.data(),
+    TIME_COLLECTIVE(Alltoall, Ialltoall, in, run.block, MPI_DOUBLE, out, run.block, MPI_DOUBLE,
                     MPI_COMM_WORLD);
+  } else if constexpr (variant == Variant::v) {
+    TIME_COLLECTIVE(Alltoallv, Ialltoallv, in, counts, run.displs.data(), MPI_DOUBLE, out, counts,
+                    run.displs.data(), MPI_DOUBLE, MPI_COMM_WORLD);
+  } else {
+    TIME_COLLECTIVE(Alltoallw, Ialltoallw, in, counts, run.byte_displs.data(), run.types.data(),
+                    out, counts, run.byte_displs.data(), run.types.data(), MPI_COMM_WORLD);
   }
   run.check_blocks(out, run.rank * run.block);
 }
@@ -169,16 +167,14 @@ void time_alltoall(const CollectiveRun& run) {
 void time_reduce(const CollectiveRun& run) {
   const double* in = run.input(run.length);
   double* out = run.output(run.rank == 0 ? run.length : 1);
-  TIME_COLLECTIVE(MPI_Reduce, MPI_Ireduce, in, out, run.length, MPI_DOUBLE, MPI_SUM, 0,
-                  MPI_COMM_WORLD);
+  TIME_COLLECTIVE(Reduce, Ireduce, in, out, run.length, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
   if (run.rank == 0) run.check_sum(out, run.length, run.size);
 }
 
 void time_allreduce(const CollectiveRun& run) {
   const double* in = run.input(run.length);
   double* out = run.output(run.length);
-  TIME_COLLECTIVE(MPI_Allreduce, MPI_Iallreduce, in, out, run.length, MPI_DOUBLE, MPI_SUM,
-                  MPI_COMM_WORLD);
+  TIME_COLLECTIVE(Allreduce, Iallreduce, in, out, run.length, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
   run.check_sum(out, run.length, run.size);
 }
 
@@ -187,10 +183,10 @@ void time_reduce_scatter(const CollectiveRun& run) {
   const double* in = run.input(run.size * run.block);
   double* out = run.output(run.block);
   if constexpr (variant == Variant::plain) {
-    TIME_COLLECTIVE(MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, in, out, run.block,
-                    MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    TIME_COLLECTIVE(Reduce_scatter_block, Ireduce_scatter_block, in, out, run.block, MPI_DOUBLE,
+                    MPI_SUM, MPI_COMM_WORLD);
   } else {
-    TIME_COLLECTIVE(MPI_Reduce_scatter, MPI_Ireduce_scatter, in, out, run.counts.data(), MPI_DOUBLE,
+    TIME_COLLECTIVE(Reduce_scatter, Ireduce_scatter, in, out, run.counts.data(), MPI_DOUBLE,
                     MPI_SUM, MPI_COMM_WORLD);
   }
   run.check_sum(out, run.block, run.size, run.rank * run.block);
@@ -199,15 +195,14 @@ void time_reduce_scatter(const CollectiveRun& run) {
 void time_scan(const CollectiveRun& run) {
   const double* in = run.input(run.length);
   double* out = run.output(run.length);
-  TIME_COLLECTIVE(MPI_Scan, MPI_Iscan, in, out, run.length, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  TIME_COLLECTIVE(Scan, Iscan, in, out, run.length, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
   run.check_sum(out, run.length, run.rank + 1);
 }
 
 void time_exscan(const CollectiveRun& run) {
   const double* in = run.input(run.length);
   double* out = run.output(run.length);
-  TIME_COLLECTIVE(MPI_Exscan, MPI_Iexscan, in, out, run.length, MPI_DOUBLE, MPI_SUM,
-                  MPI_COMM_WORLD);
+  TIME_COLLECTIVE(Exscan, Iexscan, in, out, run.length, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
   if (run.rank != 0) run.check_sum(out, run.length, run.rank);
 }
 
@@ -247,7 +242,7 @@ void add_collective_set(Cases& cases, const std::string& set, Form form) {
 const Topic collectives{[](Cases& cases) {
   add_collective_set(cases, "collective", Form::blocking);
   add_collective_set(cases, "nonblocking", Form::nonblocking);
-  if (has_persistent_forms) add_collective_set(cases, "persistent", Form::persistent);
+  add_collective_set(cases, "persistent", Form::persistent);
 }};
 
 }  // namespace
