@@ -37,7 +37,7 @@ MINIMPI_PUBLIC Payload phantom(std::size_t size);
 
 // What all the teams of one rank share. It outlives them, and its runtime outlives it. Like the
 // runtime, it is used under the progress lock.
-class Workspace final : private Watcher {
+class MINIMPI_PUBLIC Workspace final : private Watcher {
  public:
   // Reads the `coll.*` settings and the rules file, and throws Fault::invalid_setting if they are
   // bad. If there is a rules file, all ranks do this together and compare what they read.
