@@ -27,6 +27,11 @@ Stream::endpoint to_asio(const std::string& address, int port) {
   return asio::ip::tcp::endpoint(asio::ip::make_address(address), static_cast<std::uint16_t>(port));
 }
 
+// Asio's own categories are statics, and this thread may still run while exit() destroys them.
+std::string text_of(std::error_code error) {
+  return error == asio::error::eof ? "it hung up" : std::generic_category().message(error.value());
+}
+
 // One end of a handshake.
 struct Greeting {
   using Step = std::function<void(std::error_code)>;
@@ -161,7 +166,7 @@ class Dialling : public std::enable_shared_from_this<Dialling> {
     if (hung_up && ++attempts_[route].hang_ups <= kMostHangUps) return connect(route);
     if (error == asio::error::operation_aborted) error = asio::error::timed_out;
     const bool refused = error == asio::error::connection_refused;
-    decide(route, refused ? Outcome::refused : Outcome::unreachable, error.message());
+    decide(route, refused ? Outcome::refused : Outcome::unreachable, text_of(error));
   }
 
   void decide(std::size_t route, Outcome outcome, std::string_view detail) {
@@ -198,7 +203,7 @@ class Gate::Listener : public std::enable_shared_from_this<Listener> {
     }
     if (error) {
       fail(Fault::system, "cannot listen on {} (ports {} to {}): {}", where.address, where.port,
-           last_port, error.message());
+           last_port, text_of(error));
     }
   }
 

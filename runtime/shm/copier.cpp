@@ -56,7 +56,7 @@ void Copier::try_next_method(const Payload& from, std::size_t offset, Bytes to) 
   constexpr unsigned kRounds = 3;  // the best of three outlasts an interrupt or a page fault
   constexpr std::int64_t kBytesBetweenTrials = 32 << 20;
   // What streaming costs the reader does not show in the writer's time.
-  constexpr float kStreamingHandicap = 1.5F;
+  constexpr float kStreamingHandicap = 2;
 
   const unsigned methods = from.contiguous() ? 2 : 3;
   const unsigned index = trial_step_ / kRounds;
@@ -75,7 +75,8 @@ void Copier::try_next_method(const Payload& from, std::size_t offset, Bytes to) 
   const auto fastest = std::min_element(best_pace_.begin(), best_pace_.begin() + methods);
   method_ = static_cast<Method>(fastest - best_pace_.begin());
   trial_step_ = 0;
-  bytes_to_trial_ = kBytesBetweenTrials;
+  // Streaming by mistake costs the most, so that choice is looked at again soonest.
+  bytes_to_trial_ = method_ == Method::streamed ? kBytesBetweenTrials / 4 : kBytesBetweenTrials;
 }
 
 }  // namespace minimpi::shm

@@ -30,7 +30,7 @@ class Copier {
   void try_next_method(const Payload& from, std::size_t offset, Bytes to);
 
   Method method_ = Method::direct;
-  std::int64_t bytes_to_trial_ = 1 << 20;
+  std::int64_t bytes_to_trial_ = 4 << 20;  // by when no page is new any more
   unsigned trial_step_ = 0;
   std::array<float, 3> best_pace_{};  // nanoseconds per byte, by method
 };
