@@ -37,10 +37,16 @@ bool is_one_sided(MPI_Op handle) { return handle == MPI_REPLACE || handle == MPI
 // A Reducer passes a few thousand instances at a time, so any Length holds their number.
 template <class Length>
 Op::Function bind_type(void (*function)(void*, void*, Length*, MPI_Datatype*), MPI_Datatype type) {
-  return [function, type](const void* in, void* inout, std::int64_t count) {
+  const auto* derived = datatypes.find(type);
+  const TypeRef kept = derived != nullptr ? (*derived)->type : TypeRef();
+  return [function, type, kept](const void* in, void* inout, std::int64_t count) {
+    // The function may ask about its type even if the program has freed the handle.
+    const bool freed = kept.get() != nullptr && datatypes.find(type) == nullptr;
+    MPI_Datatype live = freed ? publish(kept) : type;
     auto length = static_cast<Length>(count);
-    MPI_Datatype told = type;
+    MPI_Datatype told = live;
     function(const_cast<void*>(in), inout, &length, &told);
+    if (freed) free_datatype(live);
   };
 }
 

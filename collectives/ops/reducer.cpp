@@ -34,7 +34,8 @@ class Instances {
 
   // Uses the payload's own memory, if the instances already lie there as they should.
   bool borrow(const Payload& payload) {
-    if (!payload.contiguous() || !buffer_.contiguous()) return false;
+    // One padded instance is a run too, but a function that assigns it writes the padding.
+    if (!payload.contiguous() || !buffer_.type->contiguous()) return false;
     buffer_.address = displace(payload.data(), -buffer_.type->true_bounds().lower);
     const std::size_t strides = static_cast<std::size_t>(buffer_.type->extent()) | kAlignment;
     return reinterpret_cast<std::uintptr_t>(buffer_.address) % (strides & -strides) == 0;
@@ -44,7 +45,7 @@ class Instances {
     const Bounds footprint = buffer_.footprint();
     const std::int64_t lower = footprint.lower & -std::int64_t{kAlignment};
     scratch_ = std::make_unique_for_overwrite<std::byte[]>(
-        static_cast<std::size_t>(footprint.upper - lower));
+        static_cast<std::size_t>(footprint.upper - lower) + kAlignment);  // and trailing padding
     buffer_.address = displace(scratch_.get(), -lower);
     copy(payload, buffer_.payload());
   }

@@ -2,6 +2,7 @@
 // ranks: 1 2 5
 
 #include <array>
+#include <cmath>
 #include <complex>
 #include <cstdint>
 #include <limits>
@@ -149,8 +150,10 @@ MPI_CASE(a_noncommutative_operation_sees_rank_order) {
   CHECK(op == MPI_OP_NULL);
 }
 
-void add_ints(void* in, void* inout, MPI_Count* count, MPI_Datatype* /*type*/) {
-  MPI_Reduce_local_c(in, inout, *count * 400, MPI_INT, MPI_SUM);
+void add_ints(void* in, void* inout, MPI_Count* count, MPI_Datatype* type) {
+  int bytes = 0;
+  MPI_Type_size(*type, &bytes);
+  MPI_Reduce_local_c(in, inout, *count * bytes / 4, MPI_INT, MPI_SUM);
 }
 
 // An instance is also too long for the shared-memory reductions.
@@ -172,6 +175,33 @@ MPI_CASE(a_request_outlives_its_operation_and_type) {
   }
   MPI_Request_free(&request);
   CHECK(data == std::vector<int>(data.size(), size() * size()));
+}
+
+MPI_CASE(an_operation_may_assign_padded_structs_whole) {
+  struct Padded {
+    double value;
+    int count;
+    int padding;
+  };
+  MPI_Op op = MPI_OP_NULL;
+  MPI_Op_create(
+      [](void* in, void* inout, int* length, MPI_Datatype*) {
+        const auto* left = static_cast<Padded*>(in);
+        auto* right = static_cast<Padded*>(inout);
+        for (int i = 0; i < *length; ++i) {
+          right[i] = {left[i].value + right[i].value, left[i].count + right[i].count, -1};
+        }
+      },
+      1, &op);
+  std::vector<int> counts(size(), 1);
+  counts[0] = 4;
+  const std::vector<Padded> own(size() + 3, {0.1, 1, 0});
+  std::vector<Padded> sums(4);
+  MPI_Reduce_scatter(own.data(), sums.data(), counts.data(), MPI_DOUBLE_INT, op, MPI_COMM_WORLD);
+  for (int i = 0; i < counts[rank()]; ++i) {
+    CHECK(std::abs(sums[i].value - 0.1 * size()) < 1e-12 && sums[i].count == size());
+  }
+  MPI_Op_free(&op);
 }
 
 MPI_CASE(bad_operations_are_refused) {
