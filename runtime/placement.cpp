@@ -60,7 +60,9 @@ os::Descriptor fetch_memory(ServiceThread& service, const Identity& identity, Ra
   }
   const DialResult result = answer.get();
   if (!result.connection) fail(Fault::system, "{}", result.detail);
-  os::Descriptor memory = os::receive_descriptor(result.connection.get());
+  constexpr int kFollowsTheVerdictWithin = 5000;
+  os::Descriptor memory =
+      os::receive_descriptor(result.connection.get(), deadline ? kFollowsTheVerdictWithin : -1);
   if (!memory) fail(Fault::system, "rank {} would not hand its memory over", owner);
   return memory;
 }

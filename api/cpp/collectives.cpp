@@ -85,6 +85,18 @@ class PendingCollective final : public Pending {
   std::optional<Execution> execution_;
 };
 
+// The other members may find nothing wrong with their own arguments, and go ahead. This one would
+// then stay a call behind them for good, so a refusal breaks the group like any other failure.
+template <class Describe>
+auto or_give_up(GroupState& group, Describe describe) {
+  try {
+    return describe();
+  } catch (...) {
+    group.give_up_collective();
+    throw;
+  }
+}
+
 }  // namespace
 }  // namespace embed
 
@@ -99,7 +111,8 @@ void Collectives::perform(const detail::Arguments& arguments, const Limit& limit
   embed::GroupState& group = state();
   const auto hold = group.lock();
   embed::refuse_second_thread(group);
-  const embed::Description description(arguments, group);
+  const auto description =
+      embed::or_give_up(group, [&] { return embed::Description(arguments, group); });
   group.admit(embed::Scope::Kind::collective, limit);
   embed::BlockingCollective(group, limit).perform(description.call());
 }
@@ -108,7 +121,8 @@ Request<> Collectives::launch(const detail::Arguments& arguments, const Limit& l
   embed::GroupState& group = state();
   const auto hold = group.lock();
   embed::refuse_second_thread(group);
-  auto collective = std::make_unique<embed::PendingCollective>(group, arguments);
+  auto collective = embed::or_give_up(
+      group, [&] { return std::make_unique<embed::PendingCollective>(group, arguments); });
   if (const std::exception_ptr refusal = group.refusal(embed::Scope::Kind::collective, limit)) {
     collective->finish(refusal);
   } else {

@@ -20,6 +20,14 @@ bool is_in_place(const Payload& input, const Payload& own_place, const Payload& 
   return false;
 }
 
+// The same for an input and an output of one shape, which need not be contiguous.
+bool is_one_buffer(const Input& input, const Input& output) {
+  const bool same_shape = input.payload.contiguous() || input.type == output.type;
+  if (same_shape && is_same(input.payload, output.payload)) return true;
+  check_apart(input.payload, output.payload);
+  return false;
+}
+
 void check_size(const Input& buffer, std::size_t bytes, std::string_view name) {
   if (buffer.payload.size() == bytes) [[likely]] {
     return;
@@ -81,7 +89,7 @@ Description::Description(const detail::Arguments& arguments, GroupState& group)
         fail(Fault::invalid_count, "{} elements cannot be dealt evenly to {} members",
              call_.send.size() / arguments.send.element_size, size);
       }
-      call_.in_place = is_in_place(call_.send, call_.recv, call_.recv);
+      call_.in_place = is_one_buffer(arguments.send, arguments.recv);
       return;
     case Collective::gatherv:
       if (!is_root) return;
@@ -148,8 +156,7 @@ void Description::describe_reduction(const detail::Arguments& arguments, GroupSt
     describe_shares(arguments, group.comm());
   } else if (call_.kind != Collective::reduce || group.comm().rank() == call_.root) {
     check_size(arguments.recv, call_.send.size(), "the output");
-    call_.in_place = is_same(call_.send, call_.recv) && arguments.send.type == arguments.recv.type;
-    if (!call_.in_place) check_apart(call_.send, call_.recv);
+    call_.in_place = is_one_buffer(arguments.send, arguments.recv);
   } else {
     call_.recv = {};
   }

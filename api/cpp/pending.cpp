@@ -87,7 +87,8 @@ Clock::duration Pending::time_for_roll_call() const {
 }
 
 Clock::time_point Pending::inspect(Clock::time_point now) {
-  if (has_arrived()) return deadline_;
+  // Another thread may yet take what has arrived, so it is looked at again.
+  if (has_arrived()) return std::min(deadline_, now + std::chrono::milliseconds(1));
   if (const std::optional<Cause> obstacle = group_.obstacle(scope_)) {
     fail(*obstacle);
   } else if (stop_.stop_requested()) {

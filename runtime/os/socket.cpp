@@ -129,9 +129,9 @@ void send_descriptor(int socket, const Descriptor& descriptor) {
   ::sendmsg(socket, &message.header, MSG_NOSIGNAL);
 }
 
-Descriptor receive_descriptor(int socket) {
+Descriptor receive_descriptor(int socket, int timeout) {
   pollfd readable{socket, POLLIN, 0};
-  TEMP_FAILURE_RETRY(::poll(&readable, 1, -1));
+  TEMP_FAILURE_RETRY(::poll(&readable, 1, timeout));
   DescriptorMessage message;
   if (::recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC) != 1) return {};
   int number = -1;

@@ -31,10 +31,11 @@ bool all_acknowledged(int socket);
 // still has a kernel that answers.
 bool unanswered_for(int socket, std::chrono::seconds patience);
 
-// Over a Unix socket. Receiving waits, and gives an empty descriptor if the sender hangs up.
+// Over a Unix socket. Receiving gives an empty descriptor if the sender hangs up or the time, in
+// milliseconds, runs out; -1 is no limit.
 bool is_same_user(int socket);
 void send_descriptor(int socket, const Descriptor& descriptor);
-Descriptor receive_descriptor(int socket);
+Descriptor receive_descriptor(int socket, int timeout);
 
 struct InterfaceAddress {
   std::string interface;

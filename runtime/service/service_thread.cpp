@@ -31,6 +31,8 @@ void await_readable(const std::shared_ptr<DescriptorWatch>& watch) {
 
 struct ServiceThread::Loop {
   asio::io_context context{1};
+  // Makes Asio open its descriptors now, when a failure can still be thrown to the caller.
+  asio::steady_timer first_user{context};
   std::thread thread;
 };
 

@@ -299,13 +299,16 @@ TEST_P(Operations, TheProgressThreadSendsWhileTheCallerIsAway) {
   EXPECT_EQ(std::pair(one, two), std::pair(3, 3));
 }
 
-TEST(Arguments, BadOnesAreRefusedAndLeaveTheGroupSound) {
+TEST(Arguments, BadOnesAreRefused) {
   run_threads(2, [](Group& group) {
     Ints three(3);
     Ints four(4);
     std::vector<float> floats(1);
     EXPECT_TRUE(fails(Fault::invalid_rank, "no rank 2", [&] { group.send(1, 2); }));
     EXPECT_TRUE(fails(Fault::invalid_argument, "tag -1", [&] { group.recv(three, 0, -1); }));
+    EXPECT_EQ(group.allreduce_value(1, sum, std::chrono::hours::max()), 2);
+    group.send(1, 1 - group.rank());
+    group.recv(three, 1 - group.rank());  // both have their sum, so the group may break
     EXPECT_TRUE(fails(Fault::invalid_root, "root -1", [&] { group.broadcast(three, -1); }));
     EXPECT_TRUE(fails(Fault::invalid_count, "should have 8", [&] { group.allgather(1, three); }));
     EXPECT_TRUE(fails(Fault::invalid_count, "evenly", [&] { group.alltoall(three, three); }));
@@ -316,8 +319,19 @@ TEST(Arguments, BadOnesAreRefusedAndLeaveTheGroupSound) {
       group.allreduce(std::span(four).first(2), std::span(four).subspan(1, 2), sum);
     }));
     EXPECT_TRUE(fails(Fault::invalid_argument, "moved from", [&] { Group().barrier(); }));
-    EXPECT_EQ(group.allreduce_value(1, sum, std::chrono::hours::max()), 2);
   });
+}
+
+TEST(Arguments, AMistakeAtTheRootAloneNeverLeavesItARoundBehind) {
+  std::vector<Group> groups = join_threads(2);
+  Ints none;
+  Ints two(2);
+  Ints three(3);
+  const int value = 1;
+  const Request<> ahead = groups[1].igather(value, none, 0);
+  EXPECT_TRUE(
+      fails(Fault::invalid_count, "should have 8", [&] { groups[0].gather(value, three, 0); }));
+  EXPECT_THROW(groups[0].gather(value, two, 0, 1min), Error);
 }
 
 }  // namespace

@@ -100,6 +100,27 @@ TEST(Handshake, AResponseIsGoodForOneChallengeOnly) {
   }
 }
 
+TEST(Handshake, NoMutatedChallengeOrVerdictPasses) {
+  const Secret secret = random_secret();
+  std::mt19937 random(7);
+  const auto mutated = [&](auto message) {
+    reinterpret_cast<unsigned char*>(&message)[random() % sizeof message] ^= 1 + random() % 255;
+    return message;
+  };
+  for (int round = 0; round < 500; ++round) {
+    const handshake::Challenge challenge = handshake::challenge();
+    const handshake::Response response = handshake::respond(secret, challenge, 1, 0);
+    EXPECT_FALSE(
+        handshake::is_genuine(secret, response, mutated(handshake::judge(secret, response, true))));
+    try {
+      EXPECT_FALSE(handshake::is_genuine(secret, challenge,
+                                         handshake::respond(secret, mutated(challenge), 1, 0)));
+    } catch (const Error& error) {
+      EXPECT_EQ(error.fault(), Fault::protocol);
+    }
+  }
+}
+
 TEST(Handshake, NamesAVersionMismatch) {
   handshake::Challenge challenge = handshake::challenge();
   challenge.preamble.version = 99;

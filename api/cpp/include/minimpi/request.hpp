@@ -41,7 +41,8 @@ class MINIMPI_PUBLIC AnyRequest {
   std::error_code error() const;
 
   // Hands it to the progress thread. The callback runs once, on any thread or even at once, and
-  // with the group's lock held: it should only wake whoever will go on, and must not throw.
+  // with the group's lock held: it should only wake whoever will go on, and must neither throw
+  // nor own the request or its group.
   void when_done(std::function<void()> callback);
 
  protected:
