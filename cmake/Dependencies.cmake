@@ -12,6 +12,13 @@ find_path(MINIMPI_ASIO_INCLUDE_DIR asio.hpp REQUIRED)
 add_library(minimpi_asio INTERFACE)
 target_include_directories(minimpi_asio SYSTEM INTERFACE ${MINIMPI_ASIO_INCLUDE_DIR})
 target_compile_definitions(minimpi_asio INTERFACE ASIO_STANDALONE ASIO_DISABLE_VISIBILITY)
+# Asio 1.22 does not see that Clang 14 has coroutines.
+target_compile_definitions(minimpi_asio INTERFACE ASIO_HAS_CO_AWAIT=1 ASIO_HAS_STD_COROUTINE=1)
+if(MINIMPI_SANITIZE MATCHES undefined)
+  # Asio's error categories are statics. When a rank exits without finalizing, its service thread may
+  # still copy their addresses after their destructors have run; it never calls them.
+  target_compile_options(minimpi_asio INTERFACE -fno-sanitize=vptr)
+endif()
 
 # Headers only: loading libhwy.so would cost every rank 3.5 ms.
 find_path(MINIMPI_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
