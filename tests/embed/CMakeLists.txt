@@ -26,3 +26,5 @@ foreach(transport shm tcp)
            COMMAND minirun -np 2 --transport ${transport} --timeout 120 --set progress.thread=true
                    --set shm.cross_copy=false $<TARGET_FILE:absent_sender>)
 endforeach()
+# Its deadlines are real time, and it fills both cores by itself.
+set_tests_properties(embed.chaos embed.short_chaos PROPERTIES RUN_SERIAL ON)
