@@ -107,11 +107,12 @@ bool Channel::write_pieces(const Frame& frame, const Payload& body, std::size_t&
 // Short pieces let the two sides work at once; long ones have less overhead. Packing is slower
 // than copying, so it gains from shorter ones.
 std::size_t Channel::piece_size(const Payload& body, bool on_tray) const {
-  const std::size_t shortest = !body.contiguous() ? kShortestPackedPiece
-                               : on_tray          ? 32 << 10
-                                                  : 16 << 10;
+  if (on_tray && body.contiguous() && body.size() <= 32 << 10) return body.size();
   const std::size_t wanted =
-      std::clamp<std::size_t>(std::bit_floor(body.size() / 8), shortest, 64 << 10);
+      body.contiguous()
+          ? std::clamp<std::size_t>(std::bit_floor(body.size() / 16), 16 << 10, 64 << 10)
+          : std::clamp<std::size_t>(std::bit_floor(body.size() / 8), kShortestPackedPiece,
+                                    64 << 10);
   return on_tray ? wanted : std::min<std::size_t>(wanted, (byte_mask_ + 1) / 4);
 }
 
