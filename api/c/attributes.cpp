@@ -13,6 +13,7 @@ namespace {
 
 // One count for every kind of owner, never reused, so a stale or misplaced keyval is an error.
 constinit int last_keyval = kFirstUserHandle;
+constinit std::uint64_t last_serial = 0;
 
 // MPI_COMM_DUP_FN and its like are this number, not functions.
 constexpr std::uintptr_t kCopyTheValue = 1;
@@ -65,46 +66,47 @@ void Attributes<Handle>::free_keyval(int& keyval) {
 }
 
 template <class Handle>
-auto Attributes<Handle>::find(int keyval) const -> const Entry* {
-  for (const Entry& entry : entries_) {
-    if (entry.key->keyval == keyval) return &entry;
-  }
-  return nullptr;
+auto Attributes<Handle>::oldest_first() const -> std::vector<Entry> {
+  std::vector<Entry> entries;
+  entries.reserve(entries_.size());
+  for (const auto& [keyval, entry] : entries_) entries.push_back(entry);
+  std::ranges::sort(entries, {}, &Entry::serial);
+  return entries;
 }
 
 template <class Handle>
 void Attributes<Handle>::set(Handle owner, int keyval, void* value) {
   auto key = Key::listing(keyval).key.lock();
   erase(owner, keyval);
-  entries_.push_back({std::move(key), value});
+  entries_[keyval] = {std::move(key), value, ++last_serial};
 }
 
 template <class Handle>
 bool Attributes<Handle>::get(int keyval, void* value_out) const {
   void*& value = out(static_cast<void**>(value_out), "the attribute");
-  const Entry* entry = find(keyval);
-  if (entry == nullptr) {
+  const auto found = entries_.find(keyval);
+  if (found == entries_.end()) {
     Key::listing(keyval);
     return false;
   }
-  value = entry->value;
+  value = found->second.value;
   return true;
 }
 
 template <class Handle>
 void Attributes<Handle>::erase(Handle owner, int keyval) {
   const auto key = Key::listing(keyval).key.lock();
-  const Entry* entry = find(keyval);
-  if (entry == nullptr) return;
-  run_callback("attribute delete", key->on_delete, owner, keyval, entry->value, key->state);
-  // The callback may have moved or removed the entry.
-  std::erase_if(entries_, [&](const Entry& each) { return each.key == key; });
+  const auto found = entries_.find(keyval);
+  if (found == entries_.end()) return;
+  run_callback("attribute delete", key->on_delete, owner, keyval, found->second.value, key->state);
+  // By its keyval, since the callback may have removed the entry.
+  entries_.erase(keyval);
 }
 
 template <class Handle>
 void Attributes<Handle>::copy_to(Handle owner, Attributes& copy) const {
-  // Callbacks may change the list.
-  for (auto [key, value] : std::vector(entries_)) {
+  if (entries_.empty()) return;
+  for (auto [key, value, serial] : oldest_first()) {
     int keep = key->on_copy != nullptr;
     if (keep && reinterpret_cast<std::uintptr_t>(key->on_copy) != kCopyTheValue) {
       keep = 0;
@@ -112,13 +114,18 @@ void Attributes<Handle>::copy_to(Handle owner, Attributes& copy) const {
       run_callback("attribute copy", key->on_copy, owner, key->keyval, key->state, original, &value,
                    &keep);
     }
-    if (keep) copy.entries_.push_back({std::move(key), value});
+    if (keep) copy.entries_[key->keyval] = {key, value, serial};
   }
 }
 
 template <class Handle>
 void Attributes<Handle>::clear(Handle owner) {
-  while (!entries_.empty()) erase(owner, entries_.back().key->keyval);
+  // Callbacks may set more.
+  while (!entries_.empty()) {
+    for (auto left = oldest_first(); !left.empty(); left.pop_back()) {
+      erase(owner, left.back().key->keyval);
+    }
+  }
 }
 
 template class Attributes<MPI_Comm>;

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <vector>
 
 namespace minimpi::c {
 
-// What a program caches on one MPI_Comm or MPI_Datatype, in the order set. The functions check
+// What a program caches on one MPI_Comm or MPI_Datatype. The functions check
 // their arguments as the MPI calls must. Callbacks may call back in; when one fails, its code is
 // raised and its attribute stays.
 template <class Handle>
@@ -33,11 +35,13 @@ class Attributes {
   struct Entry {
     std::shared_ptr<const Key> key;
     void* value;
+    std::uint64_t serial;  // later ones are greater
   };
 
-  const Entry* find(int keyval) const;
+  // A copy, since callbacks may change the entries.
+  std::vector<Entry> oldest_first() const;
 
-  std::vector<Entry> entries_;
+  std::map<int, Entry> entries_;  // by keyval
 };
 
 }  // namespace minimpi::c

@@ -2,6 +2,7 @@
 
 #include <climits>
 #include <cstdlib>
+#include <numeric>
 
 #include "communicators.hpp"
 
@@ -80,6 +81,17 @@ MPI_CASE(attributes_are_deleted_newest_first_and_callbacks_may_delete_others) {
   MPI_Comm_set_attr(comm, keys[3].keyval, &attribute_values[5]);
   MPI_Comm_free(&comm);
   CHECK_EQ(WatchedKey::deleted, Ints{3, 5, 0, 2, 1});
+}
+
+MPI_CASE(a_hundred_thousand_attributes_keep_the_order_in_which_they_were_set) {
+  const std::vector<WatchedKey> keys(100'000);
+  Ints values(keys.size());
+  std::iota(values.begin(), values.end(), 0);
+  MPI_Comm comm = comm_with_attributes({});
+  for (std::size_t i = keys.size(); i-- > 0;) MPI_Comm_set_attr(comm, keys[i].keyval, &values[i]);
+  CHECK_EQ(attribute_or_minus_one(comm, keys[777].keyval), 777);
+  MPI_Comm_free(&comm);
+  CHECK(WatchedKey::deleted == values);
 }
 
 MPI_CASE(a_failed_callback_fails_the_call) {
