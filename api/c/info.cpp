@@ -14,7 +14,6 @@ namespace minimpi::c {
 namespace {
 
 constinit HandleTable<MPI_Info, std::unique_ptr<Info>> infos;
-constinit const Info* fortran_info = nullptr;
 
 template <class Entries>
 auto entry_for(Entries& info, std::string_view key) {
@@ -99,11 +98,6 @@ std::optional<int> read_value(MPI_Info info, const char* key, char* buffer, MPI_
   return static_cast<int>(value->size());
 }
 
-void set_fortran_info(const Info& info) {
-  if (fortran_info != nullptr) reject(MPI_ERR_ABI, "the Fortran properties are set already");
-  fortran_info = new Info(info);
-}
-
 }  // namespace
 
 std::optional<std::string_view> value_of(const Info& info, std::string_view key) {
@@ -165,13 +159,5 @@ MINIMPI_ENTRY(MPI_Info_get_valuelen, (MPI_Info info, const char* key, int* value
               kNoComm,
               out(valuelen) = read_value(info, key, nullptr, 0, flag).value_or(out(valuelen)))
 MINIMPI_HANDLE_ENTRIES(MPI_Info, MPI_Info, infos)
-
-MINIMPI_ENTRY(MPI_Abi_get_info, (MPI_Info * info), kNoComm,
-              out(info) = publish(Info{{"mpi_aint_size", std::to_string(sizeof(MPI_Aint))},
-                                       {"mpi_count_size", std::to_string(sizeof(MPI_Count))},
-                                       {"mpi_offset_size", std::to_string(sizeof(MPI_Offset))}}))
-MINIMPI_ENTRY(MPI_Abi_get_fortran_info, (MPI_Info * info), kNoComm,
-              out(info) = fortran_info != nullptr ? publish(*fortran_info) : MPI_INFO_NULL)
-MINIMPI_ENTRY(MPI_Abi_set_fortran_info, (MPI_Info info), kNoComm, set_fortran_info(to_info(info)))
 
 }  // namespace minimpi::c
