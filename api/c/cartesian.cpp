@@ -39,7 +39,7 @@ Ref<Comm> create_grid(Comm& parent, const Grid& grid, bool reorder) {
 }
 
 Rank map_to_grid(const Comm& parent, const Grid& grid) {
-  return place_in(parent, grid_order(parent, grid, true));
+  return place_among(grid_order(parent, grid, true), parent.peers.rank());
 }
 
 Ref<Comm> slice_grid(MPI_Comm comm, const int* keep) {

@@ -28,7 +28,7 @@ Ref<Comm> create_graph(Comm& parent, const Graph& graph) {
 }
 
 Rank map_to_graph(const Comm& parent, const Graph& graph) {
-  return place_in(parent, first_ranks(parent, graph.size()));
+  return place_among(first_ranks(parent, graph.size()), parent.peers.rank());
 }
 
 Links to_links(const int* peers, const int* weights, MPI_Count count, const char* name) {

@@ -89,11 +89,15 @@ MPI_Group publish(Group group) {
   return group.ranks().empty() ? MPI_GROUP_EMPTY : groups.insert(std::move(group));
 }
 
+Rank place_among(std::span<const Rank> ranks, Rank rank) {
+  const auto found = std::ranges::find(ranks, rank);
+  return found == ranks.end() ? MPI_UNDEFINED : static_cast<Rank>(found - ranks.begin());
+}
+
 Rank own_rank_in(std::span<const Rank> members) {
   if (members.empty()) return MPI_UNDEFINED;
   if (process.runtime == nullptr) reject_outside_init();
-  const auto own = std::ranges::find(members, process.runtime->world().rank());
-  return own == members.end() ? MPI_UNDEFINED : static_cast<Rank>(own - members.begin());
+  return place_among(members, process.runtime->world().rank());
 }
 
 MemberIndex::MemberIndex(std::span<const Rank> members)

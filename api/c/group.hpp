@@ -25,7 +25,9 @@ inline Members to_members(std::vector<Rank> job_ranks) {
   return std::make_shared<const std::vector<Rank>>(std::move(job_ranks));
 }
 
-// This process's place among the members, or MPI_UNDEFINED.
+// Where a rank stands in a list, or MPI_UNDEFINED.
+Rank place_among(std::span<const Rank> ranks, Rank rank);
+// The same for this process, among ranks of the job.
 Rank own_rank_in(std::span<const Rank> members);
 
 // Finds the place of any rank of the job among some members, in constant time.

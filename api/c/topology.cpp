@@ -1,6 +1,5 @@
 #include "api/c/topology.hpp"
 
-#include <algorithm>
 #include <numeric>
 
 #include "api/c/entry.hpp"
@@ -26,15 +25,10 @@ std::vector<Rank> first_ranks(const Comm& parent, Rank count) {
   return ranks;
 }
 
-Rank place_in(const Comm& parent, std::span<const Rank> order) {
-  const auto own = std::ranges::find(order, parent.peers.rank());
-  return own == order.end() ? MPI_UNDEFINED : static_cast<Rank>(own - order.begin());
-}
-
 // Ranks may give different orders, which are then disjoint.
 Ref<Comm> arranged(Comm& parent, std::span<const Rank> order) {
   const ContextId family = parent.next_context();
-  if (place_in(parent, order) == MPI_UNDEFINED) return {};
+  if (place_among(order, parent.peers.rank()) == MPI_UNDEFINED) return {};
   return make_child(parent, parent.peers.view(order, derive_context(family, order.front())));
 }
 

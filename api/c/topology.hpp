@@ -43,6 +43,5 @@ void write_list(const List& list, int* array, int capacity, const char* name,
 std::vector<Rank> first_ranks(const Comm& parent, Rank count);
 // The parent's ranks in `order`, without any message. Null for a rank that is left out.
 Ref<Comm> arranged(Comm& parent, std::span<const Rank> order);
-Rank place_in(const Comm& parent, std::span<const Rank> order);
 
 }  // namespace minimpi::c
