@@ -24,13 +24,12 @@ TypeBlocks select_cells(const Selection& taken, const Datatype& cell) {
   const std::int64_t unit = cell.extent();
   if (taken.rest == 0) {
     return {Integers::progression(taken.blocks, taken.length),
-            Integers::progression(taken.blocks, taken.start, taken.stride),
-            unit,
-            {TypeRef(cell)}};
+            Integers::progression(taken.blocks, taken.start, taken.stride), unit, TypeRef(cell)};
   }
   return {{1, taken.rest},
           {taken.start, taken.start + taken.blocks * taken.stride},
           unit,
+          {},
           {make_vector(taken.blocks, taken.length, taken.stride, cell), TypeRef(cell)}};
 }
 
@@ -46,9 +45,9 @@ TypeRef derive_array(Combiner combiner, std::vector<std::int64_t> arguments,
   };
   TypeRef cell(old);
   for (const Selection& taken : std::span(dimensions).first(dimensions.size() - 1)) {
-    cell = add_dimension({combiner, {}, {}}, taken, *cell);
+    cell = add_dimension({combiner}, taken, *cell);
   }
-  return add_dimension({combiner, std::move(arguments), TypeRef(old)}, dimensions.back(), *cell);
+  return add_dimension({combiner, TypeRef(old), std::move(arguments)}, dimensions.back(), *cell);
 }
 
 void check_array_size(std::size_t dimension, std::int64_t size) {

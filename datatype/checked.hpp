@@ -7,7 +7,8 @@
 // Arithmetic on the sizes and displacements that users give.
 namespace minimpi::checked {
 
-[[noreturn]] inline void overflow(std::int64_t left, char operation, std::int64_t right) {
+[[noreturn, gnu::cold, gnu::noinline]] inline void overflow(std::int64_t left, char operation,
+                                                            std::int64_t right) {
   fail(Fault::invalid_count, "the datatype is too large: {} {} {} overflows 63 bits", left,
        operation, right);
 }

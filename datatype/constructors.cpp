@@ -19,25 +19,24 @@ void check_one_per_block(const Integers& lengths, std::int64_t size, std::string
   }
 }
 
-TypeRef derive_listed(Combiner combiner, std::vector<std::int64_t> arguments, Integers lengths,
-                      Integers displacements, std::int64_t unit, const Datatype& old) {
+TypeRef derive_listed(Combiner combiner, Integers&& lengths, Integers&& displacements,
+                      std::int64_t unit, const Datatype& old) {
   check_one_per_block(lengths, displacements.size(), "displacements");
-  return derive({combiner, std::move(arguments), TypeRef(old)},
-                {std::move(lengths), std::move(displacements), unit, {TypeRef(old)}});
+  return derive({combiner, TypeRef(old)},
+                {std::move(lengths), std::move(displacements), unit, TypeRef(old)});
 }
 
 TypeRef derive_strided(Combiner combiner, std::int64_t count, std::int64_t length,
                        std::int64_t stride, std::int64_t unit, const Datatype& old) {
   check_block_count(count);
-  return derive_listed(combiner, {count, length, stride}, Integers::progression(count, length),
+  return derive_listed(combiner, Integers::progression(count, length),
                        Integers::progression(count, 0, stride), unit, old);
 }
 
-TypeRef derive_equal_blocks(Combiner combiner, std::int64_t length, Integers displacements,
+TypeRef derive_equal_blocks(Combiner combiner, std::int64_t length, Integers&& displacements,
                             std::int64_t unit, const Datatype& old) {
-  const std::int64_t count = displacements.size();
-  return derive_listed(combiner, {count, length}, Integers::progression(count, length),
-                       std::move(displacements), unit, old);
+  Integers lengths = Integers::progression(displacements.size(), length);
+  return derive_listed(combiner, std::move(lengths), std::move(displacements), unit, old);
 }
 
 struct FortranReal {
@@ -64,7 +63,7 @@ const FortranReal& select_real_kind(int precision, int range) {
 }
 
 TypeRef derive_f90(Combiner combiner, std::vector<std::int64_t> arguments, Predefined element) {
-  TypeRef type = derive({combiner, std::move(arguments), {}}, single_block(predefined(element)));
+  TypeRef type = derive({combiner, {}, std::move(arguments)}, single_block(predefined(element)));
   type->commit();
   return type;
 }
@@ -73,7 +72,7 @@ TypeRef derive_f90(Combiner combiner, std::vector<std::int64_t> arguments, Prede
 
 TypeRef make_contiguous(std::int64_t count, const Datatype& old) {
   check_block_count(count);
-  return derive({Combiner::contiguous, {count}, TypeRef(old)}, single_block(old, count));
+  return derive({Combiner::contiguous, TypeRef(old)}, single_block(old, count));
 }
 
 TypeRef make_vector(std::int64_t count, std::int64_t length, std::int64_t stride,
@@ -87,15 +86,12 @@ TypeRef make_hvector(std::int64_t count, std::int64_t length, std::int64_t strid
 }
 
 TypeRef make_indexed(Integers lengths, Integers displacements, const Datatype& old) {
-  const std::int64_t count = lengths.size();
-  return derive_listed(Combiner::indexed, {count}, std::move(lengths), std::move(displacements),
+  return derive_listed(Combiner::indexed, std::move(lengths), std::move(displacements),
                        old.extent(), old);
 }
 
 TypeRef make_hindexed(Integers lengths, Integers displacements, const Datatype& old) {
-  const std::int64_t count = lengths.size();
-  return derive_listed(Combiner::hindexed, {count}, std::move(lengths), std::move(displacements), 1,
-                       old);
+  return derive_listed(Combiner::hindexed, std::move(lengths), std::move(displacements), 1, old);
 }
 
 TypeRef make_indexed_block(std::int64_t length, Integers displacements, const Datatype& old) {
@@ -110,21 +106,23 @@ TypeRef make_hindexed_block(std::int64_t length, Integers displacements, const D
 TypeRef make_struct(Integers lengths, Integers displacements, std::vector<TypeRef> types) {
   check_one_per_block(lengths, displacements.size(), "displacements");
   check_one_per_block(lengths, std::ssize(types), "types");
-  if (std::ranges::adjacent_find(types, std::not_equal_to{}, &TypeRef::get) == types.end()) {
-    types.resize(std::min<std::size_t>(types.size(), 1));
+  TypeBlocks blocks{std::move(lengths), std::move(displacements), 1, {}};
+  if (!types.empty() &&
+      std::ranges::adjacent_find(types, std::not_equal_to{}, &TypeRef::get) == types.end()) {
+    blocks.common_type = types.front();
+  } else {
+    blocks.types = std::move(types);
   }
-  Recipe recipe{Combiner::structure, {lengths.size()}, {}};
-  return derive(std::move(recipe),
-                {std::move(lengths), std::move(displacements), 1, std::move(types)});
+  return derive({Combiner::structure}, std::move(blocks));
 }
 
 TypeRef make_resized(const Datatype& old, std::int64_t lower_bound, std::int64_t extent) {
-  return derive({Combiner::resized, {lower_bound, extent}, TypeRef(old)}, single_block(old),
+  return derive({Combiner::resized, TypeRef(old)}, single_block(old),
                 Bounds{lower_bound, checked::add(lower_bound, extent)});
 }
 
 TypeRef make_dup(const Datatype& old) {
-  TypeRef type = derive({Combiner::dup, {}, TypeRef(old)}, single_block(old));
+  TypeRef type = derive({Combiner::dup, TypeRef(old)}, single_block(old));
   if (old.committed()) type->commit();
   return type;
 }

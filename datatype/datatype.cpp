@@ -4,16 +4,36 @@
 #include "runtime/error.hpp"
 
 namespace minimpi {
+namespace {
+
+const Plan& predefined_plan(Predefined name) {
+  // Never destroyed, since a program may still communicate while it exits.
+  static const auto* const plans = [] {
+    auto* all = new std::array<std::optional<Plan>, kPredefinedCount>;
+    for (std::size_t i = 0; i < kPredefinedCount; ++i) (*all)[i].emplace(kPredefinedTypes[i]);
+    return all;
+  }();
+  return *(*plans)[static_cast<std::size_t>(name)];
+}
+
+const Layout& derived_plan(Derivation& made) {
+  if (made.recipe.combiner == Combiner::dup) return made.recipe.original->layout();
+  const std::lock_guard lock(made.compiling);
+  return made.plan ? *made.plan : made.plan.emplace(made.type);
+}
+
+}  // namespace
 
 void Datatype::commit() const {
-  if (is_predefined()) return;
-  const std::lock_guard lock(derivation_->committing);
   if (committed()) return;
-  const Recipe& recipe = derivation_->recipe;
-  const bool shares_plan = recipe.combiner == Combiner::dup && recipe.original->committed();
-  Datatype& self = derivation_->type;
-  self.layout_ = shares_plan ? &recipe.original->layout() : &derivation_->plan.emplace(*this);
-  self.count_limit_ = count_limit(measures_);
+  derivation_->type.count_limit_.store(count_limit(measures_), std::memory_order_relaxed);
+}
+
+const Layout& Datatype::find_layout() const {
+  if (is_predefined()) return predefined_plan(name());
+  const Layout& plan = derived_plan(*derivation_);
+  derivation_->type.layout_.store(&plan, std::memory_order_release);
+  return plan;
 }
 
 void Datatype::refuse_count(std::int64_t count) const {
@@ -30,22 +50,6 @@ void TypeRef::retain() const {
 void TypeRef::release() const {
   Derivation* derivation = type_->derivation_;
   if (derivation->references.fetch_sub(1, std::memory_order_acq_rel) == 1) delete derivation;
-}
-
-const Plan& plan_of(const Datatype& type) {
-  const Datatype* owner = &type;
-  while (!owner->is_predefined() && !owner->derivation().plan) {
-    owner = owner->derivation().recipe.original.get();
-  }
-  if (!owner->is_predefined()) return *owner->derivation().plan;
-
-  // Never destroyed, since a program may still communicate while it exits.
-  static const auto* const predefined_plans = [] {
-    auto* plans = new std::array<std::optional<Plan>, kPredefinedCount>;
-    for (std::size_t i = 0; i < kPredefinedCount; ++i) (*plans)[i].emplace(kPredefinedTypes[i]);
-    return plans;
-  }();
-  return *(*predefined_plans)[static_cast<std::size_t>(owner->name())];
 }
 
 }  // namespace minimpi

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -62,11 +63,11 @@ constexpr std::uint64_t count_limit(const Measures& type) {
 struct Derivation;
 
 // Where the elements of a message lie in memory. A predefined type lives for ever, and a derived
-// one (constructors.hpp) as long as a TypeRef names it. Only committing changes a type.
+// one (constructors.hpp) as long as a TypeRef names it. Threads may share it.
 class Datatype {
  public:
-  constexpr Datatype(const Measures& measures, const Layout& layout)
-      : count_limit_(count_limit(measures)), layout_(&layout), measures_(measures) {}
+  constexpr explicit Datatype(const Measures& measures)
+      : count_limit_(count_limit(measures)), measures_(measures) {}
   Datatype(const Measures& measures, Derivation& derivation)
       : derivation_(&derivation), measures_(measures) {}
   Datatype(const Datatype&) = delete;
@@ -93,25 +94,32 @@ class Datatype {
   // How a derived type was made.
   const Derivation& derivation() const { return *derivation_; }
 
-  // Compiles the plan that moves its data. Doing so again changes nothing.
+  // Lets buffers use the type. Doing so again changes nothing.
   void commit() const;
-  bool committed() const { return layout_ != nullptr; }
-  // Of any number of instances, once committed.
-  const Layout& layout() const { return *layout_; }
+  bool committed() const { return count_limit_.load(std::memory_order_relaxed) != 0; }
+  // The plan that moves any number of instances. It is compiled when first asked for, since many
+  // types are contiguous or only serve to make others.
+  const Layout& layout() const {
+    const Layout* known = layout_.load(std::memory_order_acquire);
+    return known != nullptr ? *known : find_layout();
+  }
 
   // Throws unless the type is committed and `count` is neither negative nor overflowing.
   void check_count(std::int64_t count) const {
-    if (static_cast<std::uint64_t>(count) >= count_limit_) [[unlikely]]
+    if (static_cast<std::uint64_t>(count) >= count_limit_.load(std::memory_order_relaxed))
+        [[unlikely]] {
       refuse_count(count);
+    }
   }
 
  private:
   friend class TypeRef;
 
   [[noreturn]] void refuse_count(std::int64_t count) const;
+  const Layout& find_layout() const;
 
-  std::uint64_t count_limit_ = 0;
-  const Layout* layout_ = nullptr;
+  std::atomic<std::uint64_t> count_limit_ = 0;  // until it is committed
+  std::atomic<const Layout*> layout_ = nullptr;
   Derivation* derivation_ = nullptr;
   Measures measures_;
 };

@@ -10,21 +10,21 @@ class Hull {
  public:
   void include(const Bounds& part) {
     bounds_ = {std::min(bounds_.lower, part.lower), std::max(bounds_.upper, part.upper)};
-    empty_ = false;
   }
-  bool empty() const { return empty_; }
-  Bounds bounds() const { return empty_ ? Bounds{} : bounds_; }
+  bool empty() const { return bounds_.lower == kNothing.lower && bounds_.upper == kNothing.upper; }
+  Bounds bounds() const { return empty() ? Bounds{} : bounds_; }
 
  private:
-  Bounds bounds_{std::numeric_limits<std::int64_t>::max(),
-                 std::numeric_limits<std::int64_t>::min()};
-  bool empty_ = true;
+  static constexpr Bounds kNothing{std::numeric_limits<std::int64_t>::max(),
+                                   std::numeric_limits<std::int64_t>::min()};
+
+  Bounds bounds_ = kNothing;
 };
 
 // The least and greatest of `count` places, `stride` apart, from `first`.
 Bounds places_of(std::int64_t first, std::int64_t count, std::int64_t stride) {
   const std::int64_t last = checked::add(first, checked::multiply(count - 1, stride));
-  return {std::min(first, last), std::max(first, last)};
+  return stride < 0 ? Bounds{last, first} : Bounds{first, last};
 }
 
 // What instances with these bounds cover when the least and greatest lie at `places`.
@@ -77,25 +77,38 @@ class Surveyor {
   Hull planted_;
 };
 
+std::int64_t checked_length(std::int64_t length) {
+  if (length < 0)
+    fail(Fault::invalid_argument, "block length {} is negative", std::int64_t{length});
+  return length;
+}
+
 // Adds the blocks from `first` up to `end`, which have one type.
 void survey_blocks(Surveyor& surveyor, const TypeBlocks& blocks, std::int64_t first,
                    std::int64_t end) {
   const Datatype& type = blocks.type(first);
+  const std::int64_t unit = blocks.unit;
+  const std::int64_t extent = type.extent();
   Hull places;
   std::int64_t instances = 0;
   const auto include = [&](std::int64_t length, std::int64_t displacement) {
     if (length == 0) return;
-    places.include(places_of(checked::multiply(displacement, blocks.unit), length, type.extent()));
+    places.include(places_of(checked::multiply(displacement, unit), length, extent));
   };
 
-  if (blocks.alike() && end > first) {
-    include(blocks.lengths[first], blocks.displacements.least());
-    include(blocks.lengths[first], blocks.displacements.greatest());
-    instances = checked::multiply(end - first, blocks.lengths[first]);
+  if (blocks.alike()) {
+    const std::int64_t length = checked_length(blocks.lengths[first]);
+    instances = checked::multiply(end - first, length);
+    if (instances != 0) {
+      const auto [least, greatest] = blocks.displacements.extremes();
+      include(length, least);
+      include(length, greatest);
+    }
   } else {
     for (std::int64_t block = first; block < end; ++block) {
-      include(blocks.lengths[block], blocks.displacements[block]);
-      instances = checked::add(instances, blocks.lengths[block]);
+      const std::int64_t length = checked_length(blocks.lengths[block]);
+      include(length, blocks.displacements[block]);
+      instances = checked::add(instances, length);
     }
   }
   surveyor.add(type.measures(), instances, places.bounds());
@@ -119,11 +132,8 @@ bool forms_one_run(const TypeBlocks& blocks) {
 }
 
 Measures measure_blocks(const TypeBlocks& blocks, const std::optional<Bounds>& bounds) {
-  if (blocks.lengths.least() < 0) {
-    fail(Fault::invalid_argument, "block length {} is negative", blocks.lengths.least());
-  }
   Surveyor surveyor;
-  if (blocks.types.size() == 1) {
+  if (blocks.have_one_type()) {
     survey_blocks(surveyor, blocks, 0, blocks.count());
   } else {
     for (std::int64_t i = 0; i < blocks.count(); ++i) survey_blocks(surveyor, blocks, i, i + 1);
@@ -139,7 +149,7 @@ Measures measure_blocks(const TypeBlocks& blocks, const std::optional<Bounds>& b
 
 }  // namespace
 
-TypeRef derive(Recipe recipe, TypeBlocks blocks, std::optional<Bounds> bounds) {
+TypeRef derive(Recipe&& recipe, TypeBlocks&& blocks, const std::optional<Bounds>& bounds) {
   const Measures measures = measure_blocks(blocks, bounds);
   if (measures.depth > kMaxTypeDepth) {
     fail(Fault::invalid_type, "the datatype is nested more than {} levels deep", kMaxTypeDepth);
@@ -148,8 +158,8 @@ TypeRef derive(Recipe recipe, TypeBlocks blocks, std::optional<Bounds> bounds) {
 }
 
 TypeBlocks single_block(const Datatype& type, std::int64_t length, std::int64_t displacement) {
-  return {
-      Integers::progression(1, length), Integers::progression(1, displacement), 1, {TypeRef(type)}};
+  return {Integers::progression(1, length), Integers::progression(1, displacement), 1,
+          TypeRef(type)};
 }
 
 }  // namespace minimpi

@@ -11,7 +11,8 @@
 
 namespace minimpi {
 
-// Walks of a type recurse. Each dimension of an array is a level; of a distributed one, two.
+// Walks of a type recurse. Each dimension of an array is a level, or two if it ends in a short
+// block.
 inline constexpr int kMaxTypeDepth = 4096;
 
 // The one form that every constructor comes down to: block i is lengths[i] instances of type(i),
@@ -19,15 +20,17 @@ inline constexpr int kMaxTypeDepth = 4096;
 struct TypeBlocks {
   std::int64_t count() const { return lengths.size(); }
   const Datatype& type(std::int64_t block) const {
-    return *types[types.size() == 1 ? 0 : static_cast<std::size_t>(block)];
+    return have_one_type() ? *common_type : *types[static_cast<std::size_t>(block)];
   }
+  bool have_one_type() const { return common_type.get() != nullptr; }
   // Whether the blocks differ only in where they are.
-  bool alike() const { return types.size() == 1 && lengths.is_constant(); }
+  bool alike() const { return have_one_type() && lengths.is_constant(); }
 
   Integers lengths;
   Integers displacements;
   std::int64_t unit = 1;
-  std::vector<TypeRef> types;  // one for all blocks, or one each
+  TypeRef common_type;
+  std::vector<TypeRef> types = {};  // one for each block, unless they have a common one
 };
 
 enum class Combiner : std::uint8_t {
@@ -51,30 +54,31 @@ enum class Combiner : std::uint8_t {
 // Stands among the arguments of a darray for a block length that was left to the library.
 inline constexpr std::int64_t kDefaultBlock = std::numeric_limits<std::int64_t>::min();
 
-// The call that made a type, less the lists that its TypeBlocks hold.
+// The call that made a type, as far as its TypeBlocks and bounds do not tell.
 struct Recipe {
   Combiner combiner;
-  std::vector<std::int64_t> arguments;  // in the order of MPI's constructor
-  TypeRef original;                     // none for a struct
+  TypeRef original = {};  // none for a struct or a Fortran 90 type
+  // Of an array or a Fortran 90 type, in the order of MPI's constructor.
+  std::vector<std::int64_t> arguments = {};
 };
 
 // A derived type, and all that it owns.
 struct Derivation {
-  Derivation(Recipe from, TypeBlocks made_of, const Measures& measures)
+  Derivation(Recipe&& from, TypeBlocks&& made_of, const Measures& measures)
       : type(measures, *this), recipe(std::move(from)), blocks(std::move(made_of)) {}
 
   Datatype type;
   const Recipe recipe;
   const TypeBlocks blocks;
   std::optional<Plan> plan;
-  std::mutex committing;
+  std::mutex compiling;
   std::atomic<std::int64_t> references{0};
   // MPI decodes a type differently when its constructor took 64-bit counts.
   mutable bool large_counts = false;
 };
 
 // Measures the blocks and makes them a type. `bounds` overrides the bounds that they would give.
-TypeRef derive(Recipe recipe, TypeBlocks blocks, std::optional<Bounds> bounds = {});
+TypeRef derive(Recipe&& recipe, TypeBlocks&& blocks, const std::optional<Bounds>& bounds = {});
 
 // One block of `length` instances.
 TypeBlocks single_block(const Datatype& type, std::int64_t length = 1,

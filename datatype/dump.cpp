@@ -43,7 +43,8 @@ class Outline {
     if (!line(depth,
               fmt::format("{}, extent {}: {}", kCombinerNames[combiner], type.extent(), places)))
       return;
-    for (std::int64_t i = 0; i < std::min(std::ssize(blocks.types), kMostItemsShown); ++i) {
+    const std::int64_t types = blocks.have_one_type() ? 1 : blocks.count();
+    for (std::int64_t i = 0; i < std::min(types, kMostItemsShown); ++i) {
       add_type(blocks.type(i), depth + 1);
     }
   }

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "datatype/datatype.hpp"
-#include "datatype/plan/plan.hpp"
 
 namespace minimpi {
 namespace {
@@ -148,30 +147,11 @@ constexpr Measures measure_predefined(const PredefinedFacts& facts) {
   return type;
 }
 
-// Lets the table of types be a constant. Only padded pairs come here, and most programs have none.
-class DeferredLayout final : public Layout {
- public:
-  constexpr explicit DeferredLayout(Predefined id) : id_(id) {}
-
-  void pack(const std::byte* base, std::size_t offset, Bytes out) const override {
-    plan_of(predefined(id_)).pack(base, offset, out);
-  }
-  void unpack(std::byte* base, std::size_t offset, ConstBytes in) const override {
-    plan_of(predefined(id_)).unpack(base, offset, in);
-  }
-
- private:
-  Predefined id_;
-};
-
-template <std::size_t I>
-constexpr DeferredLayout kDeferredLayout{kFacts[I].id};
-
 }  // namespace
 
 constinit const std::array<Datatype, kPredefinedCount> kPredefinedTypes =
     []<std::size_t... I>(std::index_sequence<I...>) {
-  return std::array{Datatype(measure_predefined(kFacts[I]), kDeferredLayout<I>)...};
+  return std::array{Datatype(measure_predefined(kFacts[I]))...};
 }
 (std::make_index_sequence<kPredefinedCount>{});
 

@@ -28,7 +28,7 @@ std::optional<std::int64_t> convert_measure(const Datatype& outer, std::int64_t 
   while (amount != 0 && !type->is_predefined()) {
     const TypeBlocks& blocks = type->derivation().blocks;
     std::int64_t block = 0;
-    if (blocks.types.size() == 1) {
+    if (blocks.have_one_type()) {
       stops_in(blocks.type(0), kAnyCount);
     } else {
       while (!stops_in(blocks.type(block), blocks.lengths[block])) ++block;

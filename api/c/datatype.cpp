@@ -85,18 +85,13 @@ bool is_f90(const Datatype& type) {
   return type.derivation().recipe.combiner >= Combiner::f90_integer;
 }
 
-MPI_Datatype insert_type(TypeRef type, bool permanent) {
-  return datatypes.insert(
-      std::make_unique<TypeObject>(TypeObject{std::move(type), {}, {}, permanent}));
-}
-
 // Equal arguments must give the same handle.
 MPI_Datatype publish_f90(TypeRef type) {
   static auto& handles =
       *new std::map<std::pair<Combiner, std::vector<std::int64_t>>, MPI_Datatype>;
   const Recipe& recipe = type->derivation().recipe;
   MPI_Datatype& handle = handles[{recipe.combiner, recipe.arguments}];
-  if (handle == nullptr) handle = insert_type(std::move(type), true);
+  if (handle == nullptr) handle = datatypes.insert({std::move(type), nullptr});
   return handle;
 }
 
@@ -118,13 +113,17 @@ void check_low_address(const void* address, MPI_Count count, const Datatype& typ
   }
 }
 
-TypeObject& to_type_object(MPI_Datatype handle) {
+TypeNotes& notes_of(MPI_Datatype handle) {
   const Datatype& type = to_datatype(handle);
-  if (!type.is_predefined()) return *datatypes.at(handle);
+  if (!type.is_predefined()) {
+    std::unique_ptr<TypeNotes>& notes = datatypes.at(handle).notes;
+    if (!notes) notes = std::make_unique<TypeNotes>();
+    return *notes;
+  }
   // Never destroyed, because programs call MPI from exit handlers.
-  static auto& objects = *new std::map<Predefined, TypeObject>;
-  const auto [place, is_new] = objects.try_emplace(type.name());
-  if (is_new) place->second = {TypeRef(type), std::string(facts_of(type.name()).name), {}, true};
+  static auto& of_predefined = *new std::map<Predefined, TypeNotes>;
+  const auto [place, is_new] = of_predefined.try_emplace(type.name());
+  if (is_new) place->second.name = facts_of(type.name()).name;
   return place->second;
 }
 
@@ -133,13 +132,16 @@ MPI_Datatype publish(TypeRef type) {
     const auto named = [&](const auto& row) { return row.second == type->name(); };
     return handle_from<MPI_Datatype>(std::ranges::find_if(kTypeHandles, named)->first);
   }
-  return is_f90(*type) ? publish_f90(std::move(type)) : insert_type(std::move(type), false);
+  return is_f90(*type) ? publish_f90(std::move(type))
+                       : datatypes.insert({std::move(type), nullptr});
 }
 
 void free_datatype(MPI_Datatype& handle) {
-  TypeObject& object = to_type_object(handle);
-  if (object.permanent) reject(MPI_ERR_TYPE, "a predefined datatype cannot be freed");
-  object.attributes.clear(handle);
+  const Datatype& type = to_datatype(handle);
+  if (type.is_predefined() || is_f90(type)) {
+    reject(MPI_ERR_TYPE, "a predefined datatype cannot be freed");
+  }
+  if (TypeNotes* notes = datatypes.at(handle).notes.get()) notes->attributes.clear(handle);
   datatypes.erase(handle);
   handle = MPI_DATATYPE_NULL;
 }

@@ -9,15 +9,19 @@
 
 namespace minimpi::c {
 
-// What an MPI_Datatype names. Operations hold a TypeRef, so they outlive the handle.
-struct TypeObject {
-  TypeRef type;
+// What a program can attach to a datatype's handle.
+struct TypeNotes {
   std::string name;
   Attributes<MPI_Datatype> attributes;
-  bool permanent = false;  // the program may not free it
 };
 
-inline constinit HandleTable<MPI_Datatype, std::unique_ptr<TypeObject>> datatypes;
+// What a derived type's handle names. Operations hold a TypeRef, so they outlive the handle.
+struct TypeObject {
+  TypeRef type;
+  std::unique_ptr<TypeNotes> notes;  // null until they are asked for
+};
+
+inline constinit HandleTable<MPI_Datatype, TypeObject> datatypes;
 
 // Predefined handles count up from MPI_DATATYPE_NULL, with holes.
 inline constexpr std::uintptr_t kFirstTypeHandle = kind_of(MPI_Datatype{}).null;
@@ -28,7 +32,7 @@ inline const Datatype& to_datatype(MPI_Datatype handle) {
   if (index < kTypesByHandle.size() && kTypesByHandle[index] != nullptr) [[likely]] {
     return *kTypesByHandle[index];
   }
-  return *datatypes.at(handle)->type;
+  return *datatypes.at(handle).type;
 }
 
 // Nothing is mapped below this address, where MPI_BOTTOM and MPI_IN_PLACE lie.
@@ -51,8 +55,8 @@ inline Payload to_payload(const void* address, MPI_Count count, MPI_Datatype han
   return to_buffer(address, count, handle).payload();
 }
 
-// Predefined types get theirs when first asked.
-TypeObject& to_type_object(MPI_Datatype handle);
+// The reference holds until the handle is freed.
+TypeNotes& notes_of(MPI_Datatype handle);
 
 // A handle for the program: the only one of a predefined or Fortran 90 type, or else a new one.
 MPI_Datatype publish(TypeRef type);

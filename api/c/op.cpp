@@ -38,7 +38,7 @@ bool is_one_sided(MPI_Op handle) { return handle == MPI_REPLACE || handle == MPI
 template <class Length>
 Op::Function bind_type(void (*function)(void*, void*, Length*, MPI_Datatype*), MPI_Datatype type) {
   const auto* derived = datatypes.find(type);
-  const TypeRef kept = derived != nullptr ? (*derived)->type : TypeRef();
+  const TypeRef kept = derived != nullptr ? derived->type : TypeRef();
   return [function, type, kept](const void* in, void* inout, std::int64_t count) {
     // The function may ask about its type even if the program has freed the handle.
     const bool freed = kept.get() != nullptr && datatypes.find(type) == nullptr;

@@ -107,9 +107,11 @@ class TypeCompiler {
     // Fusing gives runs of many sizes, which pays only when it leaves few of them.
     if (block.node->form == Node::Form::run) {
       const auto size = static_cast<std::int64_t>(block.node->size);
-      std::int64_t fused = 1;
-      for (std::int64_t i = 1; i < count; ++i) fused += offset_at(i) - offset_at(i - 1) != size;
-      if (fused <= count / 4) return std::nullopt;
+      std::int64_t runs = 1;
+      for (std::int64_t i = 1; i < count && runs <= count / 4; ++i) {
+        runs += offset_at(i) - offset_at(i - 1) != size;
+      }
+      if (runs <= count / 4) return std::nullopt;
     }
     return arrange_copies(factory_, block, count, offset_at);
   }

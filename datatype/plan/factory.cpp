@@ -14,14 +14,14 @@ constexpr std::size_t kLeastMoves = 16;
 constexpr auto kWindowWidth = static_cast<std::int64_t>(Permutation::kWidth);
 
 // The runs of a node that is a record, in packing order.
-std::vector<Field> fields_of(const Node& record, const Kernels& kernels) {
-  std::vector<Field> fields;
-  fields.reserve(record.run_count);
-  for (std::size_t position = 0; position < record.size; position += fields.back().size) {
+std::span<const Field> list_fields(const Node& record, const Kernels& kernels,
+                                   std::span<Field> room) {
+  std::size_t count = 0;
+  for (std::size_t position = 0; position < record.size; position += room[count++].size) {
     const Segment run = record.locate(position);
-    fields.push_back({run, &kernels.for_size(run.size)});
+    room[count] = {run, &kernels.for_size(run.size)};
   }
-  return fields;
+  return room.first(count);
 }
 
 // The memory that some runs reach over, and their bytes.
@@ -104,12 +104,7 @@ void add_windows(Node& repeat, std::span<const Field> record) {
 }  // namespace
 
 Node& NodeFactory::make(Node::Form form, std::size_t size, std::size_t run_count) {
-  Node& node = nodes_.emplace_front();
-  node.form = form;
-  node.size = size;
-  node.run_count = run_count;
-  node.kernels = &kernels_;
-  return node;
+  return nodes_.emplace_front(form, size, run_count, kernels_);
 }
 
 Node& NodeFactory::make_copies(Node::Form form, const Node& child, std::size_t count) {
@@ -181,9 +176,11 @@ void NodeFactory::add_shortcuts() {
     if (child == nullptr || child->run_count > Node::kMostFields || child->size > kLargestRecord) {
       continue;
     }
-    node.fields = fields_of(*child, kernels_);
+    std::array<Field, Node::kMostFields> room;
+    const std::span<const Field> fields = list_fields(*child, kernels_, room);
+    if (child->form != Node::Form::run) node.fields.assign(fields.begin(), fields.end());
     node.permute = permute_;
-    if (node.form == Node::Form::repeat && node.permute != nullptr) add_windows(node, node.fields);
+    if (node.form == Node::Form::repeat && node.permute != nullptr) add_windows(node, fields);
   }
 }
 

@@ -32,6 +32,9 @@ struct Node {
   // A node with at most this many runs is a record.
   static constexpr std::size_t kMostFields = 16;
 
+  Node(Form shape, std::size_t bytes, std::size_t runs, const Kernels& movers)
+      : form(shape), size(bytes), run_count(runs), kernels(&movers) {}
+
   // The part that holds this packed byte.
   std::size_t part_at(std::size_t position) const {
     return static_cast<std::size_t>(std::ranges::upper_bound(parts, position, {}, &Part::end) -
@@ -46,11 +49,11 @@ struct Node {
   // The rest of the run that holds this packed byte.
   Segment locate(std::size_t position) const;
 
-  Form form = Form::run;
-  std::size_t size = 0;
-  std::size_t run_count = 1;
+  Form form;
+  std::size_t size;
+  std::size_t run_count;
   const BlockKernels* block_kernels = nullptr;  // of a run
-  const Kernels* kernels = nullptr;
+  const Kernels* kernels;
 
   const Node* child = nullptr;
   std::size_t count = 0;

@@ -9,14 +9,20 @@ std::size_t size_of_run(std::span<const Part> runs, std::size_t index) {
   return runs[index].end - (index == 0 ? 0 : runs[index - 1].end);
 }
 
-// Whether the runs come round again every `period`. Fusing may have changed the first and last.
+// How far apart the rounds of `period` runs lie. Fusing may have changed the first and last run.
+std::int64_t stride_of(std::span<const Part> runs, std::size_t period) {
+  return runs[1 + period].offset - runs[1].offset;
+}
+
+// Whether a run comes round again.
+bool recurs(std::span<const Part> runs, std::size_t period, std::size_t index) {
+  return runs[index + period].offset - runs[index].offset == stride_of(runs, period) &&
+         size_of_run(runs, index + period) == size_of_run(runs, index);
+}
+
 bool has_period(std::span<const Part> runs, std::size_t period) {
-  const std::int64_t stride = runs[1 + period].offset - runs[1].offset;
   for (std::size_t i = 1; i + period + 1 < runs.size(); ++i) {
-    if (runs[i + period].offset - runs[i].offset != stride ||
-        size_of_run(runs, i + period) != size_of_run(runs, i)) {
-      return false;
-    }
+    if (!recurs(runs, period, i)) return false;
   }
   return true;
 }
@@ -31,18 +37,13 @@ Piece some_runs(NodeFactory& factory, std::span<const Part> runs, std::size_t fi
 // A repeat of `period` runs, and whatever stands before and after it.
 void arrange_period(NodeFactory& factory, std::span<const Part> runs, std::size_t period,
                     std::vector<Piece>& pieces) {
-  const std::int64_t stride = runs[1 + period].offset - runs[1].offset;
-  const auto recurs = [&](std::size_t i) {
-    return runs[i + period].offset - runs[i].offset == stride &&
-           size_of_run(runs, i + period) == size_of_run(runs, i);
-  };
-  const std::size_t first = recurs(0) ? 0 : 1;
-  const std::size_t usable = runs.size() - (recurs(runs.size() - 1 - period) ? 0 : 1);
+  const std::size_t first = recurs(runs, period, 0) ? 0 : 1;
+  const std::size_t usable = runs.size() - (recurs(runs, period, runs.size() - 1 - period) ? 0 : 1);
   const std::size_t rounds = (usable - first) / period;
   const std::size_t end = first + rounds * period;
   if (first != 0) pieces.push_back(some_runs(factory, runs, 0, first));
   pieces.push_back(factory.repeat(some_runs(factory, runs, first, first + period),
-                                  static_cast<std::int64_t>(rounds), stride));
+                                  static_cast<std::int64_t>(rounds), stride_of(runs, period)));
   if (end != runs.size()) pieces.push_back(some_runs(factory, runs, end, runs.size()));
 }
 

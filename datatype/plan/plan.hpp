@@ -7,7 +7,7 @@
 
 namespace minimpi {
 
-// What committing makes of a type: a small graph of nodes that knows only bytes. It covers any
+// How to move a type's data: a small graph of nodes that knows only bytes. It covers any
 // number of instances and never changes, so threads may share it and any range can be asked for.
 class Plan final : public Layout {
  public:
@@ -31,7 +31,6 @@ class Plan final : public Layout {
   const Node* instances_ = nullptr;  // as many as fit the address space
 };
 
-// The plan of a committed type.
-const Plan& plan_of(const Datatype& type);
+inline const Plan& plan_of(const Datatype& type) { return static_cast<const Plan&>(type.layout()); }
 
 }  // namespace minimpi

@@ -1,4 +1,4 @@
-// What committing finds, and what it does at the limits.
+// What compiling a plan finds, and what it does at the limits.
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -77,7 +77,7 @@ TEST(Commit, CollapsesNesting) {
             "  at 24: repeat 96 times, 80 apart\n    at 0: 16 bytes\n");
 }
 
-TEST(Commit, MayRaceWithItself) {
+TEST(Commit, AndFirstUseMayRace) {
   const Type type = vector(100, 1, 2, kInt);
   const Layout* seen = nullptr;
   std::thread other([&, copy = type.real] {
@@ -85,8 +85,20 @@ TEST(Commit, MayRaceWithItself) {
     seen = &copy->layout();
   });
   type.real->commit();
+  const Layout* own = &type.real->layout();
   other.join();
-  EXPECT_EQ(seen, &type.real->layout());
+  EXPECT_EQ(seen, own);
+}
+
+TEST(Commit, LeavesThePlanToTheFirstBufferThatNeedsIt) {
+  const TypeRef original = make_vector(3, 1, 2, *kInt.real);
+  const TypeRef copy = make_dup(*original);
+  copy->commit();
+  EXPECT_FALSE(original->derivation().plan);
+  EXPECT_FALSE(TypedBuffer(nullptr, 1, *copy).payload().contiguous());
+  EXPECT_TRUE(original->derivation().plan);
+  EXPECT_FALSE(copy->derivation().plan);
+  EXPECT_FALSE(original->committed());
 }
 
 // Where the runs lie, with no memory behind them.
@@ -143,6 +155,15 @@ TEST(Limits, OverflowIsRefused) {
   EXPECT_EQ(fault_of([&] { huge->check_count(3); }), Fault::none);
   EXPECT_EQ(fault_of([&] { huge->check_count(4); }), Fault::invalid_count);
   EXPECT_EQ(fault_of([&] { huge->check_count(-1); }), Fault::invalid_count);
+}
+
+TEST(Limits, NegativeLengthsAreRefused) {
+  const Datatype& old = *kInt.real;
+  EXPECT_EQ(fault_of([&] { make_vector(0, -1, 1, old); }), Fault::invalid_argument);
+  EXPECT_EQ(fault_of([&] { make_indexed_block(-1, {0, 5}, old); }), Fault::invalid_argument);
+  EXPECT_EQ(fault_of([&] { make_indexed({2, 0, -1}, {0, 5, 9}, old); }), Fault::invalid_argument);
+  const auto mixed = [] { make_struct({1, -1}, {0, 8}, {kInt.real, kChar.real}); };
+  EXPECT_EQ(fault_of(mixed), Fault::invalid_argument);
 }
 
 TEST(Limits, TheDeepestTypeWorksAndOneDeeperIsRefused) {

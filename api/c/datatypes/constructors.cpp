@@ -93,7 +93,7 @@ void commit_type(const Datatype& type) {
 void duplicate_type(MPI_Datatype old, MPI_Datatype& result) {
   MPI_Datatype copy = publish(make_dup(to_datatype(old)));
   try {
-    to_type_object(old).attributes.copy_to(old, to_type_object(copy).attributes);
+    notes_of(old).attributes.copy_to(old, notes_of(copy).attributes);
   } catch (...) {
     result = MPI_DATATYPE_NULL;
     free_datatype(copy);

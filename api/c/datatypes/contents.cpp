@@ -25,7 +25,7 @@ class TypeContents {
     combiner = kCombinerCodes[static_cast<std::size_t>(made.recipe.combiner)];
     large_ = made.large_counts;
     unsorted_ = made.recipe.arguments;
-    sort_arguments(made.recipe.combiner, made.blocks);
+    sort_arguments(made);
     if (made.recipe.original.get() != nullptr) types.push_back(made.recipe.original.get());
   }
 
@@ -40,29 +40,34 @@ class TypeContents {
   std::vector<const Datatype*> types;
 
  private:
-  void sort_arguments(Combiner how, const TypeBlocks& blocks) {
+  void sort_arguments(const Derivation& made) {
+    const TypeBlocks& blocks = made.blocks;
     std::vector<std::int64_t>& counts = large_ ? large_counts : integers;
     std::vector<std::int64_t>& extents = large_ ? large_counts : addresses;
-    switch (how) {
+    switch (made.recipe.combiner) {
+      case Combiner::contiguous:
+        return counts.push_back(blocks.lengths[0]);
+      case Combiner::vector:
+        return append(counts, {blocks.count(), blocks.lengths[0], blocks.displacements.step()});
       case Combiner::hvector:
-        take(counts, 2);
-        return take(extents, 1);
+        append(counts, {blocks.count(), blocks.lengths[0]});
+        return extents.push_back(blocks.displacements.step());
       case Combiner::indexed:
-        take(counts, 1);
+        counts.push_back(blocks.count());
         append(counts, blocks.lengths);
         return append(counts, blocks.displacements);
       case Combiner::structure:
         for (std::int64_t i = 0; i < blocks.count(); ++i) types.push_back(&blocks.type(i));
         [[fallthrough]];
       case Combiner::hindexed:
-        take(counts, 1);
+        counts.push_back(blocks.count());
         append(counts, blocks.lengths);
         return append(extents, blocks.displacements);
       case Combiner::indexed_block:
-        take(counts, 2);
+        append(counts, {blocks.count(), blocks.lengths[0]});
         return append(counts, blocks.displacements);
       case Combiner::hindexed_block:
-        take(counts, 2);
+        append(counts, {blocks.count(), blocks.lengths[0]});
         return append(extents, blocks.displacements);
       case Combiner::subarray:
         take(integers, 1);
@@ -71,7 +76,7 @@ class TypeContents {
       case Combiner::darray:
         return sort_darray_arguments(counts);
       case Combiner::resized:
-        return take(extents, 2);
+        return append(extents, {made.type.bounds().lower, made.type.extent()});
       default:
         return take(counts, std::ssize(unsorted_));
     }

@@ -80,12 +80,12 @@ MINIMPI_ENTRY(MPI_Status_set_elements_x, (MPI_Status * status, MPI_Datatype type
               kNoComm, set_elements_received(status, to_datatype(type), count))
 
 MINIMPI_ENTRY(MPI_Type_set_name, (MPI_Datatype type, const char* name), kNoComm,
-              to_type_object(type).name = to_object_name(name))
+              notes_of(type).name = to_object_name(name))
 
 MINIMPI_ENTRY(MPI_Type_get_name, (MPI_Datatype type, char* name, int* length), kNoComm,
               out(length) = write_text(type == MPI_DATATYPE_NULL
                                            ? std::string_view("MPI_DATATYPE_NULL")
-                                           : to_type_object(type).name,
+                                           : notes_of(type).name,
                                        name, MPI_MAX_OBJECT_NAME))
 
 MINIMPI_ENTRY(MPI_Type_create_keyval,
@@ -98,12 +98,12 @@ MINIMPI_ENTRY(MPI_Type_free_keyval, (int* keyval), kNoComm,
               Attributes<MPI_Datatype>::free_keyval(out(keyval, "the keyval")))
 
 MINIMPI_ENTRY(MPI_Type_set_attr, (MPI_Datatype type, int keyval, void* value), kNoComm,
-              to_type_object(type).attributes.set(type, keyval, value))
+              notes_of(type).attributes.set(type, keyval, value))
 
 MINIMPI_ENTRY(MPI_Type_get_attr, (MPI_Datatype type, int keyval, void* value, int* flag), kNoComm,
-              out(flag) = to_type_object(type).attributes.get(keyval, value))
+              out(flag) = notes_of(type).attributes.get(keyval, value))
 
 MINIMPI_ENTRY(MPI_Type_delete_attr, (MPI_Datatype type, int keyval), kNoComm,
-              to_type_object(type).attributes.erase(type, keyval))
+              notes_of(type).attributes.erase(type, keyval))
 
 }  // namespace minimpi::c
