@@ -1,6 +1,5 @@
 #include "launcher/agent_link.hpp"
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>

@@ -1,9 +1,10 @@
 #include "launcher/hosts.hpp"
 
+#include <arpa/inet.h>
+
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
-#include <charconv>
 #include <cstring>
 #include <fstream>
 #include <map>
@@ -49,6 +50,13 @@ class HostCollector {
   Hosts hosts_;
   std::map<std::string, std::size_t> index_;
 };
+
+// It may have a user in front and an interface behind.
+bool is_ipv6_address(std::string_view text) {
+  const std::string address(cut(text.substr(text.find('@') + 1), '%').first);
+  in6_addr parsed{};
+  return inet_pton(AF_INET6, address.c_str(), &parsed) == 1;
+}
 
 // "name" or "name:4". An IPv6 address stands in brackets if a count follows.
 Host parse_host(std::string_view text) {

@@ -10,7 +10,8 @@
 
 #include "launcher/text.hpp"
 #include "runtime/error.hpp"
-#include "runtime/os/channels.hpp"
+#include "runtime/os/addresses.hpp"
+#include "runtime/os/machine.hpp"
 #include "runtime/os/process.hpp"
 
 namespace minimpi::launcher {
@@ -32,7 +33,7 @@ bool is_this_host(const std::string& name) {
 // One round of slots, as host names in the order in which ranks take them.
 std::vector<std::string> slot_order(Hosts hosts, const Options& options) {
   if (hosts.empty())
-    hosts.push_back({own_host_name(), static_cast<int>(os::allowed_cpu_numbers().size())});
+    hosts.push_back({own_host_name(), static_cast<int>(os::allowed_cpus().count())});
   if (options.ranks_per_host != 0) {
     for (Host& host : hosts) host.slots = options.ranks_per_host;
   }

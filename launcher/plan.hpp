@@ -31,7 +31,7 @@ struct HostPlan {
   bool report_bindings = false;
   // Filled in as the job starts.
   std::string secret;
-  std::string address;  // by which other hosts are known to reach this one, or empty
+  std::string address;  // this host's end of an ssh connection, or empty
   bool output_is_terminal = false;
   int silence_limit_ms = 0;
   std::uint64_t tape_capacity = 0;  // events for each rank; 0 unless the job is traced

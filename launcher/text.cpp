@@ -1,6 +1,5 @@
 #include "launcher/text.hpp"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <sys/wait.h>
 
@@ -44,12 +43,6 @@ std::string describe_numbers(const std::vector<int>& numbers) {
 
 std::string describe_ranks(const std::vector<Rank>& ranks) {
   return (ranks.size() == 1 ? "rank " : "ranks ") + printable(describe_numbers(ranks));
-}
-
-bool is_ipv6_address(std::string_view text) {
-  const std::string address(cut(text.substr(text.find('@') + 1), '%').first);
-  in6_addr parsed{};
-  return inet_pton(AF_INET6, address.c_str(), &parsed) == 1;
 }
 
 }  // namespace minimpi::launcher

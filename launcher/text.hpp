@@ -20,6 +20,4 @@ std::string describe_numbers(const std::vector<int>& numbers);
 // "rank 2" or "ranks 0-3,8"
 std::string describe_ranks(const std::vector<Rank>& ranks);
 
-bool is_ipv6_address(std::string_view text);
-
 }  // namespace minimpi::launcher

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "runtime/error.hpp"
-#include "runtime/os/process.hpp"
+#include "runtime/os/machine.hpp"
 
 namespace minimpi::launcher {
 

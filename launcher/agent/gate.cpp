@@ -1,7 +1,5 @@
 #include "launcher/agent/gate.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 
@@ -9,6 +7,7 @@
 #include "runtime/error.hpp"
 #include "runtime/os/channels.hpp"
 #include "runtime/os/process.hpp"
+#include "runtime/os/socket.hpp"
 
 namespace minimpi::launcher {
 namespace {
@@ -34,7 +33,7 @@ Gate::Gate(EventLoop& loop, const Secret& secret, std::size_t ranks, Admit admit
 
 void Gate::accept() {
   listener_.when_readable([this] { accept(); });
-  os::Descriptor socket = os::accept_local(listener_.descriptor());
+  os::Descriptor socket = os::accept_connection(listener_.descriptor());
   if (!socket) {
     // Out of descriptors, only a place given up lets the next caller in.
     if (errno == EMFILE) make_room();
@@ -58,12 +57,11 @@ void Gate::listen_to(Callers::iterator caller) {
   caller->socket.when_readable([this, caller] {
     handshake::Response& response = caller->response;
     const int socket = caller->socket.descriptor();
-    const ssize_t count = ::read(socket, reinterpret_cast<char*>(&response) + caller->received,
-                                 sizeof response - caller->received);
-    if (count > 0) caller->received += count;
-    const bool alive = count > 0 || (count < 0 && errno == EAGAIN);
-    if (alive && caller->received < sizeof response) return listen_to(caller);
-    if (alive && handshake::is_genuine(secret_, caller->challenge, response) &&
+    const std::optional<std::size_t> count = os::receive_some(
+        socket, std::as_writable_bytes(std::span(&response, 1)).subspan(caller->received));
+    caller->received += count.value_or(0);
+    if (count && caller->received < sizeof response) return listen_to(caller);
+    if (count && handshake::is_genuine(secret_, caller->challenge, response) &&
         response.callee == kAgent) {
       send_record(socket, handshake::judge(secret_, response, true));
       admit_(response.caller, caller->pid, os::duplicate(socket));

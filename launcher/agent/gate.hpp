@@ -12,7 +12,8 @@
 namespace minimpi::launcher {
 
 // Where ranks call their agent: a Unix socket with no file. A caller gets no further until it has
-// proved that it holds the job's secret.
+// proved that it holds the job's secret. Unlike the gate between ranks it needs no thread, and
+// never gives up on one of the job's own processes, which could not call again.
 class Gate {
  public:
   using Admit = std::function<void(Rank rank, pid_t caller, os::Descriptor socket)>;

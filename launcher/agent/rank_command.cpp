@@ -5,7 +5,7 @@
 #include "launcher/agent/cores.hpp"
 #include "launcher/text.hpp"
 #include "runtime/bootstrap/control.hpp"
-#include "runtime/os/channels.hpp"
+#include "runtime/os/machine.hpp"
 
 namespace minimpi::launcher {
 namespace {
@@ -13,11 +13,6 @@ namespace {
 void set_all(os::Environment& environment, std::initializer_list<const char*> names,
              std::size_t value) {
   for (const char* name : names) environment.set(name, std::to_string(value));
-}
-
-// Through a tunnel or a jump host, ssh sees addresses that are of no use to other ranks.
-bool is_worth_offering(const std::string& address) {
-  return !address.starts_with("127.") && address != "::1" && os::is_own_address(address);
 }
 
 }  // namespace
@@ -33,8 +28,7 @@ RankCommands::RankCommands(const HostPlan& plan, const std::string& gate_name) :
     environment.unset("PMI_FD");
     environment.set(control::kSocketVariable, gate_name);
     environment.set(control::kSecretVariable, plan.secret);
-    const bool offer = !plan.address.empty() && is_worth_offering(plan.address);
-    environment.set(control::kAddressVariable, offer ? plan.address : "");
+    environment.set(control::kAddressVariable, plan.address);
     set_all(environment, {control::kSizeVariable, "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"},
             plan.job_size);
     set_all(environment, {"MINIRUN_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"},

@@ -15,7 +15,7 @@
 #include "runtime/bootstrap/venues.hpp"
 #include "runtime/bootstrap/words.hpp"
 #include "runtime/error.hpp"
-#include "runtime/os/names.hpp"
+#include "runtime/os/addresses.hpp"
 #include "runtime/os/socket.hpp"
 #include "runtime/service/gate.hpp"
 

@@ -1,7 +1,6 @@
 #include "runtime/os/channels.hpp"
 
 #include <fcntl.h>
-#include <netdb.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -88,10 +87,6 @@ LocalListener listen_local() {
   return {std::move(socket), &address.sun_path[1]};
 }
 
-Descriptor accept_local(int listener) {
-  return Descriptor(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
-}
-
 Descriptor connect_local(std::string_view name) {
   Descriptor socket = make_local_socket();
   sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
@@ -101,13 +96,6 @@ Descriptor connect_local(std::string_view name) {
     if (errno != EINTR) return {};
   }
   return socket;
-}
-
-pid_t peer_process(int socket) {
-  ucred peer{};
-  socklen_t length = sizeof peer;
-  checked(::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length), "identify a caller");
-  return peer.pid;
 }
 
 int write_all(int descriptor, std::string_view bytes) {
@@ -127,17 +115,6 @@ std::size_t read_some(int descriptor, void* buffer, std::size_t capacity) {
     if (count >= 0) return count;
     if (!should_retry(descriptor, POLLIN)) return 0;
   }
-}
-
-bool is_own_address(const std::string& text) {
-  addrinfo hints{};
-  hints.ai_flags = AI_NUMERICHOST;
-  addrinfo* address = nullptr;
-  if (::getaddrinfo(text.c_str(), nullptr, &hints, &address) != 0) return false;
-  const Descriptor probe(::socket(address->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  const bool own = ::bind(probe.get(), address->ai_addr, address->ai_addrlen) == 0;
-  ::freeaddrinfo(address);
-  return own;
 }
 
 }  // namespace minimpi::os

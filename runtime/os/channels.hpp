@@ -2,9 +2,6 @@
 
 // Pipes, terminals and blocking sockets between processes of one host. All close on exec.
 
-#include <sys/types.h>
-
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -31,11 +28,8 @@ struct LocalListener {
 };
 
 LocalListener listen_local();
-// Empty, with errno set, if nobody is waiting or there is no descriptor to spare.
-Descriptor accept_local(int listener);
 // Empty if nobody listens under that name.
 Descriptor connect_local(std::string_view name);
-pid_t peer_process(int socket);
 
 // Blocks until all is written. Returns 0, or an errno.
 int write_all(int descriptor, std::string_view bytes);
@@ -43,8 +37,5 @@ int write_all(int descriptor, std::string_view bytes);
 int send_all(int socket, std::string_view bytes);
 // Blocks for at least one byte. Returns 0 at the end of the input or on an error.
 std::size_t read_some(int descriptor, void* buffer, std::size_t capacity);
-
-// Whether an interface of this host has the numeric address `text`. Never asks a resolver.
-bool is_own_address(const std::string& text);
 
 }  // namespace minimpi::os

@@ -33,14 +33,19 @@ CpuSet allowed_cpus() {
   return allowed;
 }
 
-void pin_thread(std::size_t index) {
+std::vector<int> allowed_cpu_numbers() {
   const CpuSet allowed = allowed_cpus();
-  std::size_t to_skip = index % allowed.count();
-  cpu_set_t mask;
-  CPU_ZERO(&mask);
+  std::vector<int> cpus;
   for (std::size_t cpu = 0; cpu < allowed.size(); ++cpu) {
-    if (allowed[cpu] && to_skip-- == 0) CPU_SET(cpu, &mask);
+    if (allowed[cpu]) cpus.push_back(static_cast<int>(cpu));
   }
+  return cpus;
+}
+
+void pin_thread(std::size_t index) {
+  const std::vector<int> cpus = allowed_cpu_numbers();
+  cpu_set_t mask{};
+  CPU_SET(cpus[index % cpus.size()], &mask);
   ::sched_setaffinity(0, sizeof mask, &mask);
 }
 

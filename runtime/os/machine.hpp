@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace minimpi::os {
 
@@ -13,6 +14,7 @@ using CpuSet = std::bitset<CPU_SETSIZE>;
 
 // The CPUs that this thread may run on.
 CpuSet allowed_cpus();
+std::vector<int> allowed_cpu_numbers();
 // Keeps this thread on one of them, counting round them as often as it takes.
 void pin_thread(std::size_t index);
 

@@ -1,6 +1,5 @@
 #include "runtime/os/process.hpp"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -19,7 +18,6 @@
 #include "runtime/bootstrap/words.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/channels.hpp"
-#include "runtime/os/machine.hpp"
 
 namespace minimpi::os {
 namespace {
@@ -222,15 +220,6 @@ unsigned long raise_descriptor_limit() {
   const unsigned long before = std::exchange(limit.rlim_cur, limit.rlim_max);
   ::setrlimit(RLIMIT_NOFILE, &limit);
   return before;
-}
-
-std::vector<int> allowed_cpu_numbers() {
-  const CpuSet allowed = allowed_cpus();
-  std::vector<int> cpus;
-  for (std::size_t cpu = 0; cpu < allowed.size(); ++cpu) {
-    if (allowed[cpu]) cpus.push_back(static_cast<int>(cpu));
-  }
-  return cpus;
 }
 
 void set_process_name(const char* name) { ::prctl(PR_SET_NAME, name); }

@@ -66,7 +66,6 @@ bool is_descendant(pid_t pid);
 
 // Raises the soft limit on descriptors to the hard one, and returns what it was.
 unsigned long raise_descriptor_limit();
-std::vector<int> allowed_cpu_numbers();
 void set_process_name(const char* name);
 std::string executable_path();
 

@@ -1,9 +1,7 @@
 #include "runtime/os/socket.hpp"
 
-#include <arpa/inet.h>
-#include <ifaddrs.h>
 #include <linux/sockios.h>
-#include <net/if.h>
+#include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -37,6 +35,14 @@ bool stays_on_this_host(int socket) {
   }
   here.sin6_port = there.sin6_port;  // at the same place in an IPv4 address
   return std::memcmp(&here, &there, size) == 0;
+}
+
+// No process and no user, if the kernel does not tell.
+ucred peer_of(int socket) {
+  ucred peer{0, static_cast<uid_t>(-1), static_cast<gid_t>(-1)};
+  socklen_t size = sizeof peer;
+  ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer;
 }
 
 // One byte of data, with room for one descriptor beside it.
@@ -111,12 +117,9 @@ bool unanswered_for(int socket, std::chrono::seconds patience) {
   return asked_in_vain && std::chrono::milliseconds(info.tcpi_last_ack_recv) >= patience;
 }
 
-bool is_same_user(int socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-         peer.uid == ::geteuid();
-}
+pid_t peer_process(int socket) { return peer_of(socket).pid; }
+
+bool is_same_user(int socket) { return peer_of(socket).uid == ::geteuid(); }
 
 void send_descriptor(int socket, const Descriptor& descriptor) {
   DescriptorMessage message;
@@ -139,29 +142,6 @@ Descriptor receive_descriptor(int socket, int timeout) {
     std::memcpy(&number, CMSG_DATA(rights), sizeof number);
   }
   return Descriptor(number);
-}
-
-std::vector<InterfaceAddress> interface_addresses() {
-  ifaddrs* list = nullptr;
-  checked(::getifaddrs(&list), "list the network interfaces");
-  std::vector<InterfaceAddress> found;
-  for (const int family : {AF_INET, AF_INET6}) {
-    for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
-      const sockaddr* address = entry->ifa_addr;
-      if (address == nullptr || address->sa_family != family) continue;
-      if ((entry->ifa_flags & IFF_UP) == 0) continue;
-      const void* bits = &reinterpret_cast<const sockaddr_in*>(address)->sin_addr;
-      if (family == AF_INET6) {
-        bits = &reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr;
-        if (IN6_IS_ADDR_LINKLOCAL(bits)) continue;
-      }
-      std::array<char, INET6_ADDRSTRLEN> text{};
-      ::inet_ntop(family, bits, text.data(), text.size());
-      found.push_back({entry->ifa_name, text.data(), (entry->ifa_flags & IFF_LOOPBACK) != 0});
-    }
-  }
-  ::freeifaddrs(list);
-  return found;
 }
 
 }  // namespace minimpi::os

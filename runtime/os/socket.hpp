@@ -1,9 +1,9 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "runtime/os/descriptor.hpp"
 #include "runtime/payload.hpp"
@@ -31,18 +31,11 @@ bool all_acknowledged(int socket);
 // still has a kernel that answers.
 bool unanswered_for(int socket, std::chrono::seconds patience);
 
-// Over a Unix socket. Receiving gives an empty descriptor if the sender hangs up or the time, in
-// milliseconds, runs out; -1 is no limit.
+// These take a Unix socket.
+pid_t peer_process(int socket);
 bool is_same_user(int socket);
 void send_descriptor(int socket, const Descriptor& descriptor);
+// Empty if the sender hangs up or the time, in milliseconds, runs out; -1 is no limit.
 Descriptor receive_descriptor(int socket, int timeout);
-
-struct InterfaceAddress {
-  std::string interface;
-  std::string address;
-  bool loopback = false;
-};
-// Of the interfaces that are up, IPv4 first, without IPv6 link-local addresses.
-std::vector<InterfaceAddress> interface_addresses();
 
 }  // namespace minimpi::os

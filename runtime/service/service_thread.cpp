@@ -1,7 +1,5 @@
 #include "runtime/service/service_thread.hpp"
 
-#include <fcntl.h>
-
 #include <asio/executor_work_guard.hpp>
 #include <asio/io_context.hpp>
 #include <asio/posix/stream_descriptor.hpp>
@@ -10,7 +8,7 @@
 #include <future>
 #include <thread>
 
-#include "runtime/os/descriptor.hpp"
+#include "runtime/os/channels.hpp"
 #include "runtime/os/machine.hpp"
 
 namespace minimpi {
@@ -68,7 +66,7 @@ void ServiceThread::after(std::chrono::microseconds delay, Work work) {
 }
 
 void ServiceThread::watch(int descriptor, std::function<bool()> on_readable) {
-  const int copy = os::checked(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "copy a descriptor");
+  const int copy = os::duplicate(descriptor).release();
   await_readable(std::make_shared<DescriptorWatch>(
       DescriptorWatch{asio::posix::stream_descriptor(context(), copy), std::move(on_readable)}));
 }

@@ -4,7 +4,7 @@
 
 #include "runtime/bootstrap/words.hpp"
 #include "runtime/error.hpp"
-#include "runtime/os/socket.hpp"
+#include "runtime/os/addresses.hpp"
 
 namespace minimpi::tcp {
 namespace {

@@ -16,7 +16,7 @@ struct Doorstep {
 };
 
 // Listens no more widely than it must: on loopback if the whole job shares it; else on
-// `tcp.interface`, on `reachable` if that is known, or everywhere.
+// `tcp.interface`, on `reachable` if an interface other than loopback has it, or everywhere.
 Doorstep listen(ServiceThread& service, const Settings& settings, bool loopback_is_enough,
                 const std::string& reachable);
 

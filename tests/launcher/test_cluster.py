@@ -65,6 +65,12 @@ class Cluster(Case):
         result = self.minirun("--launch-agent", enter, *NINE, SCENARIO, "exchange", 1)
         self.assert_prints(result, sharing(*[3] * 9))
 
+    def test_an_address_that_can_be_bound_need_not_be_this_host(self) -> None:
+        switch = "/proc/sys/net/ipv4/ip_nonlocal_bind"
+        self.change(f"echo 1 >{switch}", f"echo 0 >{switch}")
+        result = self.minirun("-H", f"10.77.0.1,fd77:0::1,{address_of('b')}", "hostname")
+        self.assert_prints(result, ["head", "head", "b"])
+
     def test_interface_and_ports_can_be_chosen(self) -> None:
         job, pids = self.hold("--set", "tcp.interface=eth0", "--set", "tcp.port_range=7100-7109")
         ports = [port for pid in pids.values() for _, port in tcp_listeners(pid)]

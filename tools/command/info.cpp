@@ -5,16 +5,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <set>
 
 #include "collectives/ucc/backend.hpp"
 #include "datatype/instruction_set.hpp"
 #include "runtime/error.hpp"
+#include "runtime/os/addresses.hpp"
 #include "runtime/os/machine.hpp"
 #include "runtime/os/memory.hpp"
-#include "runtime/os/socket.hpp"
 #include "runtime/settings/collective_rows.hpp"
 #include "tools/command/commands.hpp"
 #include "tools/command/support.hpp"

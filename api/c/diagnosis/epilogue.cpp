@@ -34,11 +34,8 @@ const Comm* find_comm_where(Predicate holds) {
 std::string last_call_of(const Team& team) {
   const Collective kind = team.last_kind();
   if (kind == Collective::other) return "a neighbour exchange or the making of a communicator";
-  const bool rooted = kind == Collective::bcast || kind == Collective::reduce ||
-                      kind == Collective::gather || kind == Collective::gatherv ||
-                      kind == Collective::scatter || kind == Collective::scatterv;
-  return rooted ? fmt::format("{} with root {}", name_of(kind), team.last_root())
-                : std::string(name_of(kind));
+  return is_rooted(kind) ? fmt::format("{} with root {}", name_of(kind), team.last_root())
+                         : std::string(name_of(kind));
 }
 
 std::uint64_t digest_of(const Team& team) {

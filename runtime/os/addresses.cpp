@@ -1,7 +1,10 @@
-#include "runtime/os/names.hpp"
+#include "runtime/os/addresses.hpp"
 
+#include <ifaddrs.h>
+#include <net/if.h>
 #include <netdb.h>
 
+#include <algorithm>
 #include <array>
 
 #include "runtime/os/descriptor.hpp"
@@ -19,10 +22,9 @@ std::string numeric_text(const sockaddr* address, socklen_t size) {
   return mapped ? text.substr(kMapped.size()) : text;
 }
 
-}  // namespace
-
-std::vector<std::string> resolve(const std::string& host) {
+std::vector<std::string> look_up(const std::string& host, int flags) {
   addrinfo wanted{};
+  wanted.ai_flags = flags;
   wanted.ai_socktype = SOCK_STREAM;
   addrinfo* list = nullptr;
   if (::getaddrinfo(host.c_str(), nullptr, &wanted, &list) != 0) return {};
@@ -34,6 +36,10 @@ std::vector<std::string> resolve(const std::string& host) {
   return addresses;
 }
 
+}  // namespace
+
+std::vector<std::string> resolve(const std::string& host) { return look_up(host, 0); }
+
 bool is_loopback(const std::string& address) {
   return address.starts_with("127.") || address == "::1";
 }
@@ -44,6 +50,31 @@ std::string local_address(int socket) {
   auto* address = reinterpret_cast<sockaddr*>(&storage);
   checked(::getsockname(socket, address, &size), "read a socket's address");
   return numeric_text(address, size);
+}
+
+std::vector<InterfaceAddress> interface_addresses() {
+  ifaddrs* list = nullptr;
+  checked(::getifaddrs(&list), "list the network interfaces");
+  std::vector<InterfaceAddress> found;
+  for (const int family : {AF_INET, AF_INET6}) {
+    const socklen_t size = family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
+    for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
+      const sockaddr* address = entry->ifa_addr;
+      if (address == nullptr || address->sa_family != family) continue;
+      const std::string text = numeric_text(address, size);
+      if ((entry->ifa_flags & IFF_UP) == 0 || text.starts_with("fe80:")) continue;
+      found.push_back({entry->ifa_name, text, (entry->ifa_flags & IFF_LOOPBACK) != 0});
+    }
+  }
+  ::freeifaddrs(list);
+  return found;
+}
+
+bool is_own_address(const std::string& text) {
+  return std::ranges::any_of(look_up(text, AI_NUMERICHOST), [](const std::string& address) {
+    return is_loopback(address) ||
+           std::ranges::count(interface_addresses(), address, &InterfaceAddress::address) != 0;
+  });
 }
 
 }  // namespace minimpi::os

@@ -12,4 +12,15 @@ bool is_loopback(const std::string& address);
 // The address at this end of a TCP connection.
 std::string local_address(int socket);
 
+struct InterfaceAddress {
+  std::string interface;
+  std::string address;
+  bool loopback = false;
+};
+// Of the interfaces that are up, IPv4 first, without IPv6 link-local addresses.
+std::vector<InterfaceAddress> interface_addresses();
+
+// Whether `text` is a numeric address, and leads to this host. Never asks a resolver.
+bool is_own_address(const std::string& text);
+
 }  // namespace minimpi::os
