@@ -44,7 +44,7 @@ std::vector<std::string> rank_names(const JobPlan& plan) {
 }
 
 std::vector<int> signals_to_catch(bool has_remote_hosts) {
-  std::vector<int> signals = {SIGCHLD, SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2};
+  std::vector<int> signals = {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2};
   // Under nohup it must stay ignored.
   struct sigaction hangup {};
   ::sigaction(SIGHUP, nullptr, &hangup);
@@ -85,7 +85,7 @@ class Job {
 
   int run() {
     // The local agent may have died before signals were caught.
-    on_signal(SIGCHLD);
+    reap();
     loop_.run();
     return exit_code();
   }
@@ -157,8 +157,8 @@ class Job {
         ledger_.disconnected(rank);
         break;
       case Kind::exited:
-        // Ctrl-C reaches local ranks too, and is the cause if it has killed this one.
-        if (unpack<int>(message.body) == SIGINT) signals_.drain();
+        // Ctrl-C, like any signal to the whole group, may be what has killed this rank.
+        signals_.drain();
         ledger_.exited(rank, unpack<int>(message.body));
         break;
       default:
@@ -225,14 +225,16 @@ class Job {
             : Failure{1, fmt::format("cannot write the output: {}", std::strerror(error))});
   }
 
-  void on_signal(int signal) {
-    if (signal == SIGCHLD) {
-      while (const std::optional<os::Exit> ended = os::reap()) {
-        for (Site& site : sites_) {
-          if (site.link->pid() == ended->pid) site.link->process_exited(ended->status);
-        }
+  void reap() {
+    while (const std::optional<os::Exit> ended = os::reap()) {
+      for (Site& site : sites_) {
+        if (site.link->pid() == ended->pid) site.link->process_exited(ended->status);
       }
-    } else if (signal == SIGUSR1 || signal == SIGUSR2) {
+    }
+  }
+
+  void on_signal(int signal) {
+    if (signal == SIGUSR1 || signal == SIGUSR2) {
       broadcast({Kind::signal, control::kEveryRank, pack(signal)});
     } else if (signal == SIGTSTP) {
       broadcast({Kind::suspend, control::kEveryRank, pack(true)});
@@ -305,6 +307,8 @@ class Job {
   Ledger ledger_{rank_names(plan_)};
   EventLoop loop_;
   Signals signals_;
+  // Apart from the others, which are also handled in the middle of an agent's messages.
+  Signals children_{loop_, {SIGCHLD}, [this](int) { reap(); }};
   Console console_{loop_, std::bind_front(&Job::on_write_error, this)};
   std::deque<Site> sites_;  // by host
   Supervisor supervisor_{loop_,

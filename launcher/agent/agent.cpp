@@ -37,6 +37,9 @@ class Agent {
  public:
   Agent(os::Descriptor in, os::Descriptor out, bool remote, pid_t rank_group)
       : rank_group_(rank_group),
+        // A SIGTERM to minirun's process group is for minirun to act on.
+        signals_(loop_, remote ? std::vector{SIGCHLD, SIGTERM} : std::vector{SIGCHLD},
+                 std::bind_front(&Agent::on_signal, this)),
         link_(loop_, std::move(in), std::move(out),
               {.message = std::bind_front(&Agent::on_order, this),
                .closed = [this](const std::string&) { abandon(); }}) {
@@ -269,7 +272,7 @@ class Agent {
 
   const pid_t rank_group_;
   EventLoop loop_;
-  Signals signals_{loop_, {SIGCHLD, SIGTERM}, std::bind_front(&Agent::on_signal, this)};
+  Signals signals_;
   Channel link_;
   Heartbeat heartbeat_{loop_, [this] { link_.send({Kind::heartbeat}); }, [this] { abandon(); }};
   HostPlan plan_;
@@ -298,18 +301,16 @@ int keep(os::Descriptor in, os::Descriptor out, bool remote) {
   ::dup2(os::open_null_device().get(), STDOUT_FILENO);
   os::set_process_name("minirun-keeper");
   os::adopt_orphans();
-  // Ranks stay in the group that may read the terminal. Their guardians leave it, so as to
-  // survive a signal to the whole group.
   const pid_t rank_group = ::getpgrp();
-  ::setpgid(0, 0);
   const pid_t agent = os::checked(::fork(), "fork");
   if (agent == 0) {
     os::set_process_name("minirun-agent");
     os::adopt_orphans();
-    ::setpgid(0, 0);
+    if (remote) ::setpgid(0, 0);
     os::write_all(out.get(), Greeting::text());
     return Agent(std::move(in), std::move(out), remote, rank_group).run();
   }
+  if (!remote) ::setsid();
   in = {};
   out = {};
   int status = 0;

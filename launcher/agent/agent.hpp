@@ -7,6 +7,11 @@
 //
 // The agent cleans up when its link to minirun closes or goes silent; the keeper, when the agent
 // dies. Both adopt orphans, so no descendant can slip away.
+//
+// Ranks stay in the process group that they were started from, which may read the terminal. One of
+// the two leaves it, to survive a SIGKILL to the whole group. On minirun's host that is the keeper,
+// and it leaves the session too: as a parent in another group of the same session, it would make
+// the kernel hang up on the stopped processes of an otherwise orphaned group as the job ends.
 
 #include <string_view>
 

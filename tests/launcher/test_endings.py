@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import unittest
+from collections.abc import Callable
 
 from support import (
     MINIRUN,
@@ -12,6 +13,7 @@ from support import (
     SCENARIO,
     Case,
     Job,
+    Result,
     read_proc,
     tcp_listeners,
     variable_of,
@@ -20,6 +22,10 @@ from support import (
 
 # Goes on after its program, so that the program is a grandchild.
 WRAPPER = ("sh", "-c", '"$@"; exit $?', "sh")
+
+
+def is_in_state(pid: int, letter: str) -> bool:
+    return f") {letter} ".encode() in read_proc(pid, "stat")
 
 
 class Failures(Case):
@@ -133,10 +139,51 @@ class RemoteFailures(Failures):
         job = self.start("-np", 2, SCENARIO, "hold", self.folder / "go")
         pids = [*job.ready(2).values(), job.process.pid]
         job.process.send_signal(signal.SIGTSTP)
-        wait_until(lambda: all(b") T " in read_proc(pid, "stat") for pid in pids), "all to stop")
+        wait_until(lambda: all(is_in_state(pid, "T") for pid in pids), "all to stop")
         (self.folder / "go").touch()
         job.process.send_signal(signal.SIGCONT)
         self.assert_prints(job.finish(), [])
+
+
+class ProcessGroups(Case):
+    def test_a_stopped_neighbour_is_left_alone(self) -> None:
+        line = 'sleep 600 & echo ready 0 $!; read go; "$0" -np 2 true; echo $?; read go'
+        job = self.spawn("sh", "-c", line, MINIRUN)
+        neighbour = job.ready(1)[0]
+        os.kill(neighbour, signal.SIGSTOP)
+        wait_until(lambda: is_in_state(neighbour, "T"), "the neighbour to stop")
+        assert job.process.stdin
+        job.process.stdin.write(b"go\n")
+        self.assertEqual(job.stdout.readline(), b"0\n")
+        self.assertTrue(is_in_state(neighbour, "T"))
+
+    def end_unseen(self, end: Callable[[int, int], None]) -> Result:
+        """The job is over before minirun sees any of it. `end` gets its pid and the rank's."""
+        job = self.start("-np", 1, "sh", "-c", "echo ready 0 $$; exec sleep 600")
+        rank = job.ready(1)[0]
+        [keeper] = job.processes("minirun-keeper")
+        job.process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: is_in_state(job.process.pid, "T"), "minirun to stop")
+        end(job.process.pid, rank)
+        wait_until(lambda: is_in_state(keeper, "Z"), "the keeper to exit")
+        job.process.send_signal(signal.SIGCONT)
+        return job.finish()
+
+    def test_a_rank_that_alone_is_interrupted_is_blamed(self) -> None:
+        result = self.end_unseen(lambda _, rank: os.kill(rank, signal.SIGINT))
+        self.assert_fails(result, 128 + signal.SIGINT, "rank 0 was killed by SIGINT")
+
+    def test_a_signal_to_the_whole_group_is_no_fault_of_a_rank(self) -> None:
+        result = self.end_unseen(lambda group, _: os.killpg(group, signal.SIGTERM))
+        self.assert_fails(result, 128 + signal.SIGTERM, "ended by SIGTERM")
+
+    def test_ranks_have_their_last_words_after_a_signal_to_the_whole_group(self) -> None:
+        line = "trap 'echo term; exit' TERM; echo ready 0 $$; read never"
+        job = self.start("-np", 1, "sh", "-c", line)
+        job.ready(1)
+        os.killpg(job.process.pid, signal.SIGTERM)
+        self.assertEqual(job.stdout.readline(), b"term\n")
+        self.assert_fails(job.finish(), 128 + signal.SIGTERM, "ended by SIGTERM")
 
 
 class Strangers(Case):
