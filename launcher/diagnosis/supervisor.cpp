@@ -116,9 +116,11 @@ void Supervisor::stand_down() {
 void Supervisor::on_epilogue(Rank rank, diagnosis::Epilogue epilogue) {
   balance_ += epilogue.balance;
   if (!epilogue.complaints.empty()) complaints_[rank] = std::move(epilogue.complaints);
+  const int program = programs_ended_[rank]++;
   for (const diagnosis::History& history : epilogue.histories) {
     const FirstReport& first =
-        histories_.try_emplace(history.context, FirstReport{rank, history}).first->second;
+        histories_.try_emplace({program, history.context}, FirstReport{rank, history})
+            .first->second;
     if (mismatch_ || first.history.digest == history.digest) continue;
     mismatch_ = history.communicator + ":" +
                 listing(names_, {{first.rank, {first.history.summary}}, {rank, {history.summary}}});

@@ -54,7 +54,9 @@ class Supervisor {
   std::optional<Failure> being_explained_;
   std::map<Rank, std::vector<std::string>> explanations_;
 
-  std::map<ContextId, FirstReport> histories_;
+  // A script may run several programs in turn, whose contexts are the same.
+  std::map<Rank, int> programs_ended_;
+  std::map<std::pair<int, ContextId>, FirstReport> histories_;
   std::optional<std::string> mismatch_;
   std::uint64_t balance_ = 0;
   std::map<Rank, std::vector<std::string>> complaints_;

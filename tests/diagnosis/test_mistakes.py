@@ -105,6 +105,12 @@ class Diagnosis(unittest.TestCase):
             ],
         )
 
+    def test_a_mismatch_is_found_among_the_programs_that_a_script_runs(self):
+        result = minirun(
+            "-np", 2, *TCP.split(), "sh", "-c", '"$0" send_first; "$0" own_root', MISTAKES
+        )
+        self.assertRegex(result.stderr, r"rank 0 made 1.* root 0\n.*rank 1 made 1.* root 1\n")
+
     def test_check_names_the_call_and_both_values(self):
         check = "-np 3 --check"
         self.expect(
