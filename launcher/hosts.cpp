@@ -92,7 +92,7 @@ void add_host_line(HostCollector& hosts, std::string_view line) {
   const std::vector<std::string> words = host_line_words(line.substr(0, line.find('#')));
   if (words.empty()) return;
   Host host = parse_host(words.front());
-  bool has_slots = false;
+  bool has_slots = words.front() != host.name && !words.front().ends_with(']');
   for (std::size_t i = 1; i < words.size(); ++i) {
     const auto [key, value] = cut(words[i], '=');
     if (key == "slots" || key == "cpu") {

@@ -111,7 +111,11 @@ class Subcommands(CommandCase):
             "explain alltoall -a pairwise -np 500": "over 200000 messages",
             "simulate bcast --network wifi": "unknown network 'wifi'",
             "simulate bcast --bytes=-1": "--bytes",
-            "tune -o absent/rules.json": "cannot write absent/rules.json",
+            "simulate bcast --latency nan": "--latency",
+            "simulate bcast --bandwidth NaN": "--bandwidth",
+            "tune --milliseconds nan": "--milliseconds",
+            "simulate bcast --plot /dev/full": "minimpi: cannot write /dev/full",
+            "tune -o absent/rules.json": "minimpi: cannot write absent/rules.json",
         }.items():
             result = self.execute(MINIMPI, *line.split())
             self.assertNotEqual(result.returncode, 0, line)

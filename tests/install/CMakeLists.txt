@@ -5,3 +5,8 @@ set_tests_properties(install.relocated PROPERTIES LABELS slow TIMEOUT 600)
 find_package(Python3 REQUIRED)
 add_test(NAME install.info COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_info.py
                                    $<TARGET_FILE:minimpi_command>)
+
+# Like CMake's own switches, it is read in either case.
+add_test(NAME install.ucc_option
+         COMMAND ${CMAKE_COMMAND} -DMINIMPI_WITH_UCC=auto -DCMAKE_FIND_ROOT_PATH=/nonexistent
+                 -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY -P ${PROJECT_SOURCE_DIR}/cmake/Ucc.cmake)

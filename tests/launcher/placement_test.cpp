@@ -123,6 +123,7 @@ TEST(HostFile, ReadsTheSameHoweverItWasSaved) {
            "a:2\nb.example:4\n[fd00::1]:1",
            "a\nb.example:3\na\nb.example\nfd00::1 slots=1\n",
            "\xEF\xBB\xBF# hosts\r\n\r\n\ta\tslots=2 # mine\r\nb.example : 4\r\nfd00::1\r\n",
+           "a:2 max_slots=8\n[b.example] max_slots=4\n[fd00::1]:1 max_slots=8\n",
            "a slots = 2 max_slots=8\rb.example max-slots=4\r[fd00::1]\r",
        }) {
     EXPECT_EQ(parse_host_file(text, "hosts"), expected) << text;

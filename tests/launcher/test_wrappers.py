@@ -59,6 +59,11 @@ class Wrappers(Case):
         for unknown in ("-showme:nonsense", "--cray-print-opts=cflags"):
             self.assertNotEqual(self.spawn(self.minicc, unknown).finish().code, 0)
 
+    def test_a_variable_that_is_not_empty_names_the_compiler(self) -> None:
+        for value, compiler in (("ccache gcc", "ccache gcc"), ("", "cc")):
+            shown = output_of("env", f"MINICC_CC={value}", self.minicc, "-show")
+            self.assertTrue(shown.startswith(f"{compiler} -I"), shown)
+
     def test_cmake_finds_it(self) -> None:
         shutil.copy(SOURCE, self.folder)
         (self.folder / "CMakeLists.txt").write_text(

@@ -100,10 +100,6 @@ void print_round(std::size_t number, const std::vector<Delivery>& round) {
   fmt::print("{}\n", line);
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 void print_explanation(const Explanation& it, std::size_t bytes) {
   const Scenario& scenario = it.scenario;
   const Algorithm& algorithm = *it.choice.algorithm;

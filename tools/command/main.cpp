@@ -1,6 +1,8 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
+#include <cstdlib>
 
 #include "runtime/error.hpp"
 #include "tools/command/commands.hpp"
@@ -17,6 +19,14 @@ CLI::Option* sized(CLI::Option* option) {
   return option->transform(CLI::AsSizeValue(false).description(""))
       ->check(CLI::Range(0.0, 0x1p36).description(""))
       ->type_name("SIZE");
+}
+
+// CLI11's own range lets "nan" through.
+CLI::Validator within(double least, double most) {
+  const auto refuse_nan = [](const std::string& text) {
+    return std::isnan(std::strtod(text.c_str(), nullptr)) ? text + " is not a number" : "";
+  };
+  return (CLI::Range(least, most) & CLI::Validator(refuse_nan, "")).description("");
 }
 
 void add_info(CLI::App& parent, InfoOptions& options) {
@@ -44,7 +54,7 @@ void add_tune(CLI::App& parent, TuneOptions& options) {
   sized(app.add_option("--max-bytes", options.max_bytes, "The largest message; default: 4M"));
   app.add_option("--milliseconds", options.milliseconds, "Time for each algorithm and size")
       ->capture_default_str()
-      ->check(CLI::Range(0.0, 60000.0));
+      ->check(within(0, 60000));
   app.add_option("-o,--output", options.output, "The file to write")->capture_default_str();
   app.callback([&] { tune(options); });
 }
@@ -88,12 +98,11 @@ void add_simulate(CLI::App& parent, SimulateOptions& options) {
   app.add_option("--ranks-per-host", options.ranks_per_host, "They share one port")
       ->capture_default_str()
       ->check(CLI::Range(1, kMostSimulatedRanks));
-  const CLI::Range duration(0.0, 1e9, "");
+  const CLI::Validator duration = within(0, 1e9);
   app.add_option("--latency", options.latency, "L, in microseconds")->check(duration);
   app.add_option("--overhead", options.overhead, "o, in microseconds")->check(duration);
   app.add_option("--gap", options.gap, "g, in microseconds")->check(duration);
-  app.add_option("--bandwidth", options.bandwidth, "1/G, in GB/s")
-      ->check(CLI::Range(1e-9, 1e9, ""));
+  app.add_option("--bandwidth", options.bandwidth, "1/G, in GB/s")->check(within(1e-9, 1e9));
   sized(
       app.add_option("--eager-limit", options.eager_limit, "Larger messages await their receive"));
   app.add_option("--plot", options.plot,

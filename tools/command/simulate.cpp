@@ -116,7 +116,8 @@ void predict_all(std::vector<Run>& runs, bool watched) {
 }
 
 std::string title_of(const Scenario& scenario) {
-  return fmt::format("{} on {} ranks, {} on each host", name_of(scenario.kind), scenario.size,
+  return fmt::format("{} on {}, {} on each host", name_of(scenario.kind),
+                     counted(static_cast<std::size_t>(scenario.size), "rank"),
                      std::min(scenario.size, scenario.model.ranks_per_host));
 }
 

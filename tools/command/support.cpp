@@ -65,6 +65,10 @@ std::string duration_text(double nanoseconds) {
   return fmt::format("{:.4g} s", nanoseconds);
 }
 
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 void print_table(const std::vector<std::vector<std::string>>& rows) {
   std::vector<std::size_t> widths(rows.front().size());
   for (const auto& row : rows) {
@@ -81,12 +85,12 @@ void write_file(const std::string& path, std::string_view contents) {
   std::ofstream file(path, std::ios::binary);
   file << contents;
   file.close();
-  if (!file) os::fail_errno("cannot write " + path);
+  if (!file) os::fail_errno("write " + path);
 }
 
 void check_writable(const std::string& path) {
   const bool existed = std::filesystem::exists(path);
-  if (!std::ofstream(path, std::ios::app)) os::fail_errno("cannot write " + path);
+  if (!std::ofstream(path, std::ios::app)) os::fail_errno("write " + path);
   if (!existed) std::filesystem::remove(path);
 }
 

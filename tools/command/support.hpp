@@ -19,9 +19,10 @@ Scenario scenario_of(const SubjectOptions& options, std::size_t bytes);
 // With the parameters that the options give.
 Choice adjusted(const SubjectOptions& options, const Choice& choice);
 
-// Such as "64K" and "12.3 ms".
+// Such as "64K", "12.3 ms" and "8 ranks".
 std::string size_text(std::size_t bytes);
 std::string duration_text(double nanoseconds);
+std::string counted(std::size_t count, std::string_view noun);
 
 // Columns padded to one width, under a first row of titles.
 void print_table(const std::vector<std::vector<std::string>>& rows);
