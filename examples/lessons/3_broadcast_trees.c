@@ -5,6 +5,9 @@
 #include <mpi.h>
 #include <stdio.h>
 
+enum { kCount = 256 };  // 1 KiB of ints
+static int numbers[kCount];
+
 int main(int argc, char** argv) {
   int rank = 0;
   int size = 0;
@@ -12,10 +15,10 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
 
-  int answer = rank == 0 ? 42 : 0;
+  if (rank == 0) numbers[kCount - 1] = 42;
   MPI_Barrier(MPI_COMM_WORLD);  // so that the ranks start together in the trace
-  MPI_Bcast(&answer, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  MPI_Bcast(numbers, kCount, MPI_INT, 0, MPI_COMM_WORLD);
 
-  if (rank == size - 1) printf("rank %d has %d\n", rank, answer);
+  if (rank == size - 1) printf("rank %d has %d\n", rank, numbers[kCount - 1]);
   return MPI_Finalize();
 }

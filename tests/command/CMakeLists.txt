@@ -1,4 +1,3 @@
-find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 add_test(NAME command COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_command.py)
 set_tests_properties(command PROPERTIES TIMEOUT 600 ENVIRONMENT "BIN=${PROJECT_BINARY_DIR}/bin")
 

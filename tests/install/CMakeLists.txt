@@ -2,7 +2,6 @@
 add_test(NAME install.relocated COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/relocated ${PROJECT_BINARY_DIR})
 set_tests_properties(install.relocated PROPERTIES LABELS slow TIMEOUT 600)
 
-find_package(Python3 REQUIRED)
 add_test(NAME install.info COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_info.py
                                    $<TARGET_FILE:minimpi_command>)
 
