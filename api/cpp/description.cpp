@@ -13,10 +13,25 @@ bool is_same(const Payload& one, const Payload& other) {
          one.contiguous() == other.contiguous();
 }
 
+[[noreturn]] void refuse_overlap() {
+  fail(Fault::invalid_buffer, "the input and the output overlap");
+}
+
+// Views may interleave, so only plain runs of memory can be judged.
+void check_runs_apart(const Payload& input, const Payload& output) {
+  if (!input.contiguous() || !output.contiguous() || input.size() == 0 || output.size() == 0) {
+    return;
+  }
+  if (std::less()(input.data(), output.data() + output.size()) &&
+      std::less()(output.data(), input.data() + input.size())) {
+    refuse_overlap();
+  }
+}
+
 // Whether the input lies where its result goes. Any other overlap is an error.
 bool is_in_place(const Payload& input, const Payload& own_place, const Payload& output) {
   if (input.size() != 0 && input.contiguous() && is_same(input, own_place)) return true;
-  check_apart(input, output);
+  check_runs_apart(input, output);
   return false;
 }
 
@@ -24,7 +39,7 @@ bool is_in_place(const Payload& input, const Payload& own_place, const Payload& 
 bool is_one_buffer(const Input& input, const Input& output) {
   const bool same_shape = input.payload.contiguous() || input.type == output.type;
   if (same_shape && is_same(input.payload, output.payload)) return true;
-  check_apart(input.payload, output.payload);
+  check_runs_apart(input.payload, output.payload);
   return false;
 }
 
@@ -38,14 +53,8 @@ void check_size(const Input& buffer, std::size_t bytes, std::string_view name) {
 
 }  // namespace
 
-void check_apart(const Payload& input, const Payload& output) {
-  if (!input.contiguous() || !output.contiguous() || input.size() == 0 || output.size() == 0) {
-    return;
-  }
-  if (std::less()(input.data(), output.data() + output.size()) &&
-      std::less()(output.data(), input.data() + input.size())) {
-    fail(Fault::invalid_buffer, "the input and the output overlap");
-  }
+void check_apart(const Input& input, const Input& output) {
+  if (input.payload.size() != 0 && is_one_buffer(input, output)) refuse_overlap();
 }
 
 Description::Description(const detail::Arguments& arguments, GroupState& group)
@@ -106,8 +115,9 @@ Description::Description(const detail::Arguments& arguments, GroupState& group)
     case Collective::alltoallv:
       call_.send_blocks = keep(*arguments.send_blocks, size, extras().send_blocks);
       call_.recv_blocks = keep(*arguments.recv_blocks, size, extras().recv_blocks);
-      for (std::size_t i = 0; i < size; ++i)
-        check_apart(call_.send_blocks[i], call_.recv_blocks[i]);
+      for (std::size_t i = 0; i < size; ++i) {
+        check_apart((*arguments.send_blocks)[i], (*arguments.recv_blocks)[i]);
+      }
       return;
     case Collective::other:
       describe_other(arguments, group);
@@ -169,7 +179,7 @@ void Description::describe_reduction(const detail::Arguments& arguments, GroupSt
 }
 
 void Description::describe_shares(const detail::Arguments& arguments, const Communicator& comm) {
-  check_apart(call_.send, call_.recv);
+  check_apart(arguments.send, arguments.recv);
   if (call_.kind == Collective::reduce_scatter_block) {
     return check_size(arguments.send, call_.recv.size() * comm.size(), "the input");
   }

@@ -10,8 +10,8 @@ namespace minimpi::embed {
 
 class GroupState;
 
-// Throws if two plain buffers share any byte.
-void check_apart(const Payload& input, const Payload& output);
+// Throws if two plain buffers share any byte, or if one view is given twice.
+void check_apart(const Input& input, const Input& output);
 
 // A collective's checked arguments, as a Call and all that it refers to. It stays in place.
 class Description {

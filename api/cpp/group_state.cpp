@@ -71,7 +71,7 @@ void GroupState::await_at_length(Scope scope, const Limit& limit,
   BlockedCall call(*this, scope, holds);
   call.enlist(limit);
   call.wait();
-  if (!holds()) std::rethrow_exception(call.error());
+  if (call.error() && !holds()) std::rethrow_exception(call.error());
 }
 
 void GroupState::enlist(Pending& pending, Clock::time_point now) {

@@ -64,7 +64,8 @@ class GroupState : public Hook<GroupState>, public std::enable_shared_from_this<
     if (const std::exception_ptr error = refusal(kind, limit)) std::rethrow_exception(error);
   }
 
-  // Blocks until the condition holds, or throws why it will not.
+  // Blocks until the condition has held, or throws why it will not. It makes progress once more
+  // after that, which may undo a condition that can be undone.
   template <class Condition>
   void await(Scope scope, const Limit& limit, Condition holds) {
     if (wait_briefly(engine(), holds)) [[likely]] {

@@ -111,7 +111,7 @@ Status Group::exchange(Input out, Rank to, Output in, Rank from, Tag tag, const 
   embed::GroupState& group = state();
   if (to != kNobody) embed::check_address(group.comm(), to, tag);
   if (from != kNobody) embed::check_pattern(group.comm(), from, tag);
-  embed::check_apart(out.payload, in.payload);
+  embed::check_apart(out, in);
   const auto hold = group.lock();
   group.admit(embed::Scope::Kind::message, limit);
   embed::BlockingMessage outgoing(group);
@@ -133,9 +133,12 @@ void Group::recv_whole(const std::function<Output(std::size_t)>& make_room, Rank
   group.admit(embed::Scope::Kind::message, limit);
   embed::BlockingMessage message(group);
   message.peer = from == kAnySource ? from : comm.job_rank(from);
-  group.await(embed::Scope::message(message.peer), limit, [&] {
+  const auto is_settled = [&] {
     return comm.probe(from, tag) != nullptr || comm.engine().fate_of(message.peer) != Fault::none;
-  });
+  };
+  do {
+    group.await(embed::Scope::message(message.peer), limit, is_settled);
+  } while (!is_settled());  // The sender has withdrawn the message.
   const Arrival* arrival = comm.probe(from, tag);
   const std::size_t size = arrival != nullptr ? arrival->size : 0;
   const Payload room = make_room(size).payload;

@@ -1,7 +1,9 @@
 #include <sys/wait.h>
 
+#include <atomic>
 #include <csignal>
 #include <latch>
+#include <minimpi/algorithm.hpp>
 
 #include "fixture.hpp"
 
@@ -247,6 +249,47 @@ TEST_P(Failure, AMemberThatCancelsItsShrinkHoldsNobodyUp) {
   abandoned.cancel();
   EXPECT_TRUE(fails(Fault::withdrawn, "rank 0 gave up", [&] { next.barrier(); }));
   EXPECT_EQ(members_of(next.shrink()), std::vector{1});
+}
+
+TEST(RecvValue, TheThreadThatLosesAMessageHearsOfARevocation) {
+  std::vector<Group> groups = join_threads(2);
+  Request<> finished = groups[0].start([](Context&) { return Task(); });
+  const auto deadline = Limit::Clock::now() + 1min;
+  std::atomic<int> revoked = 0;
+  on_threads(3, [&](Rank index) {
+    if (index != 0) {
+      const Error error = error_of([&] { groups[0].recv_value<int>(1, 0, deadline); });
+      revoked += error.fault() == Fault::revoked ? 1 : 0;
+      return;
+    }
+    std::this_thread::sleep_for(20ms);
+    // This holds the lock, so both receivers have a message in sight when the group is revoked.
+    finished.when_done([&] {
+      groups[1].send(7, 0);
+      groups[0].revoke();
+    });
+  });
+  EXPECT_GE(revoked, 1);
+  EXPECT_LT(Limit::Clock::now(), deadline);
+}
+
+TEST(RecvValue, AWithdrawnMessageDoesNotSpoilTheNext) {
+  std::vector<Group> groups = join_threads(2, {.settings = {{"transport", "tcp"}}});
+  const std::vector<int> large(1'000'000);
+  Request<> offer = groups[1].isend(large, 0);
+  while (!groups[0].probe(1, 0)) std::this_thread::yield();
+  offer.cancel();
+  const std::jthread sender([&] {
+    std::this_thread::sleep_for(20ms);
+    groups[1].send(7, 0);
+  });
+  // The receive sees the offer, and reads of its withdrawal only as it ends this burst.
+  for (int i = 0; i < 8; ++i) groups[0].send(i, 1);
+  try {
+    EXPECT_EQ(groups[0].recv_value<std::vector<int>>(1), std::vector{7});
+  } catch (const Error& error) {
+    EXPECT_EQ(error.fault(), Fault::withdrawn) << error.what();  // The burst was over already.
+  }
 }
 
 TEST(Threads, TheFirstExceptionIsRethrownAndNobodyHangs) {

@@ -1,4 +1,7 @@
+#include <sys/resource.h>
+
 #include <cstdlib>
+#include <latch>
 #include <map>
 #include <mutex>
 
@@ -156,6 +159,43 @@ TEST(Join, ByAStore) {
   Store broken = store.under("d");
   broken.set = [](const std::string&, const std::string&) { throw std::runtime_error("is full"); };
   EXPECT_TRUE(fails(Fault::system, "is full", joining({.store = broken, .size = 2})));
+}
+
+TEST(Join, TheLimitHoldsWhileTheOwnerOfTheMemoryIsFrozen) {
+  MapStore store;
+  std::latch thawed(1);
+  Store freezing = store.under("a");
+  // The second key tells rank 1 where to ask for the memory.
+  freezing.set = [&, set = freezing.set](const std::string& key, const std::string& value) {
+    set(key, value);
+    if (key == "a/2/0") thawed.wait();
+  };
+  const std::jthread owner([&](const std::stop_token& stop) {
+    EXPECT_EQ(error_of(joining({.store = freezing, .size = 2}, stop)).fault(), Fault::cancelled);
+  });
+  const Options options{.store = store.under("a"), .rank = 1, .size = 2};
+  EXPECT_TRUE(fails(Fault::deadline, "rank 0", joining(options, 200ms)));
+  thawed.count_down();
+}
+
+TEST(Join, AShortageOfDescriptorsIsAnError) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the check of dynamic types needs descriptors of its own";
+#endif
+  const ReservedPort port;
+  const int first_free = ::dup(port.socket());
+  ::close(first_free);
+  rlimit usual{};
+  ::getrlimit(RLIMIT_NOFILE, &usual);
+  for (int spare = 0; spare < 6; ++spare) {
+    const rlimit tight{static_cast<rlim_t>(first_free + spare), usual.rlim_max};
+    ::setrlimit(RLIMIT_NOFILE, &tight);
+    const Error error = error_of(joining({.rendezvous = port.text(), .rank = 1, .size = 2}, 20ms));
+    ::setrlimit(RLIMIT_NOFILE, &usual);
+    // With enough of them, it gets as far as missing rank 0.
+    EXPECT_TRUE(error.fault() == Fault::system || (spare > 0 && error.fault() == Fault::deadline))
+        << spare << " spare: " << error.what();
+  }
 }
 
 TEST(Join, ByAnAllgather) {

@@ -217,6 +217,20 @@ TEST_P(Operations, DerivedTypes) {
   });
 }
 
+TEST_P(Operations, AnAlltoallInPlaceOnAView) {
+  run(3, [](Group& group) {
+    constexpr int kBlock = 200'000;  // too long to have left before the answer comes
+    Ints cells(2 * 3 * kBlock, group.rank());
+    const auto even_cells = Type::of<int>().strided(std::ssize(cells) / 2, 1, 2).over(cells);
+    group.alltoall(even_cells, even_cells);
+    int wrong = 0;
+    for (int at = 0; at < std::ssize(cells); ++at) {
+      wrong += cells[at] != (at % 2 == 0 ? at / 2 / kBlock : group.rank());
+    }
+    EXPECT_EQ(wrong, 0);
+  });
+}
+
 TEST_P(Operations, SplitsAndGrids) {
   run(6, [](Group& group) {
     const Rank rank = group.rank();
@@ -238,6 +252,7 @@ TEST_P(Operations, SplitsAndGrids) {
     const Ints faces{0, 1, 2, 3};
     plane.ineighbour_alltoall(faces, around).wait();
     EXPECT_EQ(around, (Ints{rank < 2 ? -1 : 1, rank < 4 ? 0 : -1, 3, 2}));
+    EXPECT_EQ(error_of([&] { plane.slice({true}); }).fault(), Fault::invalid_dims);
     EXPECT_EQ(error_of([&] { Cartesian(group, {{4}}); }).fault(), Fault::invalid_dims);
   });
 }
@@ -320,6 +335,16 @@ TEST(Arguments, BadOnesAreRefused) {
     }));
     EXPECT_TRUE(fails(Fault::invalid_argument, "moved from", [&] { Group().barrier(); }));
   });
+}
+
+TEST(Arguments, OneViewCannotBeBothSentAndReceived) {
+  Group group = std::move(join_threads(1).front());
+  std::vector<Particle> particles(2, {1.0, 'p', 7});
+  const auto ids = Type::of(&Particle::id).over(particles, 2);
+  const auto masses = Type::of(&Particle::mass).over(particles, 2);
+  EXPECT_EQ(group.exchange(ids, 0, masses, 0).bytes, 2 * sizeof(int));
+  EXPECT_TRUE(fails(Fault::invalid_buffer, "overlap", [&] { group.exchange(ids, 0, ids, 0); }));
+  EXPECT_TRUE(fails(Fault::invalid_buffer, "overlap", [&] { group.alltoallv({ids}, {ids}); }));
 }
 
 TEST(Arguments, AMistakeAtTheRootAloneNeverLeavesItARoundBehind) {

@@ -86,6 +86,12 @@ class Backend(unittest.TestCase):
         self.assertIn("allreduce", traced(result))
 
     @unittest.skipUnless(HAS_UCC, "built without UCC")
+    def test_threads_may_use_it_at_once(self):
+        result = through_ucc(2, "threads")
+        self.assert_passes(result)
+        self.assertEqual(traced(result), {"allreduce", "barrier"})
+
+    @unittest.skipUnless(HAS_UCC, "built without UCC")
     def test_all_ranks_fall_back_when_it_cannot_make_a_team(self):
         result = through_ucc(2, "collectives", UCC_CL_BASIC_TLS="self")
         self.assert_passes(result)
