@@ -1,7 +1,6 @@
 #include <minimpi/cartesian.hpp>
 
 #include "api/cpp/group_state.hpp"
-#include "runtime/error.hpp"
 #include "topo/dims.hpp"
 #include "topo/split.hpp"
 
@@ -61,11 +60,9 @@ void Group::revoke() {
   const auto hold = group.lock();
   // The others should hear of a failure that is known here, rather than of this call.
   group.engine().progress();
-  group.member().attend(group);
-  group.member().tend();
+  group.read_news();
   group.revoke();
-  group.member().attend(group);
-  group.member().tend();
+  group.read_news();
   group.engine().end_burst();
 }
 
@@ -83,9 +80,6 @@ Cartesian::Shift Cartesian::shift(std::size_t axis, int steps) const {
 }
 
 Cartesian Cartesian::slice(const std::vector<bool>& keep) {
-  if (keep.size() != grid().axes().size()) {
-    fail(Fault::invalid_dims, "the grid has {} axes, not {}", grid().axes().size(), keep.size());
-  }
   topo::Grid::Slice part = grid().slice(rank(), keep);
   Cartesian sliced;
   sliced.state_ = make_part(state(), part.ranks);

@@ -56,9 +56,13 @@ std::optional<Rank> GroupState::rank_of(Rank job_rank) const {
   return static_cast<Rank>(place - members.begin());
 }
 
-std::exception_ptr GroupState::refusal_in_trouble(Scope::Kind kind, const Limit& limit) {
+void GroupState::read_news() {
   member_->attend(*this);
   member_->tend();
+}
+
+std::exception_ptr GroupState::refusal_in_trouble(Scope::Kind kind, const Limit& limit) {
+  read_news();
   const bool collective = kind == Scope::Kind::collective;
   if (revoked_ || (collective && cause_)) return to_exception(*cause_);
   if (!limit.stop.stop_requested()) return nullptr;

@@ -51,6 +51,8 @@ class GroupState : public Hook<GroupState>, public std::enable_shared_from_this<
   std::shared_ptr<GroupState> child(const Communicator& comm);
   std::shared_ptr<GroupState> successor(const Communicator& comm) const;
 
+  // Acts on the notices and deaths that have come, even if no operation is waiting.
+  void read_news();
   // Why an operation may not even start, or null.
   std::exception_ptr refusal(Scope::Kind kind, const Limit& limit) {
     // A member that never has to wait must hear the news too.

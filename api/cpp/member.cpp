@@ -15,7 +15,7 @@ Member::Member(std::unique_ptr<Bootstrap> bootstrap, Settings settings, Log log,
       answered_at_(world().size()) {
   lock().enable();
   const std::lock_guard hold(lock());
-  if (always_in_background_) count_background(0);
+  if (always_in_background_) start_progress_thread();
 }
 
 Member::~Member() {
@@ -80,13 +80,15 @@ bool Member::poll() {
   return stops_due_ = true;
 }
 
+void Member::start_progress_thread() {
+  progress_thread_.emplace(engine(), lock(), [this] {
+    const Clock::time_point next = tend();
+    return background_ != 0 ? std::optional(next) : std::nullopt;
+  });
+}
+
 void Member::count_background(int change) {
-  if (!progress_thread_) {
-    progress_thread_.emplace(engine(), lock(), [this] {
-      const Clock::time_point next = tend();
-      return background_ != 0 ? std::optional(next) : std::nullopt;
-    });
-  }
+  if (!progress_thread_) start_progress_thread();
   background_ += change;
   if (change > 0) progress_thread_->nudge();
 }

@@ -63,6 +63,7 @@ class Member final : private Watcher {
 
  private:
   bool poll() override;
+  void start_progress_thread();
   void serve_roll_call(Clock::time_point now);
 
   Courier courier_;

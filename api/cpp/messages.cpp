@@ -155,8 +155,7 @@ std::optional<Status> Group::probe(Rank from, Tag tag) {
   embed::check_pattern(group.comm(), from, tag);
   const auto hold = group.lock();
   group.engine().progress();
-  group.member().attend(group);
-  group.member().tend();
+  group.read_news();
   group.admit(embed::Scope::Kind::message, {});
   const Arrival* arrival = group.comm().probe(from, tag);
   if (arrival != nullptr) {

@@ -91,8 +91,8 @@ void PendingShrink::warn_other_successors() {
       courier.send_to_all(notices, {Notice::Kind::exclude, notices.rank()});
     } else {
       for (Rank to = 0; to < notices.size(); ++to) {
-        if (!std::ranges::binary_search(*agreement.decision(), *group_.rank_of(other.job_rank(to))))
-          continue;
+        const Rank member = *group_.rank_of(other.job_rank(to));
+        if (!std::ranges::binary_search(*agreement.decision(), member)) continue;
         courier.send(notices, to, {Notice::Kind::revoked, {}, Fault::expelled});
       }
     }

@@ -23,6 +23,7 @@ std::span<const Algorithm> reduce_scatter_algorithms();
 std::span<const Algorithm> scan_algorithms();
 std::span<const Algorithm> scatter_algorithms();
 
+inline constexpr Precondition kNoNeeds = {};
 inline constexpr Precondition kTwoRanks = {"exactly 2 ranks",
                                            [](const Situation& now) { return now.size == 2; }};
 inline constexpr Precondition kCommutative = {"a commutative operation",
@@ -37,8 +38,6 @@ inline bool repeatable_if_folding_is(const Situation& now) {
 inline bool repeatable_by_delegation(const Situation&) { return true; }
 
 // The steps that several collectives share.
-
-inline constexpr Rank kNobody = -1;
 
 // A copy beside transfers that are under way. A long one pauses often, to keep them moving.
 Task copy_in_pieces(Context& ctx, Payload from, Payload to);
@@ -55,9 +54,10 @@ Task bcast_down(Context& ctx, Payload data, Tree tree);
 Task reduce_linear(Context& ctx, const Call& call);
 
 // Every rank starts with its own block in place. Nothing is sent to `full`, which has them all.
-Task allgather_ring(Context& ctx, const Blocks& blocks, Rank full = kNobody);
-Task allgather_doubling(Context& ctx, const Blocks& blocks, Rank full = kNobody);
-Task allgather_bruck(Context& ctx, const Blocks& blocks, int radix, Rank full = kNobody);
+inline constexpr Rank kNoneIsFull = -1;
+Task allgather_ring(Context& ctx, const Blocks& blocks, Rank full = kNoneIsFull);
+Task allgather_doubling(Context& ctx, const Blocks& blocks, Rank full = kNoneIsFull);
+Task allgather_bruck(Context& ctx, const Blocks& blocks, int radix, Rank full = kNoneIsFull);
 
 inline Blocks blocks_to_send(const Context& ctx, const Call& call) {
   return {call.send_blocks, call.send, ctx.size()};

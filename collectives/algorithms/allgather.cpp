@@ -11,7 +11,7 @@ struct BlockTraffic {
 };
 
 Task swap_blocks(Context& ctx, const Blocks& blocks, BlockTraffic out, BlockTraffic in,
-                 Rank full = kNobody, Rank stride = 1) {
+                 Rank full = kNoneIsFull, Rank stride = 1) {
   const Bundle outgoing(blocks, out.first, out.count, stride);
   const Bundle incoming(blocks, in.first, in.count, stride);
   Batch transfers(ctx);
@@ -98,7 +98,7 @@ Task allgather_sparbit(Context& ctx, const Blocks& blocks) {
     const Rank count = (size + distance - 1) / (2 * distance);
     const Rank behind = wrap(rank - distance, size);
     co_await swap_blocks(ctx, blocks, {wrap(rank + distance, size), rank, count},
-                         {behind, behind, count}, kNobody, -2 * distance);
+                         {behind, behind, count}, kNoneIsFull, -2 * distance);
   }
 }
 

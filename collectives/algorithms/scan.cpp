@@ -111,29 +111,15 @@ constexpr std::string_view kScanChainCost = "P-1 messages in P-1 rounds; segment
 constexpr std::string_view kScanDoublingCost = "P log P - P/2 messages in log P rounds";
 
 constexpr Algorithm kScanAlgorithms[] = {
-    {Collective::exscan, 1, "linear", exscan_linear, kScanChainCost, {}, exscan_linear_repeatable},
-    {Collective::exscan,
-     2,
-     "recursive_doubling",
-     scan_recursive_doubling,
-     kScanDoublingCost,
-     {},
-     scan_always_repeatable},
-    {Collective::scan, 1, "linear", scan_linear, kScanChainCost, {}, scan_linear_repeatable},
-    {Collective::scan,
-     2,
-     "recursive_doubling",
-     scan_recursive_doubling,
-     kScanDoublingCost,
-     {},
-     scan_always_repeatable},
-    {Collective::scan,
-     101,
-     "sklansky",
-     scan_sklansky,
-     "P/2 log P messages; segmented, one rank sends up to P/2",
-     {},
-     scan_always_repeatable},
+    {Collective::exscan, 1, "linear", exscan_linear, kScanChainCost, kNoNeeds,
+     exscan_linear_repeatable},
+    {Collective::exscan, 2, "recursive_doubling", scan_recursive_doubling, kScanDoublingCost,
+     kNoNeeds, scan_always_repeatable},
+    {Collective::scan, 1, "linear", scan_linear, kScanChainCost, kNoNeeds, scan_linear_repeatable},
+    {Collective::scan, 2, "recursive_doubling", scan_recursive_doubling, kScanDoublingCost,
+     kNoNeeds, scan_always_repeatable},
+    {Collective::scan, 101, "sklansky", scan_sklansky,
+     "P/2 log P messages; segmented, one rank sends up to P/2", kNoNeeds, scan_always_repeatable},
 };
 
 }  // namespace

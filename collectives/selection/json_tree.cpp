@@ -1,8 +1,8 @@
 #include "collectives/selection/json_tree.hpp"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <sstream>
+#include <utility>
 
 #include "collectives/selection/rules.hpp"
 

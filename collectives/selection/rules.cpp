@@ -1,9 +1,7 @@
 #include "collectives/selection/rules.hpp"
 
-#include <algorithm>
 #include <cerrno>
-#include <cstdio>
-#include <memory>
+#include <fstream>
 #include <system_error>
 
 #include "runtime/error.hpp"
@@ -55,18 +53,15 @@ Rules parse_rules(std::string_view text, std::string_view name) {
 }
 
 Rules read_rules(const std::string& path) {
-  const auto close = [](std::FILE* file) { static_cast<void>(std::fclose(file)); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
+  constexpr std::size_t kMaxRulesBytes = 4 << 20;
+  std::ifstream file(path, std::ios::binary);
   std::string text;
-  std::array<char, 16384> chunk{};
-  while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
-    text.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
-    if (text.size() > kMaxRulesBytes) {
-      fail(Fault::invalid_setting, "the rules file {} is larger than {} MiB", path,
-           kMaxRulesBytes >> 20);
-    }
+  for (char letter = 0; text.size() <= kMaxRulesBytes && file.get(letter);) text += letter;
+  if (text.size() > kMaxRulesBytes) {
+    fail(Fault::invalid_setting, "the rules file {} is larger than {} MiB", path,
+         kMaxRulesBytes >> 20);
   }
-  if (!file || std::ferror(file.get()) != 0) {
+  if (!file.eof()) {
     fail(Fault::invalid_setting, "cannot read the rules file {}: {}", path,
          std::generic_category().message(errno));
   }

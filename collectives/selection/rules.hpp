@@ -47,7 +47,6 @@ Rules read_rules(const std::string& path);
 std::string to_json(const Rules& rules);
 
 // What the two parsers share.
-inline constexpr std::size_t kMaxRulesBytes = 4 << 20;
 inline int clamp_to_int(std::uint64_t number) {
   return number > INT32_MAX ? INT32_MAX : static_cast<int>(number);
 }

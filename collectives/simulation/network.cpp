@@ -1,9 +1,10 @@
 #include "collectives/simulation/network.hpp"
-#include "runtime/error.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <numeric>
+
+#include "runtime/error.hpp"
 
 namespace minimpi {
 
@@ -37,7 +38,7 @@ class VirtualNetwork::Endpoint final : public Engine, public Meter {
     } else if (operation.peer != kAnySource && is_dead(operation.peer)) {
       operation.fault = Fault::peer_died;
     } else {
-      network_.count_unfinished();
+      network_.check_room_for_one_more();
       ++network_.unmatched_receives_;
       operation.stage = Operation::Stage::posted;
       posted.push_back(operation);
@@ -205,7 +206,7 @@ bool VirtualNetwork::step() {
 void VirtualNetwork::send(Rank from, Rank to, const Envelope& envelope, const Payload& payload,
                           Operation* waits) {
   if (spare_messages_.empty()) {
-    count_unfinished();
+    check_room_for_one_more();
     spare_messages_.push_back(&message_store_.emplace_back());
   }
   Message& message = *spare_messages_.back();
@@ -315,7 +316,7 @@ void VirtualNetwork::release(Message& message) {
   if (--message.ends == 0) spare_messages_.push_back(&message);
 }
 
-void VirtualNetwork::count_unfinished() const {
+void VirtualNetwork::check_room_for_one_more() const {
   if (message_store_.size() + unmatched_receives_ < kMaxUnfinished) return;
   fail(Fault::system, "more than {} transfers would be in flight", kMaxUnfinished);
 }

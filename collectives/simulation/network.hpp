@@ -97,7 +97,7 @@ class VirtualNetwork {
   void read(Message& message, const Payload& payload) const;
   // Once for each end.
   void release(Message& message);
-  void count_unfinished() const;
+  void check_room_for_one_more() const;
 
   bool is_local(const Message& message) const;
   const LinkModel& link(const Message& message) const;

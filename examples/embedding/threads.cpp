@@ -1,5 +1,4 @@
-// Ranks as threads of one process, with no launcher: each counts the primes in its share of a
-// range.
+// Ranks as threads of one process, with no launcher. Each counts the primes in its share.
 // ranks: 1
 // prints: 9592 primes below 100000
 
