@@ -17,6 +17,3 @@ endforeach()
 add_test(NAME bench.256_ranks COMMAND minirun -np 256 --timeout 300
                                       $<TARGET_FILE:minimpi-bench-idle> memory)
 set_tests_properties(bench.256_ranks PROPERTIES LABELS slow)
-
-find_package(Python3 REQUIRED)
-add_test(NAME bench.scoring COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/compare_test.py)

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstring>
+#include <numeric>
 
 namespace bench {
 namespace {
@@ -39,6 +40,13 @@ bool holds(const void* data, std::size_t bytes, std::uint64_t seed) {
     difference |= found ^ word;
   }
   return difference == 0 && std::memcmp(at, &word, bytes) == 0;
+}
+
+void read(const void* data, std::size_t bytes) {
+  const auto* at = static_cast<const unsigned char*>(data);
+  const volatile unsigned char sink =
+      std::accumulate(at, at + bytes, static_cast<unsigned char>(0), std::bit_xor<unsigned char>());
+  static_cast<void>(sink);
 }
 
 double seconds_now() {

@@ -29,6 +29,8 @@ std::string size_name(std::size_t bytes);
 // Bytes that depend on the seed and on their position, and the test for them.
 void fill(void* data, std::size_t bytes, std::uint64_t seed);
 bool holds(const void* data, std::size_t bytes, std::uint64_t seed);
+// Reads every byte, as a program that uses a result does.
+void read(const void* data, std::size_t bytes);
 
 double seconds_now();
 

@@ -155,7 +155,7 @@ class Intel(Mpi):
 
     def competes(self, job: Job, case: str) -> bool:
         # Its collectives use shared memory even when it is told to use TCP.
-        return not job.tcp or case.startswith(("p2p/", "traffic/", "datatype"))
+        return not job.tcp or case.startswith(("p2p/", "traffic/", "edges/", "ring/", "datatype"))
 
 
 def parse_peers(specifications: list[str]) -> list[Mpi]:

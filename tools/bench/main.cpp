@@ -1,11 +1,13 @@
 // Runs the chosen cases in turn, a short batch each, so that a disturbance touches all alike.
 // Prints a line for each case and distance: name, distance, median microseconds, batches.
+// Under compare.py it instead sleeps until it is told which case to run.
 
 #include <fnmatch.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <map>
 #include <memory>
 
@@ -22,6 +24,7 @@ Times the cases whose names match a shell pattern, such as 'p2p/*'; without one,
   --batches N     stop sooner, once each case has N batches at one distance (default 9)
   --batch-ms MS   the length of a batch (default 2)
   --far-ns NS     cores are far when a cache line takes this long between them (default 120)
+  --serve FOLDER  each rank reads names from the pipe FOLDER/RANK; times go to FOLDER/answers
 With BENCH_THREAD_MULTIPLE in the environment, it asks MPI for that thread level.
 )";
 
@@ -31,6 +34,7 @@ struct Options {
   double batches = 9;
   double batch_ms = 2;
   double far_ns = 120;
+  std::string pipes;
   std::vector<std::string> patterns;
 
   bool parse(const std::vector<std::string>& words) {
@@ -44,6 +48,9 @@ struct Options {
         char* end = nullptr;
         *number->second = std::strtod(word->c_str(), &end);
         if (word->empty() || *end != '\0' || !(*number->second >= 0)) return false;
+      } else if (*word == "--serve") {
+        if (++word == words.end()) return false;
+        pipes = *word;
       } else if (*word == "--list") {
         list = true;
       } else if (word->rfind('-', 0) == 0) {
@@ -91,6 +98,28 @@ class Runner final : public Batch {
       }
     } while (slowest(seconds_now() - start) < options_.seconds &&
              !std::all_of(records.begin(), records.end(), finished));
+  }
+
+  // Answers each name with one line: the distance and microseconds of each of a few batches. Ranks
+  // sleep in between, which lets jobs of several MPIs take turns at a case.
+  void serve(std::vector<Record>& records) {
+    constexpr int most_batches = 3;
+    constexpr double long_enough = 0.03;
+    std::ifstream names(options_.pipes + "/" + std::to_string(rank));
+    std::ofstream answers(rank == 0 ? options_.pipes + "/answers" : "/dev/null");
+    answers << std::endl;
+    for (std::string name; std::getline(names, name); answers << std::endl) {
+      Record& record = *std::find_if(records.begin(), records.end(),
+                                     [&](const Record& each) { return each.subject.name == name; });
+      const double start = seconds_now();
+      for (int batch = 0; batch < most_batches; ++batch) {
+        run_batch(record);
+        if (slowest(seconds_now() - start) > long_enough) break;
+      }
+      for (const auto& [distance, times] : std::exchange(record.microseconds, {})) {
+        for (const double each : times) answers << name_of(distance) << ' ' << each << ' ';
+      }
+    }
   }
 
   void check(bool right) override {
@@ -190,7 +219,10 @@ int run(const std::vector<std::string>& words) {
     if (rank == 0) std::fprintf(stderr, "no case for %d ranks matches\n", cases.ranks);
     return 2;
   }
-  if (!options.list) Runner(rank, cases.ranks, options).run_passes(records);
+  if (!options.list) {
+    Runner runner(rank, cases.ranks, options);
+    options.pipes.empty() ? runner.run_passes(records) : runner.serve(records);
+  }
   if (rank != 0) return 0;
   for (Record& record : records) {
     if (options.list) std::puts(record.subject.name.c_str());

@@ -13,17 +13,20 @@ SOURCES = Path(__file__).resolve().parent
 FLAGS = ["-O3", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX"]
 
 
-def execute(command: Command, arguments: list[str], timeout: float | None = None) -> str:
-    words = command.words + arguments
-    shown = textwrap.shorten(shlex.join(words), 300)
-    with subprocess.Popen(
-        words,
+def launch(command: Command, arguments: list[str], output: int) -> subprocess.Popen[str]:
+    return subprocess.Popen(
+        command.words + arguments,
         env=os.environ | command.environment,
         stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
+        stdout=output,
+        stderr=output,
         text=True,
-    ) as process:
+    )
+
+
+def execute(command: Command, arguments: list[str], timeout: float | None = None) -> str:
+    shown = textwrap.shorten(shlex.join(command.words + arguments), 300)
+    with launch(command, arguments, subprocess.PIPE) as process:
         try:
             output, errors = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:

@@ -2,7 +2,6 @@
 
 import json
 import statistics
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -10,13 +9,14 @@ from implementations import BenchError, Job
 
 OURS = "minimpi"
 RATIO_CAP = 4.0  # in a mean, so that one easy win cannot carry the rest
+CONTROL_SET = "loop"  # calls no MPI, so its ratios show the noise of the method
 ANY_DISTANCE = "unknown"
 SCORED_DISTANCES = ("near", "far", ANY_DISTANCE)
 
 
 @dataclass(frozen=True)
 class Figure:
-    """The median of some batches of one run. Less is better."""
+    """The median of some batches. Less is better."""
 
     mpi: str
     transport: str
@@ -24,15 +24,14 @@ class Figure:
     case: str
     distance: str
     value: float
-    batches: int
 
     @property
     def job(self) -> Job:
         return Job(self.transport, self.ranks)
 
     @property
-    def subject(self) -> tuple[str, Job, str, str]:
-        return (self.mpi, self.job, self.case, self.distance)
+    def subject(self) -> tuple[Job, str, str]:
+        return (self.job, self.case, self.distance)
 
 
 def load(path: Path) -> list[Figure]:
@@ -69,17 +68,11 @@ class Row:
 
 
 def rows_of(figures: list[Figure]) -> list[Row]:
-    """Merges several runs by their median, each weighted by its number of batches."""
-    samples: dict[str, dict[str, dict[str, list[float]]]] = {}
-    for figure in figures:
-        by_mpi = samples.setdefault(figure.case, {}).setdefault(figure.distance, {})
-        by_mpi.setdefault(figure.mpi, []).extend([figure.value] * figure.batches)
-    return [
-        Row(case, distance, {mpi: statistics.median(v) for mpi, v in by_distance[distance].items()})
-        for case, by_distance in samples.items()
-        for distance in SCORED_DISTANCES
-        if distance in by_distance
-    ]
+    rows: dict[tuple[Job, str, str], Row] = {}
+    for f in figures:
+        row = rows.setdefault(f.subject, Row(f.case, f.distance, {}))
+        row.values[f.mpi] = f.value
+    return list(rows.values())
 
 
 def capped_mean(ratios: list[float]) -> float:
@@ -101,44 +94,51 @@ def number(value: float | None) -> str:
 class Report:
     def __init__(self, figures: list[Figure]) -> None:
         self.mpis = sorted({figure.mpi for figure in figures}, key=lambda mpi: (mpi != OURS, mpi))
-        self.entrants: dict[str, set[str]] = {}
-        for figure in figures:
-            self.entrants.setdefault(figure.case, set()).add(figure.mpi)
         self.rows = rows_of(figures)
 
-    def score(self, row: Row) -> float | None:
-        """No ratio unless every entrant met this distance: the missing one may be the best."""
-        return row.ratio if set(row.values) == self.entrants[row.case] else None
-
-    def cases(self) -> str:
+    def cases(self, under: float | None = None) -> str:
         body = [
-            [row.label, *(number(row.values.get(m)) for m in self.mpis), number(self.score(row))]
+            [row.label, *(number(row.values.get(m)) for m in self.mpis), number(row.ratio)]
             for row in self.rows
+            if under is None or (row.ratio is not None and row.ratio < under)
         ]
         return table(["case", *self.mpis, "ratio"], body)
 
-    def means(self) -> str:
+    def means(self, families: bool = True) -> str:
         groups: dict[str, list[Row]] = {}
         for row in self.rows:
             for group in self._groups_of(row.case):
                 groups.setdefault(group, []).append(row)
-        body = [[group, *self._summary(rows)] for group, rows in groups.items()]
-        return table(["group", "mean", "near", "far", "worst", "worst case", "scored"], body)
+        body = [
+            [group, *self._summary(rows)]
+            for group, rows in groups.items()
+            if families or "/" not in group
+        ]
+        return table(["group", "mean", "near", "far", "worst", "worst case", "under 1"], body)
 
     @staticmethod
-    def _groups_of(case: str) -> Iterator[str]:
+    def _groups_of(case: str) -> list[str]:
         parts = case.split("/")
-        return ("/".join(parts[:length]) for length in range(1, len(parts)))
+        groups = ["/".join(parts[:length]) for length in range(1, len(parts))]
+        return groups if parts[0] == CONTROL_SET else ["all", *groups]
 
-    def _summary(self, rows: list[Row]) -> list[str]:
-        scored = [(ratio, row) for row in rows if (ratio := self.score(row)) is not None]
-        count = f"{len(scored)}/{len(rows)}"
+    @staticmethod
+    def _summary(rows: list[Row]) -> list[str]:
+        scored = [(ratio, row) for row in rows if (ratio := row.ratio) is not None]
         if not scored:
-            return ["-"] * 5 + [count]
+            return ["-"] * 6
+        losses = f"{sum(ratio < 1 for ratio, _ in scored)} of {len(scored)}"
 
         def mean(*distances: str) -> str:
             ratios = [ratio for ratio, row in scored if row.distance in distances]
             return number(capped_mean(ratios) if ratios else None)
 
         worst, row = min(scored, key=lambda pair: pair[0])
-        return [mean(*SCORED_DISTANCES), mean("near"), mean("far"), number(worst), row.label, count]
+        return [
+            mean(*SCORED_DISTANCES),
+            mean("near"),
+            mean("far"),
+            number(worst),
+            row.label,
+            losses,
+        ]

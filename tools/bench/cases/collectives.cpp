@@ -1,6 +1,9 @@
 // All 17 collectives, as three sets: blocking, nonblocking and persistent. A case's size is that of
 // the longest buffer, so a block for one rank is a P-th of it, but at least one double. Reductions
 // sum doubles, the root is rank 0, and calls follow each other with no barrier between them.
+//
+// A fourth set, "live", calls the blocking forms as programs do: it writes the input before each
+// call and reads the result after, from buffers that start mid-line, and moves the root on.
 
 #include <algorithm>
 
@@ -25,7 +28,7 @@
 namespace bench {
 namespace {
 
-enum class Form { blocking, nonblocking, persistent };
+enum class Form { blocking, nonblocking, persistent, live };
 
 // One batch of one case. Element i of rank r's input is value(r, i), which sums exactly.
 struct CollectiveRun {
@@ -49,16 +52,31 @@ struct CollectiveRun {
   }
   double sum(int ranks, int index) const { return ranks * (value(0, index) + 0.125 * (ranks - 1)); }
 
-  double* input(int count) const {
-    auto* data = batch.buffer<double>(count);
-    for (int index = 0; index < count; ++index) data[index] = value(rank, index);
-    return data;
+  double* input(int count) {
+    input_ = {allocate(count), count};
+    write_input();
+    return input_.data;
   }
-  double* output(int count) const { return batch.buffer<double>(count); }
+  double* output(int count) {
+    output_ = {allocate(count), count};
+    return output_.data;
+  }
+  // For a buffer that only the root needs.
+  int at_root(int count) const { return rank == root || form == Form::live ? count : 1; }
+  // The result is read on the ranks that get one.
+  enum class Result { everywhere, at_root, in_input };
 
   template <class Blocking, class Nonblocking, class Persistent>
-  void time(Blocking blocking, Nonblocking nonblocking, Persistent persistent) const {
+  void time(Blocking blocking, Nonblocking nonblocking, Persistent persistent) {
     if (form == Form::blocking) return batch.time(blocking);
+    if (form == Form::live) {
+      return batch.time([&] {
+        root = root + 1 == size ? 0 : root + 1;
+        write_input();
+        blocking();
+        read_result();
+      });
+    }
     MPI_Request request = MPI_REQUEST_NULL;
     if (form == Form::persistent) persistent(&request);
     batch.time([&] {
@@ -92,48 +110,76 @@ struct CollectiveRun {
   std::vector<int> displs;
   std::vector<int> byte_displs;
   std::vector<MPI_Datatype> types;
+  int root = 0;
+  Result result = Result::everywhere;
+
+ private:
+  struct Doubles {
+    double* data = nullptr;
+    int count = 0;
+  };
+
+  double* allocate(int count) const {
+    return batch.buffer<double>(count + 1) + (form == Form::live ? 1 : 0);
+  }
+  void write_input() const {
+    if (result == Result::in_input && rank != root) return;
+    const auto [data, count] = input_;
+    const double first = value(rank, 0);
+    for (int index = 0; index < count; ++index) data[index] = first + index;
+  }
+  void read_result() const {
+    if (result == Result::at_root && rank != root) return;
+    const auto [data, count] = result == Result::in_input ? input_ : output_;
+    read(data, count * sizeof(double));
+  }
+
+  Doubles input_;
+  Doubles output_;
 };
 
 enum class Variant { plain, v, w };
 
-void time_barrier(const CollectiveRun& run) { TIME_COLLECTIVE(Barrier, Ibarrier, MPI_COMM_WORLD); }
+void time_barrier(CollectiveRun& run) { TIME_COLLECTIVE(Barrier, Ibarrier, MPI_COMM_WORLD); }
 
-void time_bcast(const CollectiveRun& run) {
+void time_bcast(CollectiveRun& run) {
   double* data = run.input(run.length);
-  TIME_COLLECTIVE(Bcast, Ibcast, data, run.length, MPI_DOUBLE, 0, MPI_COMM_WORLD);
-  run.check(data, run.length, run.value(0, 0));
+  run.result = CollectiveRun::Result::in_input;
+  TIME_COLLECTIVE(Bcast, Ibcast, data, run.length, MPI_DOUBLE, run.root, MPI_COMM_WORLD);
+  run.check(data, run.length, run.value(run.root, 0));
 }
 
 template <Variant variant>
-void time_gather(const CollectiveRun& run) {
+void time_gather(CollectiveRun& run) {
   const double* in = run.input(run.block);
-  double* out = run.output(run.rank == 0 ? run.size * run.block : 1);
+  run.result = CollectiveRun::Result::at_root;
+  double* out = run.output(run.at_root(run.size * run.block));
   if constexpr (variant == Variant::plain) {
-    TIME_COLLECTIVE(Gather, Igather, in, run.block, MPI_DOUBLE, out, run.block, MPI_DOUBLE, 0,
-                    MPI_COMM_WORLD);
+    TIME_COLLECTIVE(Gather, Igather, in, run.block, MPI_DOUBLE, out, run.block, MPI_DOUBLE,
+                    run.root, MPI_COMM_WORLD);
   } else {
     TIME_COLLECTIVE(Gatherv, Igatherv, in, run.block, MPI_DOUBLE, out, run.counts.data(),
-                    run.displs.data(), MPI_DOUBLE, 0, MPI_COMM_WORLD);
+                    run.displs.data(), MPI_DOUBLE, run.root, MPI_COMM_WORLD);
   }
-  if (run.rank == 0) run.check_blocks(out);
+  if (run.rank == run.root) run.check_blocks(out);
 }
 
 template <Variant variant>
-void time_scatter(const CollectiveRun& run) {
-  const double* in = run.input(run.rank == 0 ? run.size * run.block : 1);
+void time_scatter(CollectiveRun& run) {
+  const double* in = run.input(run.at_root(run.size * run.block));
   double* out = run.output(run.block);
   if constexpr (variant == Variant::plain) {
-    TIME_COLLECTIVE(Scatter, Iscatter, in, run.block, MPI_DOUBLE, out, run.block, MPI_DOUBLE, 0,
-                    MPI_COMM_WORLD);
+    TIME_COLLECTIVE(Scatter, Iscatter, in, run.block, MPI_DOUBLE, out, run.block, MPI_DOUBLE,
+                    run.root, MPI_COMM_WORLD);
   } else {
     TIME_COLLECTIVE(Scatterv, Iscatterv, in, run.counts.data(), run.displs.data(), MPI_DOUBLE, out,
-                    run.block, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+                    run.block, MPI_DOUBLE, run.root, MPI_COMM_WORLD);
   }
-  run.check(out, run.block, run.value(0, run.rank * run.block));
+  run.check(out, run.block, run.value(run.root, run.rank * run.block));
 }
 
 template <Variant variant>
-void time_allgather(const CollectiveRun& run) {
+void time_allgather(CollectiveRun& run) {
   const double* in = run.input(run.block);
   double* out = run.output(run.size * run.block);
   if constexpr (variant == Variant::plain) {
@@ -147,7 +193,7 @@ void time_allgather(const CollectiveRun& run) {
 }
 
 template <Variant variant>
-void time_alltoall(const CollectiveRun& run) {
+void time_alltoall(CollectiveRun& run) {
   const double* in = run.input(run.size * run.block);
   double* out = run.output(run.size * run.block);
   const int* counts = run.counts.data();
@@ -164,14 +210,16 @@ void time_alltoall(const CollectiveRun& run) {
   run.check_blocks(out, run.rank * run.block);
 }
 
-void time_reduce(const CollectiveRun& run) {
+void time_reduce(CollectiveRun& run) {
   const double* in = run.input(run.length);
-  double* out = run.output(run.rank == 0 ? run.length : 1);
-  TIME_COLLECTIVE(Reduce, Ireduce, in, out, run.length, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
-  if (run.rank == 0) run.check_sum(out, run.length, run.size);
+  run.result = CollectiveRun::Result::at_root;
+  double* out = run.output(run.at_root(run.length));
+  TIME_COLLECTIVE(Reduce, Ireduce, in, out, run.length, MPI_DOUBLE, MPI_SUM, run.root,
+                  MPI_COMM_WORLD);
+  if (run.rank == run.root) run.check_sum(out, run.length, run.size);
 }
 
-void time_allreduce(const CollectiveRun& run) {
+void time_allreduce(CollectiveRun& run) {
   const double* in = run.input(run.length);
   double* out = run.output(run.length);
   TIME_COLLECTIVE(Allreduce, Iallreduce, in, out, run.length, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
@@ -179,7 +227,7 @@ void time_allreduce(const CollectiveRun& run) {
 }
 
 template <Variant variant>
-void time_reduce_scatter(const CollectiveRun& run) {
+void time_reduce_scatter(CollectiveRun& run) {
   const double* in = run.input(run.size * run.block);
   double* out = run.output(run.block);
   if constexpr (variant == Variant::plain) {
@@ -192,25 +240,28 @@ void time_reduce_scatter(const CollectiveRun& run) {
   run.check_sum(out, run.block, run.size, run.rank * run.block);
 }
 
-void time_scan(const CollectiveRun& run) {
+void time_scan(CollectiveRun& run) {
   const double* in = run.input(run.length);
   double* out = run.output(run.length);
   TIME_COLLECTIVE(Scan, Iscan, in, out, run.length, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
   run.check_sum(out, run.length, run.rank + 1);
 }
 
-void time_exscan(const CollectiveRun& run) {
+void time_exscan(CollectiveRun& run) {
   const double* in = run.input(run.length);
   double* out = run.output(run.length);
   TIME_COLLECTIVE(Exscan, Iexscan, in, out, run.length, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
   if (run.rank != 0) run.check_sum(out, run.length, run.rank);
 }
 
-void add_collective_set(Cases& cases, const std::string& set, Form form) {
-  using Timer = void (*)(const CollectiveRun&);
+void add_collective_set(Cases& cases, const std::string& set, Form form,
+                        const std::vector<std::size_t>& sizes) {
+  using Timer = void (*)(CollectiveRun&);
   const auto add = [&](const char* name, Timer timer, std::size_t bytes) {
-    cases.add(set + "/" + name + "/" + size_name(bytes),
-              [=](Batch& batch) { timer(CollectiveRun(batch, form, bytes)); });
+    cases.add(set + "/" + name + "/" + size_name(bytes), [=](Batch& batch) {
+      CollectiveRun run(batch, form, bytes);
+      timer(run);
+    });
   };
   const std::pair<const char*, Timer> timers[] = {
       {"bcast", time_bcast},
@@ -230,19 +281,19 @@ void add_collective_set(Cases& cases, const std::string& set, Form form) {
       {"scan", time_scan},
       {"exscan", time_exscan},
   };
-  add("barrier", time_barrier, 0);
+  if (form != Form::live) add("barrier", time_barrier, 0);
   for (const auto& [name, timer] : timers) {
-    for (const std::size_t bytes :
-         {std::size_t{8}, std::size_t{256}, 4 * KiB, 64 * KiB, MiB, 16 * MiB}) {
-      add(name, timer, bytes);
-    }
+    for (const std::size_t bytes : sizes) add(name, timer, bytes);
   }
 }
 
 const Topic collectives{[](Cases& cases) {
-  add_collective_set(cases, "collective", Form::blocking);
-  add_collective_set(cases, "nonblocking", Form::nonblocking);
-  add_collective_set(cases, "persistent", Form::persistent);
+  const std::vector<std::size_t> round = {8, 256, 4 * KiB, 64 * KiB, MiB, 16 * MiB};
+  add_collective_set(cases, "collective", Form::blocking, round);
+  add_collective_set(cases, "nonblocking", Form::nonblocking, round);
+  add_collective_set(cases, "persistent", Form::persistent, round);
+  // Most lie just past a size at which minimpi changes its method.
+  add_collective_set(cases, "live", Form::live, {40, 1032, 4104, 16392, 262152, 3000000});
 }};
 
 }  // namespace

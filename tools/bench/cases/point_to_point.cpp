@@ -1,5 +1,6 @@
-// Two sets for two ranks. "p2p" is the classic list. "traffic" is scored apart, and keeps tuning
-// honest with the sizes, directions and memory accesses of real programs.
+// Three sets for two ranks. "p2p" is the classic list. "traffic" keeps tuning honest with the
+// sizes, directions and memory accesses of real programs. "edges" sits on both sides of each size
+// at which minimpi changes its method.
 
 #include <utility>
 
@@ -138,9 +139,9 @@ void stream(Batch& batch, std::size_t bytes) {
 }
 
 // The sender writes every byte just before, and the receiver reads every byte just after.
-void fresh(Batch& batch, std::size_t bytes, int directions) {
-  unsigned char* out = batch.buffer(bytes);
-  unsigned char* in = batch.buffer(bytes);
+void fresh(Batch& batch, std::size_t bytes, int directions, std::size_t misalignment = 0) {
+  unsigned char* out = batch.buffer(bytes + misalignment) + misalignment;
+  unsigned char* in = batch.buffer(bytes + 3 * misalignment) + 3 * misalignment;
   std::uint64_t seed = batch.seed;
   bool right = true;
   batch.time(
@@ -182,6 +183,14 @@ const Topic point_to_point{[](Cases& cases) {
          [](Batch& batch, std::size_t bytes) { fresh(batch, bytes, 2); });
   family("traffic/fresh-stream", {2 * KiB, 128 * KiB, 4 * MiB},
          [](Batch& batch, std::size_t bytes) { fresh(batch, bytes, 1); });
+
+  for (const std::size_t edge :
+       {std::size_t{40}, 2 * KiB, 8 * KiB, 16 * KiB, 32 * KiB, 256 * KiB, MiB}) {
+    family("edges/pingpong", {edge, edge + 1},
+           [](Batch& batch, std::size_t bytes) { fresh(batch, bytes, 2, 8); });
+    family("edges/stream", {edge, edge + 1},
+           [](Batch& batch, std::size_t bytes) { fresh(batch, bytes, 1, 8); });
+  }
 }};
 
 }  // namespace

@@ -1,16 +1,18 @@
 """The scoring rules, on figures whose answers can be worked out by hand."""
 
+import itertools
 import tempfile
 import unittest
 from pathlib import Path
 
 import results
-from implementations import BenchError, Intel, parse_peers
+from implementations import BenchError, Intel, Job, Mpi, parse_peers
 from results import OURS, Figure, Report
+from turns import contest
 
 
-def figure(mpi: str, case: str, distance: str, value: float, batches: int = 1) -> Figure:
-    return Figure(mpi, "shm", 2, case, distance, value, batches)
+def figure(mpi: str, case: str, distance: str, value: float) -> Figure:
+    return Figure(mpi, "shm", 2, case, distance, value)
 
 
 def cells(table: str, first: str) -> list[str]:
@@ -28,12 +30,7 @@ class Scoring(unittest.TestCase):
                 for distance, value in zip(("near", "far"), values, strict=True)
             ]
         )
-        self.assertEqual([report.score(row) for row in report.rows], [2, 1.5])
-
-    def test_no_ratio_where_a_peer_missed_the_distance(self) -> None:
-        distances = {OURS: "near", "mpich": "near", "intel": "far"}
-        report = Report([figure(mpi, "set/a", where, 1) for mpi, where in distances.items()])
-        self.assertEqual(cells(report.means(), "set"), ["-"] * 5 + ["0/2"])
+        self.assertEqual([row.ratio for row in report.rows], [2, 1.5])
 
     def test_mean_is_geometric_and_capped(self) -> None:
         peer = {"set/a": 100, "set/b": 1}
@@ -42,12 +39,8 @@ class Scoring(unittest.TestCase):
             + [figure("mpich", case, "far", value) for case, value in peer.items()]
         )
         self.assertEqual(
-            cells(report.means(), "set"), ["2.00", "-", "2.00", "1.00", "set/b far", "2/2"]
+            cells(report.means(), "set"), ["2.00", "-", "2.00", "1.00", "set/b far", "0 of 2"]
         )
-
-    def test_runs_count_by_their_batches(self) -> None:
-        runs = [figure(OURS, "set/a", "near", value, n) for value, n in [(1, 9), (5, 1), (6, 1)]]
-        self.assertEqual(results.rows_of(runs)[0].values, {OURS: 1})
 
     def test_saving_replaces_only_the_same_distance(self) -> None:
         near, far, newer = (
@@ -59,6 +52,40 @@ class Scoring(unittest.TestCase):
             results.save(path, [near, far])
             results.save(path, [newer])
             self.assertEqual(results.load(path), [near, newer])
+
+
+class Scripted:
+    """A contestant whose turns are given: lists of batches, or an error."""
+
+    def __init__(self, name, *turns):
+        self.mpi = Mpi(name, Path())
+        self.turns = itertools.cycle(turns)
+
+    def take_turn(self, _case):
+        turn = next(self.turns)
+        if isinstance(turn, BenchError):
+            raise turn
+        return turn
+
+
+def outcome(*contestants):
+    figures = contest(list(contestants), Job("shm", 2), "set/a", seconds=60)
+    return [(f.mpi, f.distance, f.value) for f in figures]
+
+
+class Contests(unittest.TestCase):
+    def test_only_a_distance_that_all_met_is_scored(self):
+        ours = Scripted(OURS, [("near", 1)] * 3, [("far", 4), ("far", 5), ("far", 9)])
+        peer = Scripted("mpich", [("far", 7), ("sibling", 1), ("far", 7)])
+        self.assertEqual(outcome(ours, peer), [(OURS, "far", 5), ("mpich", "far", 7)])
+
+    def test_a_failed_peer_is_left_out(self):
+        peer = Scripted("mpich", [("far", 1)], BenchError("crashed"))
+        self.assertEqual(outcome(Scripted(OURS, [("far", 2)]), peer), [(OURS, "far", 2)])
+
+    def test_our_own_failure_ends_the_comparison(self):
+        with self.assertRaisesRegex(BenchError, "wrong result"):
+            outcome(Scripted(OURS, BenchError("wrong result")))
 
 
 class Peers(unittest.TestCase):
