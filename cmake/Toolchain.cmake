@@ -13,6 +13,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options(-Wall -Wextra -Wshadow -fno-plt $<$<BOOL:${MINIMPI_WERROR}>:-Werror>)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  # Without this a prefetch for writing becomes one for reading. Processors that lack it ignore it.
+  add_compile_options(-mprfchw)
+endif()
 if(CMAKE_UNITY_BUILD)
   # GCC takes an included source for a header, where an anonymous namespace would be a mistake.
   add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)

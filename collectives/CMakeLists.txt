@@ -7,9 +7,6 @@ set_source_files_properties(ops/element_kernels.cpp ops/vector_kernels.cpp PROPE
 # Rules are read once, and JSON is slow to optimise.
 set_source_files_properties(selection/json_tree.cpp selection/rules_json.cpp
   selection/rules_classic.cpp PROPERTIES COMPILE_OPTIONS -O1)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  target_compile_options(minimpi_collectives PRIVATE -mprfchw)
-endif()
 
 if(TARGET minimpi_ucc)
   target_link_libraries(minimpi_collectives PRIVATE minimpi_ucc ${CMAKE_DL_LIBS})

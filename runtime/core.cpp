@@ -22,7 +22,6 @@ std::size_t credit_window(const Settings& settings, Rank size) {
 }
 
 int spins_for(const RankPlacement& placement) {
-  if (placement.crowded) return 0;
   return placement.host_count > 1 ? 100 : 4000;  // about 15 microseconds either way
 }
 
@@ -49,7 +48,9 @@ Core::Core(Bootstrap& bootstrap, const Settings& settings, const Log& log)
       self_link_(protocol_, rank_),
       informant_(bootstrap, protocol_, lock_,
                  [this] { return tcp_ ? tcp_->traffic() : std::vector<diagnosis::Traffic>(); }),
-      spins_before_yielding_(spins_for(placement_)),
+      crowded_(placement_.crowded[rank_]),
+      spreader_(crowded_ && placement_.shm ? &placement_.shm->spreader() : nullptr),
+      spins_before_yielding_(crowded_ ? 0 : spins_for(placement_)),
       time_before_sleeping_(polling_time(placement_, settings)) {
   if (placement_.host_count > 1) {
     if (settings.text("transport") == "shm") {
@@ -74,7 +75,7 @@ Core::Core(Bootstrap& bootstrap, const Settings& settings, const Log& log)
   }
   log.write(LogLevel::debug, "on host {} of {}, sharing memory with {} ranks{}", host_of(rank_),
             placement_.host_count, placement_.neighbours.size(),
-            placement_.crowded ? "; more ranks than CPUs" : "");
+            crowded_ ? "; more ranks than CPUs" : "");
 }
 
 Link& Core::open_link(Rank peer) {
@@ -151,7 +152,7 @@ bool Core::poll_watchers() {
 // A program that polls never sleeps, so what sleepers do now and then is done here too.
 bool Core::progress() {
   if (poll()) return true;
-  if (placement_.crowded) std::this_thread::yield();
+  if (crowded_) std::this_thread::yield();
   constexpr unsigned kPollsBetweenLooks = 64;
   if (++idle_polls_ % kPollsBetweenLooks != 0) return false;
   informant_.answer(informant_.question(), /*polling=*/true);
@@ -171,7 +172,7 @@ bool Core::await_briefly() {
     if (!poll()) continue;
     // Steady progress on other things must not keep out the thread that this one is waiting for.
     if (lock_.contended()) [[unlikely]] {
-      yield_and_poll(0);
+      yield();
     }
     return true;
   } while (spins-- > 0 && !lock_.contended());
@@ -183,19 +184,22 @@ bool Core::await_briefly() {
   return false;
 }
 
+inline void Core::yield() {
+  if (spreader_ != nullptr) spreader_->note_yield();
+  const ProgressLock::Pause pause(lock_);
+  std::this_thread::yield();
+}
+
 // Returns whether anything has happened, in this thread or another.
 bool Core::yield_and_poll(unsigned stirs) {
-  {
-    const ProgressLock::Pause pause(lock_);
-    std::this_thread::yield();
-  }
+  yield();
   return poll() || lock_.stirs() != stirs;
 }
 
 // Returns false if nothing has happened, and it is time to sleep.
 bool Core::yield_for_progress(Clock::time_point deadline, unsigned stirs) {
   const Clock::time_point start = Clock::now();
-  bool may_fetch = !placement_.crowded;  // if crowded, the sender is only waiting for its turn
+  bool may_fetch = !crowded_;  // if crowded, the sender is only waiting for its turn
   for (Clock::time_point now = start; now - start < time_before_sleeping_; now = Clock::now()) {
     if (now - start > kSenderIsBusy && std::exchange(may_fetch, false) && fetch_stalled())
       return true;

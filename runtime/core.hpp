@@ -27,6 +27,7 @@ class Core final : public Engine {
   void withdraw(Operation& operation) override { protocol_.withdraw(operation); }
 
   int host_of(Rank peer) const override { return placement_.host_of[peer]; }
+  bool is_crowded(Rank peer) const override { return placement_.crowded[peer]; }
   SharedMemory* shared_memory() override { return placement_.shm.get(); }
   Fault fate_of(Rank peer) override;
   void watch(Watcher& watcher) override { watchers_.push_back(watcher); }
@@ -48,6 +49,7 @@ class Core final : public Engine {
   bool poll();
   bool poll_transports();
   bool poll_watchers();
+  void yield();
   bool yield_and_poll(unsigned stirs);
   bool yield_for_progress(Clock::time_point deadline, unsigned stirs);
   void sleep_for_progress(Clock::time_point deadline, unsigned stirs, const Operation* awaited);
@@ -66,6 +68,8 @@ class Core final : public Engine {
   diagnosis::Informant informant_;
   std::unique_ptr<trace::Recorder> tape_recorder_;
 
+  bool crowded_;
+  shm::Spreader* spreader_;  // null unless it is needed
   int spins_before_yielding_;
   Clock::duration time_before_sleeping_;
   unsigned idle_polls_ = 0;

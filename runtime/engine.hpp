@@ -30,8 +30,6 @@ class SharedMemory {
   virtual Bytes board(Rank peer) = 0;
   // Call after writing something that the peer may be watching. One load unless it sleeps.
   virtual void wake(Rank peer) = 0;
-  // Whether the host has more ranks than usable CPUs. All its ranks get the same answer.
-  virtual bool crowded() const = 0;
 
  protected:
   ~SharedMemory() = default;
@@ -53,6 +51,8 @@ class Engine {
   // Hosts are numbered from 0 in order of their lowest rank. Ranks that share no memory with
   // anyone, as under `transport=tcp`, count as a host each.
   virtual int host_of(Rank peer) const = 0;
+  // Whether the peer's machine has more ranks than usable CPUs. All ranks get the same answer.
+  virtual bool is_crowded(Rank /*peer*/) const { return false; }
   // Null when this rank is alone on its host.
   virtual SharedMemory* shared_memory() = 0;
   // Fault::none while the peer is believed to be there; else how it went. Everything that it sent

@@ -28,17 +28,24 @@ std::vector<Rank> likely_neighbours(const std::vector<Card>& cards, Rank own,
 }
 
 void judge_crowding(const std::vector<Card>& cards, const Card& own, RankPlacement& placement) {
-  std::size_t ranks = 0;
-  std::size_t quota = SIZE_MAX;
-  os::CpuSet cpus;
+  struct Machine {
+    std::size_t ranks = 0;
+    std::size_t quota = SIZE_MAX;
+    os::CpuSet cpus;
+  };
+  std::map<std::uint64_t, Machine> machines;
   for (const Card& card : cards) {
-    if (card.machine != own.machine) continue;
-    ++ranks;
-    cpus |= card.cpus;
-    if (card.cpu_quota != 0) quota = std::min<std::size_t>(quota, card.cpu_quota);
+    Machine& machine = machines[card.machine];
+    ++machine.ranks;
+    machine.cpus |= card.cpus;
+    if (card.cpu_quota != 0) machine.quota = std::min<std::size_t>(machine.quota, card.cpu_quota);
   }
-  placement.rationed = ranks > quota && cpus.count() > quota;
-  placement.crowded = ranks > std::min(quota, cpus.count());
+  for (const Card& card : cards) {
+    const Machine& machine = machines[card.machine];
+    placement.crowded.push_back(machine.ranks > std::min(machine.quota, machine.cpus.count()));
+  }
+  const Machine& ours = machines[own.machine];
+  placement.rationed = std::min(ours.ranks, ours.cpus.count()) > ours.quota;
 }
 
 void offer_memory(Gate& gate, const Identity& identity, const os::Descriptor& memory) {
@@ -60,9 +67,7 @@ os::Descriptor fetch_memory(ServiceThread& service, const Identity& identity, Ra
   }
   const DialResult result = answer.get();
   if (!result.connection) fail(Fault::system, "{}", result.detail);
-  constexpr int kFollowsTheVerdictWithin = 5000;
-  os::Descriptor memory =
-      os::receive_descriptor(result.connection.get(), deadline ? kFollowsTheVerdictWithin : -1);
+  os::Descriptor memory = os::receive_descriptor(result.connection.get(), deadline);
   if (!memory) fail(Fault::system, "rank {} would not hand its memory over", owner);
   return memory;
 }
@@ -92,6 +97,7 @@ RankPlacement find_placement(Bootstrap& bootstrap, const Settings& settings, Ser
   if (bootstrap.size() == 1) {
     bootstrap.exchange("-");  // which tells the launcher that this rank has joined
     placement.host_of = {0};
+    placement.crowded = {false};
     return placement;
   }
   const Identity identity{bootstrap.secret(), bootstrap.rank()};
@@ -117,8 +123,8 @@ RankPlacement find_placement(Bootstrap& bootstrap, const Settings& settings, Ser
       memory = fetch_memory(service, identity, owner, cards[owner].socket(), bootstrap.deadline());
     }
     if (memory) {
-      placement.shm = std::make_unique<shm::Transport>(memory, sharers, identity.rank,
-                                                       placement.crowded, settings, service);
+      placement.shm =
+          std::make_unique<shm::Transport>(memory, sharers, identity.rank, settings, service);
     }
   } catch (const Error& error) {
     log.write(LogLevel::warning, "using TCP instead of shared memory: {}", error.what());

@@ -16,9 +16,9 @@ struct RankPlacement {
   std::vector<Rank> neighbours;  // the other ranks that this one shares memory with
   std::unique_ptr<shm::Transport> shm;
 
-  bool one_loopback = true;  // all ranks reach the same loopback interface
-  bool crowded = false;      // this machine has more ranks than CPUs that they may use
-  bool rationed = false;     // ... because of a quota, which yielding does not spare
+  bool one_loopback = true;   // all ranks reach the same loopback interface
+  std::vector<bool> crowded;  // by rank: its machine has more ranks than CPUs that they may use
+  bool rationed = false;      // ours is crowded because of a quota, which yielding does not spare
 };
 
 // Takes two exchanges of cards. In the first, ranks learn who seems to be on their host, and the

@@ -102,6 +102,45 @@ Task scan_sklansky(Context& ctx, const Call& call) {
   co_await sends;
 }
 
+// The same messages. A rank that has yet to send keeps its group's total beside its prefix.
+Task exscan_sklansky(Context& ctx, const Call& call) {
+  const Reducer& reducer = *call.reducer;
+  const Rank rank = ctx.rank();
+  const Segments segments(call.input().size(), ctx.tuning().segment_size, reducer.unit());
+  const Rank group = (rank + 1) & ~rank;  // it sends once its group is this large
+  const bool sends = rank + 1 < ctx.size();
+  const Scratch totals(ctx, sends && group > 1 ? segments.largest() : 0);
+  const Scratch blocks(ctx, sends && group > 2 ? segments.largest() : 0);
+  Batch transfers(ctx);
+  for (std::size_t segment = 0; segment < segments.count(); ++segment) {
+    const Payload prefix = segments.of(call.recv, segment);
+    Payload total = segments.of(call.input(), segment);
+    if (totals.size() != 0) {
+      ctx.copy(total, totals);
+      total = totals.slice(0, total.size());
+    }
+    for (Rank span = 1; span < ctx.size(); span *= 2) {
+      const Rank upper = (rank & -span) | span;
+      const bool first = (rank & (span - 1)) == 0;
+      if (span == group) {
+        for (Rank peer = upper; peer < std::min(upper + span, ctx.size()); ++peer) {
+          transfers.send(total, peer);
+        }
+        co_await transfers;
+      } else if (rank >= upper && sends && span < group) {
+        const Payload block = first ? prefix : blocks.slice(0, prefix.size());
+        co_await ctx.recv(block, upper - 1);
+        combine(ctx, reducer, total, block, total);
+        if (!first) combine(ctx, reducer, prefix, block, prefix);
+      } else if (rank >= upper && first) {
+        co_await ctx.recv(prefix, upper - 1);
+      } else if (rank >= upper) {
+        co_await Absorb(ctx, reducer, prefix, prefix, upper - 1);
+      }
+    }
+  }
+}
+
 // A prefix is summed by one tree over its ranks, wherever they lie.
 bool scan_always_repeatable(const Situation&) { return true; }
 bool scan_linear_repeatable(const Situation& now) { return now.size <= 3; }
@@ -109,17 +148,21 @@ bool exscan_linear_repeatable(const Situation& now) { return now.size <= 4; }
 
 constexpr std::string_view kScanChainCost = "P-1 messages in P-1 rounds; segmented";
 constexpr std::string_view kScanDoublingCost = "P log P - P/2 messages in log P rounds";
+constexpr std::string_view kSklanskyCost =
+    "P/2 log P messages; segmented, one rank sends up to P/2";
 
 constexpr Algorithm kScanAlgorithms[] = {
     {Collective::exscan, 1, "linear", exscan_linear, kScanChainCost, kNoNeeds,
      exscan_linear_repeatable},
     {Collective::exscan, 2, "recursive_doubling", scan_recursive_doubling, kScanDoublingCost,
      kNoNeeds, scan_always_repeatable},
+    {Collective::exscan, 101, "sklansky", exscan_sklansky, kSklanskyCost, kNoNeeds,
+     scan_always_repeatable},
     {Collective::scan, 1, "linear", scan_linear, kScanChainCost, kNoNeeds, scan_linear_repeatable},
     {Collective::scan, 2, "recursive_doubling", scan_recursive_doubling, kScanDoublingCost,
      kNoNeeds, scan_always_repeatable},
-    {Collective::scan, 101, "sklansky", scan_sklansky,
-     "P/2 log P messages; segmented, one rank sends up to P/2", kNoNeeds, scan_always_repeatable},
+    {Collective::scan, 101, "sklansky", scan_sklansky, kSklanskyCost, kNoNeeds,
+     scan_always_repeatable},
 };
 
 }  // namespace

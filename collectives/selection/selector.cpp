@@ -49,8 +49,8 @@ Situation Selector::situation(const Team& team, const Question& question) {
   const Communicator& comm = team.comm();
   if (!placement_) {
     placement_ = placement_of(comm);
-    const SharedMemory* memory = comm.engine().shared_memory();
-    crowded_ = placement_ == Placement::one_host && memory != nullptr && memory->crowded();
+    crowded_ = std::ranges::all_of(*comm.members(),
+                                   [&](Rank member) { return comm.engine().is_crowded(member); });
   }
   return {.size = comm.size(),
           .placement = *placement_,

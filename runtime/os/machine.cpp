@@ -23,6 +23,12 @@ int quota_in(const std::string& folder, bool version_2) {
   return quota > 0 && period > 0 ? static_cast<int>((quota + period - 1) / period) : 0;
 }
 
+void allow_only(int cpu) {
+  cpu_set_t mask{};
+  CPU_SET(cpu, &mask);
+  ::sched_setaffinity(0, sizeof mask, &mask);
+}
+
 }  // namespace
 
 CpuSet allowed_cpus() {
@@ -44,9 +50,14 @@ std::vector<int> allowed_cpu_numbers() {
 
 void pin_thread(std::size_t index) {
   const std::vector<int> cpus = allowed_cpu_numbers();
-  cpu_set_t mask{};
-  CPU_SET(cpus[index % cpus.size()], &mask);
-  ::sched_setaffinity(0, sizeof mask, &mask);
+  allow_only(cpus[index % cpus.size()]);
+}
+
+void move_thread(int cpu) {
+  cpu_set_t before;
+  if (::sched_getaffinity(0, sizeof before, &before) != 0) return;
+  allow_only(cpu);
+  ::sched_setaffinity(0, sizeof before, &before);
 }
 
 int cpu_quota(const std::string& root) {

@@ -17,6 +17,9 @@ CpuSet allowed_cpus();
 std::vector<int> allowed_cpu_numbers();
 // Keeps this thread on one of them, counting round them as often as it takes.
 void pin_thread(std::size_t index);
+// Takes this thread to that CPU, and leaves it as free to move on as it was.
+void move_thread(int cpu);
+inline int current_cpu() { return ::sched_getcpu(); }
 
 // How many CPUs' worth of time this process's control groups allow, rounded up; 0 if unlimited.
 // `root` is where /proc and /sys are.

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <climits>
 
 namespace minimpi::os {
 namespace {
@@ -132,9 +133,15 @@ void send_descriptor(int socket, const Descriptor& descriptor) {
   ::sendmsg(socket, &message.header, MSG_NOSIGNAL);
 }
 
-Descriptor receive_descriptor(int socket, int timeout) {
+Descriptor receive_descriptor(int socket,
+                              std::optional<std::chrono::steady_clock::time_point> deadline) {
+  const auto milliseconds_left = [&] {
+    const auto left = *deadline - std::chrono::steady_clock::now();
+    return static_cast<int>(
+        std::clamp<std::int64_t>(left / std::chrono::milliseconds(1), 0, INT_MAX));
+  };
   pollfd readable{socket, POLLIN, 0};
-  TEMP_FAILURE_RETRY(::poll(&readable, 1, timeout));
+  TEMP_FAILURE_RETRY(::poll(&readable, 1, deadline ? milliseconds_left() : -1));
   DescriptorMessage message;
   if (::recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC) != 1) return {};
   int number = -1;

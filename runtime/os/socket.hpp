@@ -35,7 +35,8 @@ bool unanswered_for(int socket, std::chrono::seconds patience);
 pid_t peer_process(int socket);
 bool is_same_user(int socket);
 void send_descriptor(int socket, const Descriptor& descriptor);
-// Empty if the sender hangs up or the time, in milliseconds, runs out; -1 is no limit.
-Descriptor receive_descriptor(int socket, int timeout);
+// Empty if the sender hangs up or the deadline passes.
+Descriptor receive_descriptor(int socket,
+                              std::optional<std::chrono::steady_clock::time_point> deadline);
 
 }  // namespace minimpi::os

@@ -185,7 +185,8 @@ bool Channel::read_remote(std::uint64_t address, Bytes out) {
   const int process = their_mailbox_.process;
   std::uint64_t token = 0;
   const Bytes token_bytes = std::as_writable_bytes(std::span(&token, 1));
-  if (!os::read_process_memory(process, their_mailbox_.token_address, token_bytes) ||
+  if (their_mailbox_.addresses_hidden ||
+      !os::read_process_memory(process, their_mailbox_.token_address, token_bytes) ||
       token != their_mailbox_.token || !os::read_process_memory(process, address, out)) {
     return false;
   }

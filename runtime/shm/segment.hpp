@@ -16,6 +16,12 @@ inline constexpr std::size_t kCacheLine = 64;
 inline constexpr std::size_t kApart = 128;
 inline constexpr int kMostRanks = 1024;
 
+// Where a waiting rank last was: see Spreader.
+struct alignas(8) Seat {
+  int cpu;
+  std::uint32_t yields;
+};
+
 struct Mailbox {
   alignas(kApart) Doorbell doorbell;
 
@@ -23,6 +29,8 @@ struct Mailbox {
   // are never touched and cost no memory. The count goes up after each new bit.
   alignas(kApart) std::atomic<std::uint32_t> caller_count;
   std::array<std::atomic<std::uint64_t>, kMostRanks / 64> callers;
+
+  alignas(kApart) std::atomic<Seat> seat;
 
   alignas(kApart) os::Lifeline lifeline;
   std::atomic<bool> left_in_order;

@@ -19,14 +19,14 @@ std::vector<int> places_of(const std::vector<Rank>& neighbours) {
 }  // namespace
 
 Transport::Transport(const os::Descriptor& memory, std::vector<Rank> neighbours, Rank own,
-                     bool crowded, const Settings& settings, ServiceThread& service)
+                     const Settings& settings, ServiceThread& service)
     : neighbours_(std::move(neighbours)),
       places_(places_of(neighbours_)),
       segment_(memory, static_cast<int>(neighbours_.size())),
       own_place_(place_of(own)),
       mailbox_(segment_.mailbox(own_place_)),
       service_(service),
-      crowded_(crowded),
+      spreader_(segment_, own_place_, static_cast<int>(neighbours_.size())),
       eager_limit_(std::min(kMaxFrameBody, settings.integer("shm.eager_limit"))),
       cross_copy_(settings.flag("shm.cross_copy")),
       channels_(neighbours_.size()),

@@ -7,6 +7,7 @@
 #include "runtime/service/service_thread.hpp"
 #include "runtime/settings/settings.hpp"
 #include "runtime/shm/channel.hpp"
+#include "runtime/shm/spreader.hpp"
 
 namespace minimpi::shm {
 
@@ -15,7 +16,7 @@ class Transport final : public SharedMemory {
  public:
   // `neighbours` are the ranks that `memory` has a place for, in ascending order. The service
   // thread holds this rank's lifeline, and so must outlive the transport.
-  Transport(const os::Descriptor& memory, std::vector<Rank> neighbours, Rank own, bool crowded,
+  Transport(const os::Descriptor& memory, std::vector<Rank> neighbours, Rank own,
             const Settings& settings, ServiceThread& service);
   Transport(const Transport&) = delete;
   Transport& operator=(const Transport&) = delete;
@@ -23,9 +24,9 @@ class Transport final : public SharedMemory {
 
   Bytes board(Rank peer) override { return segment_.board(place_of(peer)); }
   void wake(Rank peer) override { segment_.mailbox(place_of(peer)).doorbell.ring(); }
-  bool crowded() const override { return crowded_; }
 
   Doorbell& doorbell() { return mailbox_.doorbell; }
+  Spreader& spreader() { return spreader_; }
   Channel& link(Rank peer);
 
   // Delivers what has arrived. Returns whether anything had.
@@ -65,7 +66,7 @@ class Transport final : public SharedMemory {
   int own_place_;
   Mailbox& mailbox_;
   ServiceThread& service_;
-  bool crowded_;
+  Spreader spreader_;
   std::size_t eager_limit_;
   bool cross_copy_;
   std::uint64_t token_ = 0;

@@ -261,9 +261,6 @@ void report_delays(unsigned first, std::span<const Scoreboard> boards) {
 
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
-  // When a shared process group becomes orphaned, as it may when another test's job ends, the
-  // kernel hangs up on its stopped members.
-  ::setpgid(0, 0);
   const auto first = static_cast<unsigned>(std::stoul(argv[1]));
   const std::size_t count = std::stoul(argv[2]);
   void* shared = ::mmap(nullptr, count * sizeof(Scoreboard), PROT_READ | PROT_WRITE,

@@ -17,6 +17,17 @@ const char* name_of(Distance distance) {
   return names[static_cast<int>(distance)];
 }
 
+void move_to_cpu(int rank) {
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  cpu_set_t one{};
+  for (int cpu = 0, to_skip = rank % CPU_COUNT(&allowed); to_skip >= 0; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed) && to_skip-- == 0) CPU_SET(cpu, &one);
+  }
+  sched_setaffinity(0, sizeof one, &one);
+  sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 DistanceProbe::DistanceProbe(int rank, int size, double far_nanoseconds)
     : rank_(rank), size_(size), far_nanoseconds_(far_nanoseconds) {
   int owner = getpid();
@@ -46,7 +57,7 @@ Distance DistanceProbe::measure() {
   if (partner == size_) return Distance::sibling;
   double nanoseconds = rank_ == 0 || rank_ == partner ? bounce_nanoseconds() : 0;
   MPI_Allreduce(MPI_IN_PLACE, &nanoseconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-  if (nanoseconds < far_nanoseconds_ / 4) return Distance::sibling;
+  if (nanoseconds < far_nanoseconds_ / 6) return Distance::sibling;
   return nanoseconds < far_nanoseconds_ ? Distance::near : Distance::far;
 }
 

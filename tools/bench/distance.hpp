@@ -16,6 +16,9 @@ enum class Distance {
 
 const char* name_of(Distance distance);
 
+// Ranks that wake together often land on one CPU. This deals them out again, and binds none.
+void move_to_cpu(int rank);
+
 // Bounces a cache line, outside MPI, between rank 0 and the first rank on another CPU.
 // Construction and measure() are collective.
 class DistanceProbe {

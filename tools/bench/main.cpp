@@ -111,6 +111,7 @@ class Runner final : public Batch {
     for (std::string name; std::getline(names, name); answers << std::endl) {
       Record& record = *std::find_if(records.begin(), records.end(),
                                      [&](const Record& each) { return each.subject.name == name; });
+      move_to_cpu(rank);
       const double start = seconds_now();
       for (int batch = 0; batch < most_batches; ++batch) {
         run_batch(record);

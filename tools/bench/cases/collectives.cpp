@@ -48,7 +48,7 @@ struct CollectiveRun {
   }
 
   double value(int of_rank, int index) const {
-    return static_cast<int>(batch.seed % 65536) + index + 0.25 * of_rank;
+    return static_cast<int>(batch.seed % 65536) + generation_ + index + 0.25 * of_rank;
   }
   double sum(int ranks, int index) const { return ranks * (value(0, index) + 0.125 * (ranks - 1)); }
 
@@ -78,7 +78,12 @@ struct CollectiveRun {
       });
     }
     MPI_Request request = MPI_REQUEST_NULL;
-    if (form == Form::persistent) persistent(&request);
+    if (form == Form::persistent) {
+      persistent(&request);
+      // Each start must read the input anew.
+      ++generation_;
+      write_input();
+    }
     batch.time([&] {
       form == Form::persistent ? static_cast<void>(MPI_Start(&request)) : nonblocking(&request);
       MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -136,6 +141,7 @@ struct CollectiveRun {
 
   Doubles input_;
   Doubles output_;
+  int generation_ = 0;
 };
 
 enum class Variant { plain, v, w };

@@ -1,0 +1,42 @@
+#include "runtime/shm/spreader.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "runtime/os/machine.hpp"
+
+namespace minimpi::shm {
+
+void Spreader::take_note() {
+  constexpr unsigned kYieldsBetweenLooks = 8 * kYieldsBetweenNotes;
+  std::atomic<Seat>& seat = segment_.mailbox(own_).seat;
+  seat.store({os::current_cpu(), yields_}, std::memory_order_relaxed);
+  if (yields_ % kYieldsBetweenLooks != 0 || !all_are_yielding()) return;
+  if (const auto cpu = emptier_cpu(seats_, own_, os::allowed_cpu_numbers())) {
+    seat.store({*cpu, yields_}, std::memory_order_relaxed);
+    os::move_thread(*cpu);
+  }
+}
+
+bool Spreader::all_are_yielding() {
+  bool all = true;
+  for (int place = 0; std::cmp_less(place, seats_.size()); ++place) {
+    const Seat seat = segment_.mailbox(place).seat.load(std::memory_order_relaxed);
+    all &= std::exchange(seats_[place], seat).yields != seat.yields;
+  }
+  return all;
+}
+
+std::optional<int> emptier_cpu(std::span<const Seat> seats, int own, std::span<const int> allowed) {
+  const int here = seats[own].cpu;
+  const auto ranks_on = [](std::span<const Seat> among, int cpu) {
+    return std::ranges::count(among, cpu, &Seat::cpu);
+  };
+  if (ranks_on(seats.subspan(own + 1), here) != 0) return std::nullopt;
+  const int emptiest = std::ranges::min(allowed, {}, std::bind_front(ranks_on, seats));
+  if (ranks_on(seats, here) < ranks_on(seats, emptiest) + 2) return std::nullopt;
+  return emptiest;
+}
+
+}  // namespace minimpi::shm
