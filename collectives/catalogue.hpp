@@ -17,6 +17,7 @@ struct Situation {
   Rank size = 1;
   Placement placement = Placement::one_per_host;
   bool crowded = false;       // every rank's machine has more ranks than CPUs
+  int cpus = INT32_MAX;       // of the whole job
   bool reproducible = false;  // the `coll.reproducible` setting
   // The whole vector, or all P blocks. It is 0 where ranks do not all know it: gatherv, scatterv,
   // alltoallv and alltoallw.

@@ -5,7 +5,7 @@
 #include <exception>
 #include <utility>
 
-#include "collectives/core/pool.hpp"
+#include "runtime/pool.hpp"
 
 namespace minimpi {
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "collectives/core/workspace.hpp"
+#include "collectives/workspace.hpp"
 #include "runtime/communicator.hpp"
 
 namespace minimpi {

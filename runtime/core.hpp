@@ -28,6 +28,7 @@ class Core final : public Engine {
 
   int host_of(Rank peer) const override { return placement_.host_of[peer]; }
   bool is_crowded(Rank peer) const override { return placement_.crowded[peer]; }
+  int cpus() const override { return placement_.cpus; }
   SharedMemory* shared_memory() override { return placement_.shm.get(); }
   Fault fate_of(Rank peer) override;
   void watch(Watcher& watcher) override { watchers_.push_back(watcher); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <climits>
 
 #include "runtime/operation.hpp"
 
@@ -53,6 +54,8 @@ class Engine {
   virtual int host_of(Rank peer) const = 0;
   // Whether the peer's machine has more ranks than usable CPUs. All ranks get the same answer.
   virtual bool is_crowded(Rank /*peer*/) const { return false; }
+  // How many CPUs the job may use, on all its machines.
+  virtual int cpus() const { return INT_MAX; }
   // Null when this rank is alone on its host.
   virtual SharedMemory* shared_memory() = 0;
   // Fault::none while the peer is believed to be there; else how it went. Everything that it sent

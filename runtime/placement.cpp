@@ -32,6 +32,8 @@ void judge_crowding(const std::vector<Card>& cards, const Card& own, RankPlaceme
     std::size_t ranks = 0;
     std::size_t quota = SIZE_MAX;
     os::CpuSet cpus;
+
+    std::size_t usable() const { return std::min(quota, cpus.count()); }
   };
   std::map<std::uint64_t, Machine> machines;
   for (const Card& card : cards) {
@@ -41,9 +43,10 @@ void judge_crowding(const std::vector<Card>& cards, const Card& own, RankPlaceme
     if (card.cpu_quota != 0) machine.quota = std::min<std::size_t>(machine.quota, card.cpu_quota);
   }
   for (const Card& card : cards) {
-    const Machine& machine = machines[card.machine];
-    placement.crowded.push_back(machine.ranks > std::min(machine.quota, machine.cpus.count()));
+    placement.crowded.push_back(machines[card.machine].ranks > machines[card.machine].usable());
   }
+  placement.cpus = 0;
+  for (const auto& entry : machines) placement.cpus += static_cast<int>(entry.second.usable());
   const Machine& ours = machines[own.machine];
   placement.rationed = std::min(ours.ranks, ours.cpus.count()) > ours.quota;
 }

@@ -18,6 +18,7 @@ struct RankPlacement {
 
   bool one_loopback = true;   // all ranks reach the same loopback interface
   std::vector<bool> crowded;  // by rank: its machine has more ranks than CPUs that they may use
+  int cpus = 1;               // of all machines together
   bool rationed = false;      // ours is crowded because of a quota, which yielding does not spare
 };
 

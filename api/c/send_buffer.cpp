@@ -9,13 +9,13 @@ struct SendBuffer::Message final : Hook<Message>, Listener {
   Message(SendBuffer& buffer, std::size_t size)
       : owner(&buffer),
         number(buffer.next_number_++),
-        copy(std::make_unique_for_overwrite<std::byte[]>(size)) {}
+        copy(take_bytes(process.workspace->pool(), size)) {}
 
   void on_done(Operation& /*operation*/) override { owner->retire(*this); }
 
   Ref<SendBuffer> owner;
   std::uint64_t number;
-  std::unique_ptr<std::byte[]> copy;
+  PooledBytes copy;
   Operation operation;
 };
 

@@ -40,13 +40,13 @@ class SendrecvRequest final : public Request {
  private:
   Transfer copy_of(Transfer send) {
     const std::size_t size = send.buffer.size();
-    copy_ = std::make_unique_for_overwrite<std::byte[]>(size);
+    copy_ = take_bytes(process.workspace->pool(), size);
     send.buffer.payload().read(0, {copy_.get(), size});
     send.buffer = {copy_.get(), static_cast<std::int64_t>(size), predefined(Predefined::byte)};
     return send;
   }
 
-  std::unique_ptr<std::byte[]> copy_;
+  PooledBytes copy_;
   Posting send_;
   Posting receive_;
 };

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "api/cpp/courier.hpp"
-#include "collectives/core/workspace.hpp"
 #include "collectives/ops/reducer.hpp"
+#include "collectives/workspace.hpp"
 #include "runtime/progress_thread.hpp"
 #include "runtime/runtime.hpp"
 

@@ -180,6 +180,23 @@ Task reduce_rabenseifner(Context& ctx, const Call& call) {
   }
 }
 
+// The root collects all operands, and combines them itself.
+Task reduce_direct(Context& ctx, const Call& call) {
+  if (ctx.rank() != call.root) {
+    co_await ctx.send(call.send, call.root);
+    co_return;
+  }
+  const Scratch all(ctx, call.recv.size() * static_cast<std::size_t>(ctx.size()));
+  const Blocks operands(all, Partition(all.size(), ctx.size()));
+  Batch receives(ctx);
+  for (Rank peer = 0; peer < ctx.size(); ++peer) {
+    if (peer != call.root) receives.recv(operands[peer], peer);
+  }
+  ctx.copy(call.input(), operands[call.root]);
+  co_await receives;
+  combine_pairwise(ctx, *call.reducer, operands, call.recv);
+}
+
 constexpr Algorithm kReduceAlgorithms[] = {
     {Collective::reduce, 1, "linear", reduce_linear, "P-1 messages in P-1 rounds", kNoNeeds,
      repeatable_for_two},
@@ -201,6 +218,8 @@ constexpr Algorithm kReduceAlgorithms[] = {
      "P-1 messages; segmented, radix `tree_fanout`", kCommutative, repeatable_for_two},
     {Collective::reduce, 101, "pairwise_tree", reduce_pairwise_tree,
      "P-1 messages in log P rounds; segmented", kNoNeeds, flat_order},
+    {Collective::reduce, 102, "direct", reduce_direct,
+     "P-1 messages in P-1 rounds; the root holds Pm", kNoNeeds, flat_order},
 };
 
 }  // namespace

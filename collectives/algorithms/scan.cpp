@@ -102,42 +102,39 @@ Task scan_sklansky(Context& ctx, const Call& call) {
   co_await sends;
 }
 
-// The same messages. A rank that has yet to send keeps its group's total beside its prefix.
-Task exscan_sklansky(Context& ctx, const Call& call) {
+// A chain that keeps the order of the tree. What travels is not one sum, but one for each aligned
+// block of the ranks so far, and neighbouring blocks of equal size merge as in a binary counter:
+//
+//   rank 5 gets  (0123) 4     and sends  (0123) (45)
+//   rank 6 gets  (0123) (45)  and sends  (0123) (45) 6
+Task scan_block_chain(Context& ctx, const Call& call) {
   const Reducer& reducer = *call.reducer;
   const Rank rank = ctx.rank();
   const Segments segments(call.input().size(), ctx.tuning().segment_size, reducer.unit());
-  const Rank group = (rank + 1) & ~rank;  // it sends once its group is this large
-  const bool sends = rank + 1 < ctx.size();
-  const Scratch totals(ctx, sends && group > 1 ? segments.largest() : 0);
-  const Scratch blocks(ctx, sends && group > 2 ? segments.largest() : 0);
-  Batch transfers(ctx);
+  const std::size_t incoming = std::popcount(static_cast<unsigned>(rank));
+  const std::size_t outgoing = std::popcount(static_cast<unsigned>(rank + 1));
+  const Scratch stack(ctx, (incoming + 1) * segments.largest());
   for (std::size_t segment = 0; segment < segments.count(); ++segment) {
-    const Payload prefix = segments.of(call.recv, segment);
-    Payload total = segments.of(call.input(), segment);
-    if (totals.size() != 0) {
-      ctx.copy(total, totals);
-      total = totals.slice(0, total.size());
-    }
-    for (Rank span = 1; span < ctx.size(); span *= 2) {
-      const Rank upper = (rank & -span) | span;
-      const bool first = (rank & (span - 1)) == 0;
-      if (span == group) {
-        for (Rank peer = upper; peer < std::min(upper + span, ctx.size()); ++peer) {
-          transfers.send(total, peer);
-        }
-        co_await transfers;
-      } else if (rank >= upper && sends && span < group) {
-        const Payload block = first ? prefix : blocks.slice(0, prefix.size());
-        co_await ctx.recv(block, upper - 1);
-        combine(ctx, reducer, total, block, total);
-        if (!first) combine(ctx, reducer, prefix, block, prefix);
-      } else if (rank >= upper && first) {
-        co_await ctx.recv(prefix, upper - 1);
-      } else if (rank >= upper) {
-        co_await Absorb(ctx, reducer, prefix, prefix, upper - 1);
+    const Payload own = segments.of(call.input(), segment);
+    const auto block = [&](std::size_t index) {
+      return stack.slice(index * own.size(), own.size());
+    };
+    // Into `out` go the blocks from `first` up to `last`, from right to left.
+    const auto fold = [&](const Payload& out, std::size_t first, std::size_t last) {
+      if (first == last) return ctx.copy(block(last), out);
+      for (std::size_t left = last; left-- > first;) {
+        combine(ctx, reducer, out, block(left), left + 1 == last ? block(last) : out);
       }
+    };
+    if (rank > 0) co_await ctx.recv(stack.slice(0, incoming * own.size()), rank - 1);
+    ctx.copy(own, block(incoming));
+    const Payload result = segments.of(call.recv, segment);
+    if (call.kind == Collective::exscan && rank > 0) fold(result, 0, incoming - 1);
+    for (std::size_t top = incoming; top >= outgoing; --top) {
+      combine(ctx, reducer, block(top - 1), block(top - 1), block(top));
     }
+    if (rank + 1 < ctx.size()) co_await ctx.send(stack.slice(0, outgoing * own.size()), rank + 1);
+    if (call.kind == Collective::scan) fold(result, 0, outgoing - 1);
   }
 }
 
@@ -148,20 +145,22 @@ bool exscan_linear_repeatable(const Situation& now) { return now.size <= 4; }
 
 constexpr std::string_view kScanChainCost = "P-1 messages in P-1 rounds; segmented";
 constexpr std::string_view kScanDoublingCost = "P log P - P/2 messages in log P rounds";
-constexpr std::string_view kSklanskyCost =
-    "P/2 log P messages; segmented, one rank sends up to P/2";
+constexpr std::string_view kBlockChainCost =
+    "P-1 messages in P-1 rounds; segmented, each of up to m log P";
 
 constexpr Algorithm kScanAlgorithms[] = {
     {Collective::exscan, 1, "linear", exscan_linear, kScanChainCost, kNoNeeds,
      exscan_linear_repeatable},
     {Collective::exscan, 2, "recursive_doubling", scan_recursive_doubling, kScanDoublingCost,
      kNoNeeds, scan_always_repeatable},
-    {Collective::exscan, 101, "sklansky", exscan_sklansky, kSklanskyCost, kNoNeeds,
+    {Collective::exscan, 102, "block_chain", scan_block_chain, kBlockChainCost, kNoNeeds,
      scan_always_repeatable},
     {Collective::scan, 1, "linear", scan_linear, kScanChainCost, kNoNeeds, scan_linear_repeatable},
     {Collective::scan, 2, "recursive_doubling", scan_recursive_doubling, kScanDoublingCost,
      kNoNeeds, scan_always_repeatable},
-    {Collective::scan, 101, "sklansky", scan_sklansky, kSklanskyCost, kNoNeeds,
+    {Collective::scan, 101, "sklansky", scan_sklansky,
+     "P/2 log P messages; segmented, one rank sends up to P/2", kNoNeeds, scan_always_repeatable},
+    {Collective::scan, 102, "block_chain", scan_block_chain, kBlockChainCost, kNoNeeds,
      scan_always_repeatable},
 };
 

@@ -1,4 +1,5 @@
 #include <array>
+#include <bit>
 #include <vector>
 
 #include "collectives/selection/selector.hpp"
@@ -27,6 +28,43 @@ bool blocks_are_alike(const Situation& now) {
 
 // Short enough that a segment is still in the cache when it is passed on.
 constexpr Tuning kPipelined = {.segment_size = 256 * kKiB};
+
+// With no more CPUs than a tree has levels, its messages cannot travel side by side anyway.
+bool has_few_cpus(const Situation& now) {
+  const int levels = static_cast<int>(std::bit_width(static_cast<unsigned>(now.size)));
+  return now.cpus < now.size && now.cpus <= levels;
+}
+
+// Then the fewest messages win. These rows come from 3, 7 and 16 ranks on two CPUs, over TCP.
+constexpr BuiltInRule kFewCpuRules[] = {
+    {Collective::allgather, kAnySize, 64 * kKiB, "linear"},
+    {Collective::allgather, 8, kAnyBytes, "ring"},
+    {Collective::allgatherv, kAnySize, 64 * kKiB, "default"},
+    {Collective::allgatherv, 8, kAnyBytes, "ring"},
+    {Collective::allreduce, 3, 64 * kKiB, "recursive_doubling"},
+    {Collective::allreduce, kAnySize, 128 * kKiB, "nonoverlapping"},
+    {Collective::alltoall, 3, 512 * kKiB, "linear"},
+    {Collective::alltoall, 3, kAnyBytes, "pairwise"},
+    {Collective::alltoall, kAnySize, 32 * kKiB, "modified_bruck"},
+    {Collective::alltoall, kAnySize, 512 * kKiB, "linear_sync", {.max_requests = 32}},
+    {Collective::alltoall, kAnySize, kAnyBytes, "linear_sync", {.max_requests = 2}},
+    {Collective::barrier, 3, kAnyBytes, "recursive_doubling"},
+    {Collective::barrier, kAnySize, kAnyBytes, "linear"},
+    {Collective::bcast, kAnySize, 64 * kKiB, "basic_linear"},
+    {Collective::bcast, kAnySize, 2 * kMiB, "binomial"},
+    {Collective::bcast, kAnySize, kAnyBytes, "pipeline", kPipelined},
+    {Collective::exscan, kAnySize, kAnyBytes, "linear", kPipelined},
+    {Collective::exscan, kAnySize, kAnyBytes, "block_chain", {.segment_size = 128 * kKiB}},
+    {Collective::gather, kAnySize, kAnyBytes, "basic_linear"},
+    {Collective::reduce, kAnySize, 32 * kKiB, "direct"},
+    {Collective::reduce_scatter, 3, 64 * kKiB, "butterfly"},
+    {Collective::reduce_scatter, kAnySize, 512 * kKiB, "non-overlapping"},
+    {Collective::reduce_scatter_block, 3, 64 * kKiB, "butterfly"},
+    {Collective::reduce_scatter_block, kAnySize, 512 * kKiB, "basic_linear"},
+    {Collective::scan, kAnySize, kAnyBytes, "linear", kPipelined},
+    {Collective::scan, kAnySize, kAnyBytes, "block_chain", {.segment_size = 128 * kKiB}},
+    {Collective::scatter, kAnySize, kAnyBytes, "linear_nb"},
+};
 
 // For algorithms that pass messages. Each collective ends with a row that suits every call. Rows
 // for up to 4 ranks come from `minimpi tune` over TCP, and the rest from the algorithms' costs.
@@ -115,15 +153,18 @@ constexpr BuiltInRule kMessageRules[] = {
 struct ResolvedRule {
   const BuiltInRule* rule;
   const Algorithm* algorithm;
+  bool for_few_cpus;
 };
 
 const std::vector<ResolvedRule>& built_in_rules(Collective kind) {
   static const auto table = [] {
     std::array<std::vector<ResolvedRule>, kCollectiveCount> lists;
-    for (const auto rules : {shared_rules(), std::span<const BuiltInRule>(kMessageRules)}) {
+    for (const auto rules : {shared_rules(), std::span<const BuiltInRule>(kFewCpuRules),
+                             std::span<const BuiltInRule>(kMessageRules)}) {
       for (const BuiltInRule& rule : rules) {
         lists.at(static_cast<std::size_t>(rule.collective))
-            .push_back({&rule, &find_algorithm(rule.collective, rule.algorithm)});
+            .push_back({&rule, &find_algorithm(rule.collective, rule.algorithm),
+                        rules.data() == kFewCpuRules});
       }
     }
     return lists;
@@ -132,7 +173,8 @@ const std::vector<ResolvedRule>& built_in_rules(Collective kind) {
 }
 
 std::optional<Choice> first_built_in_match(Collective kind, const Situation& now) {
-  for (const auto& [rule, algorithm] : built_in_rules(kind)) {
+  for (const auto& [rule, algorithm, for_few_cpus] : built_in_rules(kind)) {
+    if (for_few_cpus && !has_few_cpus(now)) continue;
     if (now.size <= rule->max_size && now.bytes <= rule->max_bytes &&
         (rule->when == nullptr || rule->when(now)) && suits(*algorithm, now) &&
         keeps_order(*algorithm, now)) {

@@ -55,6 +55,7 @@ Situation Selector::situation(const Team& team, const Question& question) {
   return {.size = comm.size(),
           .placement = *placement_,
           .crowded = crowded_,
+          .cpus = comm.engine().cpus(),
           .reproducible = policy_->reproducible(),
           .bytes = question.bytes,
           .unit = question.unit,

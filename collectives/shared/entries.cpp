@@ -120,8 +120,10 @@ constexpr BuiltInRule kSharedRules[] = {
     {Collective::gatherv, kAnySize, kAnyBytes, "shared_slots"},
     // Every rank reads a little of each slot, so with many ranks long blocks do better as messages.
     {Collective::scatter, 4, kAnyBytes, "shared_slots", kPipelined, has_cpus},
-    {Collective::scatter, kAnySize, 256 * kK, "shared_slots"},
+    {Collective::scatter, 8, kAnyBytes, "shared_slots", kFewSteps},
+    {Collective::scatter, kAnySize, 4 * kK, "shared_slots"},
     {Collective::scatterv, 4, kAnyBytes, "shared_slots", kPipelined, has_cpus},
+    {Collective::scatterv, 8, kAnyBytes, "shared_slots", kFewSteps},
 
     {Collective::allgather, kAnySize, kAnyBytes, "shared_slots"},
     {Collective::allgatherv, kAnySize, kAnyBytes, "shared_slots"},
@@ -137,6 +139,8 @@ constexpr BuiltInRule kSharedRules[] = {
     {Collective::reduce, 16, 256 * kK, "shared_flat", {}, is_crowded},
     {Collective::reduce, kAnySize, kAnyBytes, "shared_sliced", kFewSteps},
     {Collective::allreduce, 2, kAnyBytes, "shared_flat"},
+    {Collective::allreduce, 4, 32 * kK, "shared_flat"},
+    {Collective::allreduce, 16, 12 * kK, "shared_flat", {}, is_crowded},
     {Collective::allreduce, 16, 4 * kK, "shared_flat"},
     {Collective::allreduce, kAnySize, 2 * kK, "shared_flat"},
     {Collective::allreduce, kAnySize, kAnyBytes, "shared_sliced", kFewSteps},

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "collectives/core/workspace.hpp"
+#include "collectives/workspace.hpp"
 
 // What a rank keeps on its board for one channel. Only that rank ever writes to it.
 //

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "collectives/shared/region.hpp"
 
@@ -38,6 +39,15 @@ class SlotRing {
     return offset;
   }
 
+  // Goes back to the start early, if a slot of this size is free there and lies behind us.
+  void rewind(std::size_t size, Stamp all_finished) {
+    const std::size_t end = sizeof(Region) + size;
+    if (size <= sizeof(Cell::tiny) || head_ < end) return;
+    const auto pages = std::span(page_free_at_).first((end + kPage - 1) / kPage);
+    if (std::ranges::max(pages) > all_finished) return;
+    head_ = sizeof(Region);
+    next_page_ = 0;
+  }
   // Leaves the rest of the page unused.
   void skip_page() { head_ = (head_ + kPage - 1) & -kPage; }
   // Where the next slot would lie.

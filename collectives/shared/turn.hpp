@@ -104,6 +104,7 @@ class Turn {
       fail(Fault::invalid_count, "the message needs too many segments: raise the segment size");
     }
     posting_ = first_ + step;
+    if (ctx_.size() > kFewRanks) channel_.ring_.rewind(size, channel_.all_finished_);
     slot_offset_ = channel_.ring_.claim(posting_, size);
     slot_size_ = size;
     const Stamp owed = channel_.ring_.owed();
@@ -171,6 +172,9 @@ class Turn {
 
  private:
   static constexpr Step kSteps = Step{1} << kStepBits;
+  // A few ranks gain from going all round their rings, since readers have let go of a line by the
+  // time it is written again. With more, so many rings overflow the caches and the page tables.
+  static constexpr Rank kFewRanks = 8;
 
   static bool lets_ranks_run_ahead(Collective kind) {
     return is_rooted(kind) || kind == Collective::scan || kind == Collective::exscan;

@@ -7,8 +7,8 @@
 #include <random>
 #include <vector>
 
-#include "collectives/core/workspace.hpp"
 #include "collectives/simulation/model.hpp"
+#include "collectives/workspace.hpp"
 
 namespace minimpi {
 

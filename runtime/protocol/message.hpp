@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "runtime/operation.hpp"
+#include "runtime/pool.hpp"
 #include "runtime/protocol/frame.hpp"
 
 namespace minimpi {
@@ -21,7 +22,10 @@ struct Message : Arrival,
                  Hook<ByShape<1>>,
                  Hook<ByShape<2>>,
                  Hook<ByShape<3>> {
-  std::byte* data() { return large ? large.get() : small.data(); }
+  // malloc gives long blocks back to the kernel, and each new one would cost page faults.
+  static constexpr std::size_t kShortestPooled = 16 << 10;
+
+  std::byte* data() { return pooled ? pooled.get() : medium ? medium.get() : small.data(); }
 
   FrameKind kind{};
   Rank peer = 0;
@@ -30,7 +34,8 @@ struct Message : Arrival,
   Ticket ticket = 0;
   Offer offer;
   std::array<std::byte, 32> small;
-  std::unique_ptr<std::byte[]> large;
+  std::unique_ptr<std::byte[]> medium;
+  PooledBytes pooled;
 };
 static_assert(sizeof(Message) + 32 <= credit_for(0), "credit covers the record and malloc's own");
 

@@ -127,6 +127,7 @@ class Protocol {
   void recv_now(Operation& receive, Message* message);
   static void bind(Operation& receive, Rank peer, const Envelope& envelope);
   void accept(Peer& peer, Ticket ticket, const Acceptance& acceptance);
+  void join_arriving(Peer& peer, Operation& receive);
   void hand_over(Message& message, Operation& receive);
   void finish_receive(Operation& receive, std::size_t message_size);
   void settle_eager(Peer& peer, std::size_t size, Ticket ticket, Fault outcome);
@@ -153,6 +154,7 @@ class Protocol {
   std::function<void(Rank, const Frame&)> observer_;
   bool any_gone_ = false;
 
+  Pool long_bodies_{16 << 20};
   PostedReceives posted_;
   EarlyMessages early_;
   List<Message> claimed_;

@@ -28,7 +28,7 @@ void Protocol::recv_claimed(Operation& receive, Message& message) {
     accept(from, message.ticket, {&receive, message.offer});
     recycle(message);
   } else if (from.incoming.message == &message) {
-    from.incoming.receive = &receive;
+    join_arriving(from, receive);
   } else {
     hand_over(message, receive);
   }
@@ -47,6 +47,17 @@ void Protocol::accept(Peer& peer, Ticket ticket, const Acceptance& acceptance) {
   acceptance.receive->signature = acceptance.offer.signature;
   peer.accepted.emplace(ticket, acceptance);
   reply(peer, Frame::about(FrameKind::accept, ticket));
+}
+
+// The rest of a message that has begun to arrive goes straight to its receive, if that is plain
+// memory. A layout needs whole granules, so it gets the message once that is complete.
+void Protocol::join_arriving(Peer& peer, Operation& receive) {
+  IncomingMessage& in = peer.incoming;
+  in.receive = &receive;
+  if (!receive.payload.contiguous() || receive.payload.size() < in.frame.size) return;
+  receive.moved = in.frame.size - in.missing;
+  receive.payload.write(0, {in.message->data(), receive.moved});
+  recycle(*std::exchange(in.message, nullptr));
 }
 
 // Gives a whole eager message, which came early, to its receive.
@@ -70,8 +81,11 @@ Message& Protocol::keep_early(Peer& peer, const Frame& frame, std::size_t size, 
   message.claimed = false;
   message.ticket = ticket;
   early_.append(message);
-  if (frame.kind != FrameKind::offer && size > message.small.size()) {
-    message.large = std::make_unique_for_overwrite<std::byte[]>(size);
+  if (frame.kind == FrameKind::offer || size <= message.small.size()) return message;
+  if (size < Message::kShortestPooled) {
+    message.medium = std::make_unique_for_overwrite<std::byte[]>(size);
+  } else {
+    message.pooled = take_bytes(long_bodies_, size);
   }
   return message;
 }
@@ -81,7 +95,8 @@ void Protocol::recycle(Message& message) {
   constexpr std::size_t kMostSpares = 4096;
   List<Message>::remove(message);
   std::unique_ptr<Message> owned(&message);
-  owned->large.reset();
+  owned->medium.reset();
+  owned->pooled.reset();
   if (spare_messages_.size() < kMostSpares) spare_messages_.push_back(std::move(owned));
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstddef>
+#include <memory>
 #include <new>
 
 #include "runtime/visibility.hpp"
@@ -16,11 +17,11 @@
 
 namespace minimpi {
 
-// Recycles coroutine frames and scratch space, so that a repeated collective allocates nothing and
-// touches no fresh pages. Blocks are aligned to cache lines and sized in powers of two.
+// Recycles blocks of memory, so that repeated work allocates nothing and touches no fresh pages.
+// Blocks are aligned to cache lines and sized in powers of two.
 class MINIMPI_PUBLIC Pool {
  public:
-  Pool() = default;
+  explicit Pool(std::size_t spare_limit) : spare_limit_(spare_limit) {}
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
   ~Pool();
@@ -40,7 +41,7 @@ class MINIMPI_PUBLIC Pool {
   void give(void* block, std::size_t size) {
     const unsigned shelf = shelf_for(size);
     const std::size_t capacity = std::size_t{1} << shelf;
-    if (spare_bytes_ + capacity > kSpareLimit) [[unlikely]] {
+    if (spare_bytes_ + capacity > spare_limit_) [[unlikely]] {
       return ::operator delete(block, kAlignment);
     }
     shelves_[shelf] = new (block) Spare{shelves_[shelf]};
@@ -54,7 +55,6 @@ class MINIMPI_PUBLIC Pool {
   };
 
   static constexpr std::align_val_t kAlignment{64};
-  static constexpr std::size_t kSpareLimit = std::size_t{128} << 20;
 
   static unsigned shelf_for(std::size_t size) {
     return static_cast<unsigned>(std::bit_width((size - (size != 0 ? 1 : 0)) | 63));
@@ -63,7 +63,21 @@ class MINIMPI_PUBLIC Pool {
 
   std::array<Spare*, 64> shelves_{};
   std::size_t spare_bytes_ = 0;
+  std::size_t spare_limit_;
 };
+
+// A block that goes back to its pool when it is dropped.
+struct GiveBack {
+  void operator()(std::byte* block) const { pool->give(block, size); }
+
+  Pool* pool;
+  std::size_t size;
+};
+using PooledBytes = std::unique_ptr<std::byte[], GiveBack>;
+
+inline PooledBytes take_bytes(Pool& pool, std::size_t size) {
+  return {static_cast<std::byte*>(pool.take(size)), {&pool, size}};
+}
 
 // Lets a short-lived container draw on a pool.
 template <class T>

@@ -1,4 +1,4 @@
-#include "collectives/core/pool.hpp"
+#include "runtime/pool.hpp"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "collectives/core/workspace.hpp"
+#include "collectives/workspace.hpp"
 
 #include <vector>
 

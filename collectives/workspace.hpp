@@ -6,9 +6,9 @@
 #include <string>
 
 #include "collectives/call.hpp"
-#include "collectives/core/pool.hpp"
 #include "runtime/communicator.hpp"
 #include "runtime/log_sink.hpp"
+#include "runtime/pool.hpp"
 
 namespace minimpi {
 
@@ -70,7 +70,7 @@ class MINIMPI_PUBLIC Workspace final : private Watcher {
   bool poll() override;
 
   Engine& engine_;
-  Pool pool_;
+  Pool pool_{std::size_t{128} << 20};
   std::shared_ptr<const Policy> policy_;
   PlainLog log_;
   Meter* meter_;
