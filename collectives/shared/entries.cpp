@@ -121,7 +121,7 @@ constexpr BuiltInRule kSharedRules[] = {
     // Every rank reads a little of each slot, so with many ranks long blocks do better as messages.
     {Collective::scatter, 4, kAnyBytes, "shared_slots", kPipelined, has_cpus},
     {Collective::scatter, 8, kAnyBytes, "shared_slots", kFewSteps},
-    {Collective::scatter, kAnySize, 4 * kK, "shared_slots"},
+    {Collective::scatter, kAnySize, kMaxSlot, "shared_slots", kFewSteps},
     {Collective::scatterv, 4, kAnyBytes, "shared_slots", kPipelined, has_cpus},
     {Collective::scatterv, 8, kAnyBytes, "shared_slots", kFewSteps},
 

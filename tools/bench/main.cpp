@@ -81,12 +81,28 @@ double slowest(double seconds) {
   return seconds;
 }
 
+// Has every pair of ranks connect, and touch the memory that an MPI keeps for them, so that no case
+// pays for what happens once in a job.
+void warm_up(int rank, int size) {
+  std::vector<char> out(2 * MiB);
+  std::vector<char> in(out.size());
+  for (const int bytes : {2 << 20, 200 << 10, 4 << 10}) {
+    for (int shift = 1; shift < size; ++shift) {
+      MPI_Sendrecv(out.data(), bytes, MPI_BYTE, (rank + shift) % size, 0, in.data(), bytes,
+                   MPI_BYTE, (rank + size - shift) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+  }
+  for (int root = 0; root < size; ++root)
+    MPI_Bcast(in.data(), 2 << 20, MPI_BYTE, root, MPI_COMM_WORLD);
+}
+
 class Runner final : public Batch {
  public:
   Runner(int world_rank, int world_size, const Options& options)
       : options_(options), probe_(world_rank, world_size, options.far_ns) {
     rank = world_rank;
     size = world_size;
+    warm_up(rank, size);
   }
 
   void run_passes(std::vector<Record>& records) {

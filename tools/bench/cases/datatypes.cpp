@@ -1,5 +1,5 @@
 // Three sets. "datatype" packs, unpacks and sends each shape, with warm and with cold caches.
-// "loop" packs and unpacks them by hand. "commit" makes, commits and frees types.
+// "loop" packs and unpacks them by hand. "commit" makes a type, packs with it once and frees it.
 
 #include "datatype_shapes.hpp"
 
@@ -108,15 +108,20 @@ void add_shape_cases(Cases& cases, const Shape& shape, Cache cache) {
   add("datatype", "pingpong", [](ShapeTrial trial) { trial.ping_pong(); });
 }
 
-// `make(&type)` describes so many doubles.
+// `make(&type)` describes so many doubles. The type is used, since an MPI may put work off until
+// then.
 template <class Make>
 void time_commit(Batch& batch, long doubles, Make make) {
+  const auto* array = batch.buffer<double>(4 * doubles);
+  auto* packed = batch.buffer<double>(doubles);
   int bytes = 0;
   batch.time([&] {
     MPI_Datatype type = MPI_DATATYPE_NULL;
     make(&type);
     MPI_Type_commit(&type);
-    MPI_Type_size(type, &bytes);
+    bytes = 0;
+    MPI_Pack(array, 1, type, packed, static_cast<int>(doubles * sizeof(double)), &bytes,
+             MPI_COMM_WORLD);
     MPI_Type_free(&type);
   });
   batch.check(bytes == doubles * long{sizeof(double)});
