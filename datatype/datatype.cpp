@@ -22,6 +22,13 @@ const Layout& derived_plan(Derivation& made) {
   return made.plan ? *made.plan : made.plan.emplace(made.type);
 }
 
+std::int64_t add_references(Derivation& made, std::int64_t change) {
+  if (!made.serialized) return made.references += change;
+  const std::int64_t count = made.references.load(std::memory_order_relaxed) + change;
+  made.references.store(count, std::memory_order_relaxed);
+  return count;
+}
+
 }  // namespace
 
 void Datatype::commit() const {
@@ -43,13 +50,10 @@ void Datatype::refuse_count(std::int64_t count) const {
        count, size(), extent());
 }
 
-void TypeRef::retain() const {
-  type_->derivation_->references.fetch_add(1, std::memory_order_relaxed);
-}
+void TypeRef::retain() const { add_references(*type_->derivation_, 1); }
 
 void TypeRef::release() const {
-  Derivation* derivation = type_->derivation_;
-  if (derivation->references.fetch_sub(1, std::memory_order_acq_rel) == 1) delete derivation;
+  if (add_references(*type_->derivation_, -1) == 0) delete type_->derivation_;
 }
 
 }  // namespace minimpi

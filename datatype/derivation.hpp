@@ -73,6 +73,9 @@ struct Derivation {
   std::optional<Plan> plan;
   std::mutex compiling;
   std::atomic<std::int64_t> references{0};
+  // Its owner lets one thread at a time use it. Counting then needs no atomic instruction, which
+  // would wait for the last message's stores to reach the other core.
+  mutable bool serialized = false;
   // MPI decodes a type differently when its constructor took 64-bit counts.
   mutable bool large_counts = false;
 };

@@ -36,7 +36,7 @@ Clock::duration polling_time(const RankPlacement& placement, const Settings& set
 Core::Core(Bootstrap& bootstrap, const Settings& settings, const Log& log)
     : rank_(bootstrap.rank()),
       placement_(find_placement(bootstrap, settings, service_, log)),
-      doorbell_(placement_.shm ? placement_.shm->doorbell() : private_doorbell_),
+      doorbell_(placement_.shm ? placement_.shm->doorbell(rank_) : private_doorbell_),
       lock_(doorbell_),
       protocol_(
           bootstrap.size(), credit_window(settings, bootstrap.size()),
@@ -49,7 +49,6 @@ Core::Core(Bootstrap& bootstrap, const Settings& settings, const Log& log)
       informant_(bootstrap, protocol_, lock_,
                  [this] { return tcp_ ? tcp_->traffic() : std::vector<diagnosis::Traffic>(); }),
       crowded_(placement_.crowded[rank_]),
-      spreader_(crowded_ && placement_.shm ? &placement_.shm->spreader() : nullptr),
       spins_before_yielding_(crowded_ ? 0 : spins_for(placement_)),
       time_before_sleeping_(polling_time(placement_, settings)) {
   if (placement_.host_count > 1) {
@@ -176,6 +175,7 @@ bool Core::await_briefly() {
     }
     return true;
   } while (spins-- > 0 && !lock_.contended());
+  if (placement_.shm) placement_.shm->spreader().note_wait();
   // With more ranks than CPUs, most waits end here.
   const unsigned stirs = lock_.stirs();
   for (int turn = 0; turn < 3; ++turn) {
@@ -185,7 +185,6 @@ bool Core::await_briefly() {
 }
 
 inline void Core::yield() {
-  if (spreader_ != nullptr) spreader_->note_yield();
   const ProgressLock::Pause pause(lock_);
   std::this_thread::yield();
 }

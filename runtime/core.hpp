@@ -70,7 +70,6 @@ class Core final : public Engine {
   std::unique_ptr<trace::Recorder> tape_recorder_;
 
   bool crowded_;
-  shm::Spreader* spreader_;  // null unless it is needed
   int spins_before_yielding_;
   Clock::duration time_before_sleeping_;
   unsigned idle_polls_ = 0;

@@ -7,6 +7,8 @@
 
 namespace minimpi {
 
+class Doorbell;
+
 namespace trace {
 class Recorder;
 }
@@ -29,8 +31,8 @@ class SharedMemory {
  public:
   // The peer's board: page-aligned, zero at first, and costing memory only where it is touched.
   virtual Bytes board(Rank peer) = 0;
-  // Call after writing something that the peer may be watching. One load unless it sleeps.
-  virtual void wake(Rank peer) = 0;
+  // To ring after writing something that the peer may be watching.
+  virtual Doorbell& doorbell(Rank peer) = 0;
 
  protected:
   ~SharedMemory() = default;

@@ -132,6 +132,7 @@ MPI_Datatype publish(TypeRef type) {
     const auto named = [&](const auto& row) { return row.second == type->name(); };
     return handle_from<MPI_Datatype>(std::ranges::find_if(kTypeHandles, named)->first);
   }
+  type->derivation().serialized = true;  // by the lock that every call holds
   return is_f90(*type) ? publish_f90(std::move(type))
                        : datatypes.insert({std::move(type), nullptr});
 }

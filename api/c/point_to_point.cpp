@@ -6,24 +6,6 @@
 namespace minimpi::c {
 namespace {
 
-// The requests of MPI_Isend and MPI_Irecv, which come and go too often for the heap.
-class PooledRequest final : public TransferRequest {
- public:
-  explicit PooledRequest(const Transfer& transfer)
-      : TransferRequest(&transfer.comm, *transfer.buffer.type) {}
-
-  static void* operator new(std::size_t size) {
-    return spares_ != nullptr ? std::exchange(spares_, spares_->next) : ::operator new(size);
-  }
-  static void operator delete(void* memory) { spares_ = ::new (memory) Spare{spares_}; }
-
- private:
-  struct Spare {
-    Spare* next;
-  };
-  static inline Spare* spares_ = nullptr;
-};
-
 class PersistentTransfer final : public TransferRequest {
  public:
   using Starter = void(Posting&, const Transfer&);
@@ -68,7 +50,7 @@ void send_and_wait(const Transfer& transfer, SendMode mode) {
 }
 
 MPI_Request start_send(const Transfer& transfer, SendMode mode) {
-  auto request = std::make_unique<PooledRequest>(transfer);
+  auto request = std::make_unique<TransferRequest>(&transfer.comm, *transfer.buffer.type);
   request->posting.send(transfer, mode);
   return publish(std::move(request));
 }
@@ -98,7 +80,7 @@ void start_buffered(const Transfer& transfer, MPI_Request& request) {
 }
 
 [[gnu::always_inline]] inline void start_receive(const Transfer& transfer, MPI_Request& handle) {
-  auto request = std::make_unique<PooledRequest>(transfer);
+  auto request = std::make_unique<TransferRequest>(&transfer.comm, *transfer.buffer.type);
   request->posting.receive(transfer);
   handle = publish(std::move(request));
 }

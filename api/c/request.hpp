@@ -21,6 +21,12 @@ class Request {
   Request& operator=(const Request&) = delete;
   virtual ~Request() = default;
 
+  // Requests come and go too often for the heap.
+  static void* operator new(std::size_t size) { return process.workspace->pool().take(size); }
+  static void operator delete(void* request, std::size_t size) {
+    process.workspace->pool().give(request, size);
+  }
+
   // Whether the work has ended, well or badly. It makes no progress.
   virtual bool done() const = 0;
   // Once done: fills the status, which may be null, and throws if the work failed. It may be

@@ -58,7 +58,7 @@ void Channel::take_offers(const Communicator& comm, const std::vector<RegionOffe
     const RegionOffer& offer = offers[static_cast<std::size_t>(rank)];
     const std::byte* region = &memory_.board(comm.job_rank(rank))[offer.offset];
     members_.push_back({reinterpret_cast<const Region*>(region), offer.generation});
-    if (rank != comm.rank()) peers_.push_back(comm.job_rank(rank));
+    if (rank != comm.rank()) peers_.push_back(&memory_.doorbell(comm.job_rank(rank)));
   }
   state_ = State::open;
 }

@@ -7,6 +7,7 @@
 #include "collectives/shared/queue.hpp"
 #include "collectives/shared/region.hpp"
 #include "collectives/shared/slot_ring.hpp"
+#include "runtime/doorbell.hpp"
 
 namespace minimpi::shared {
 
@@ -66,7 +67,7 @@ class Channel {
 
   // Called whenever this rank has posted or finished something.
   void wake_peers() const {
-    for (const Rank peer : peers_) memory_.wake(peer);
+    for (Doorbell* peer : peers_) peer->ring();
   }
 
   SharedMemory& memory_;
@@ -76,7 +77,7 @@ class Channel {
   State state_ = State::opening;
   Region* own_ = nullptr;
   std::vector<Tenancy> members_;  // by rank in the team
-  std::vector<Rank> peers_;       // ranks of the job
+  std::vector<Doorbell*> peers_;
   Stamp next_call_ = Stamp{1} << kStepBits;
   Stamp all_finished_ = 0;  // as far as this rank has looked
   SlotRing ring_;

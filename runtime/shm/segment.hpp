@@ -19,7 +19,7 @@ inline constexpr int kMostRanks = 1024;
 // Where a waiting rank last was: see Spreader.
 struct alignas(8) Seat {
   int cpu;
-  std::uint32_t yields;
+  std::uint32_t waits;
 };
 
 struct Mailbox {

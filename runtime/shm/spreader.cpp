@@ -9,21 +9,21 @@
 namespace minimpi::shm {
 
 void Spreader::take_note() {
-  constexpr unsigned kYieldsBetweenLooks = 8 * kYieldsBetweenNotes;
+  constexpr unsigned kWaitsBetweenLooks = 4 * kWaitsBetweenNotes;
   std::atomic<Seat>& seat = segment_.mailbox(own_).seat;
-  seat.store({os::current_cpu(), yields_}, std::memory_order_relaxed);
-  if (yields_ % kYieldsBetweenLooks != 0 || !all_are_yielding()) return;
+  seat.store({os::current_cpu(), waits_}, std::memory_order_relaxed);
+  if (waits_ % kWaitsBetweenLooks != 0 || !all_are_waiting()) return;
   if (const auto cpu = emptier_cpu(seats_, own_, os::allowed_cpu_numbers())) {
-    seat.store({*cpu, yields_}, std::memory_order_relaxed);
+    seat.store({*cpu, waits_}, std::memory_order_relaxed);
     os::move_thread(*cpu);
   }
 }
 
-bool Spreader::all_are_yielding() {
+bool Spreader::all_are_waiting() {
   bool all = true;
   for (int place = 0; std::cmp_less(place, seats_.size()); ++place) {
     const Seat seat = segment_.mailbox(place).seat.load(std::memory_order_relaxed);
-    all &= std::exchange(seats_[place], seat).yields != seat.yields;
+    all &= std::exchange(seats_[place], seat).waits != seat.waits;
   }
   return all;
 }

@@ -23,9 +23,8 @@ class Transport final : public SharedMemory {
   ~Transport();
 
   Bytes board(Rank peer) override { return segment_.board(place_of(peer)); }
-  void wake(Rank peer) override { segment_.mailbox(place_of(peer)).doorbell.ring(); }
+  Doorbell& doorbell(Rank peer) override { return segment_.mailbox(place_of(peer)).doorbell; }
 
-  Doorbell& doorbell() { return mailbox_.doorbell; }
   Spreader& spreader() { return spreader_; }
   Channel& link(Rank peer);
 
