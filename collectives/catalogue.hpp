@@ -25,6 +25,7 @@ struct Situation {
   std::size_t unit = 1;  // of a reduction's element
   bool commutative = true;
   bool order_sensitive = false;
+  bool user_operation = false;
   bool messages_only = false;  // shared memory is not to be used
 };
 

@@ -61,6 +61,7 @@ Situation Selector::situation(const Team& team, const Question& question) {
           .unit = question.unit,
           .commutative = question.commutative,
           .order_sensitive = question.order_sensitive,
+          .user_operation = question.user_operation,
           .messages_only = question.messages_only};
 }
 

@@ -62,6 +62,7 @@ class Selector {
     std::size_t unit = 1;
     bool commutative = true;
     bool order_sensitive = false;
+    bool user_operation = false;
     bool messages_only = false;
 
     friend bool operator==(const Question&, const Question&) = default;
@@ -76,7 +77,7 @@ class Selector {
     const std::size_t bytes = message_bytes(call, team.comm());
     if (call.reducer == nullptr) return {bytes};
     return {bytes, call.reducer->unit(), call.reducer->commutative(),
-            call.reducer->order_sensitive()};
+            call.reducer->order_sensitive(), !call.reducer->op().is_builtin()};
   }
   Situation situation(const Team& team, const Question& question);
   Choice decide(Team& team, Collective kind, const Question& question);

@@ -7,6 +7,7 @@
 #include "collectives/shared/queue.hpp"
 #include "collectives/shared/region.hpp"
 #include "collectives/shared/slot_ring.hpp"
+#include "runtime/copier.hpp"
 #include "runtime/doorbell.hpp"
 
 namespace minimpi::shared {
@@ -81,6 +82,7 @@ class Channel {
   Stamp next_call_ = Stamp{1} << kStepBits;
   Stamp all_finished_ = 0;  // as far as this rank has looked
   SlotRing ring_;
+  Copier copier_;
   Context opener_;
   Task opening_;
 };

@@ -102,6 +102,8 @@ constexpr Algorithm kSharedAlgorithms[] = {
 constexpr std::size_t kK = 1024;
 
 bool is_crowded(const Situation& now) { return now.crowded; }
+// Without one, combining costs more than copying, and is better shared out.
+bool has_kernel(const Situation& now) { return !now.user_operation; }
 bool has_cpus(const Situation& now) { return !now.crowded; }
 
 // Where ranks meet in every step and outnumber the CPUs, each step costs a context switch.
@@ -138,7 +140,8 @@ constexpr BuiltInRule kSharedRules[] = {
     {Collective::reduce, kAnySize, 16 * kK, "shared_flat"},
     {Collective::reduce, 16, 256 * kK, "shared_flat", {}, is_crowded},
     {Collective::reduce, kAnySize, kAnyBytes, "shared_sliced", kFewSteps},
-    {Collective::allreduce, 2, kAnyBytes, "shared_flat"},
+    {Collective::allreduce, 2, 64 * kK, "shared_flat"},
+    {Collective::allreduce, 2, kAnyBytes, "shared_flat", kFewSteps, has_kernel},
     {Collective::allreduce, 4, 32 * kK, "shared_flat"},
     {Collective::allreduce, 16, 12 * kK, "shared_flat", {}, is_crowded},
     {Collective::allreduce, 16, 4 * kK, "shared_flat"},

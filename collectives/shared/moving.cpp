@@ -96,13 +96,12 @@ class Packer {
   }
 
   void post(Turn& turn, Step step) const {
-    std::byte* slot = turn.slot();
     std::size_t offset = indexed() ? static_cast<std::size_t>(streams()) * sizeof(BlockEntry) : 0;
     for (Rank stream = 0; stream < streams(); ++stream) {
       const Payload whole = block(stream);
-      if (indexed()) reinterpret_cast<BlockEntry*>(slot)[stream] = {whole.size(), offset};
+      if (indexed()) reinterpret_cast<BlockEntry*>(turn.slot())[stream] = {whole.size(), offset};
       const Payload piece = piece_of(whole, step, piece_);
-      if (piece.size() != 0) piece.read(0, {slot + offset, piece.size()});
+      turn.fill(offset, piece);
       offset += piece.size();
     }
     turn.post(indexed() ? kUneven : longest_, piece_);

@@ -95,7 +95,7 @@ bool is_needed(const Context& ctx, const Call& call) {
 }
 
 void post_operand(Turn& turn, const Call& call, const Payload& operand, std::size_t piece) {
-  if (operand.size() != 0) operand.read(0, {turn.slot(), operand.size()});
+  turn.fill(0, operand);
   turn.post(call.input().size(), piece);
 }
 
@@ -185,13 +185,13 @@ Task fold_slices(Context& ctx, const Call& call, Channel& channel, Stamp first) 
     const std::size_t operands_size = slices.size_below(ctx.size(), step);
     if (folds || reports) {
       co_await turn.room(step, operands_size + (reports ? result.size() : 0));
-      std::byte* next = turn.slot();
+      std::size_t next = 0;
       for (Rank peer = 0; folds && peer < ctx.size(); ++peer) {
         const Payload operand = slices.of(call.input(), peer, step);
-        if (peer != rank || posts_own) copy(operand, {next, operand.size()});
+        if (peer != rank || posts_own) turn.fill(next, operand);
         next += operand.size();
       }
-      if (reports) copy(result, {next, result.size()});
+      if (reports) turn.fill(next, result);
       turn.post(call.input().size(), slices.piece());
     }
     if (!folds && !collects) break;

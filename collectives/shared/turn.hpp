@@ -11,7 +11,7 @@ using Step = std::size_t;
 // One call's use of a channel. In each step a rank may post one slot, and read those of any others:
 //
 //   co_await turn.room(step, size);        co_await turn.posts(step, first, last);
-//   ... fill turn.slot() ...               ... read turn.read(rank, step, offset, size) ...
+//   ... turn.fill(offset, piece) ...       ... read turn.read(rank, step, offset, size) ...
 //   turn.post(bytes, piece);               turn.finish(step);
 //
 // Its end finishes all the call's steps, so a call that fails leaves the channel usable.
@@ -116,6 +116,10 @@ class Turn {
     return {*this, Wait::For::room, std::max(owed, halfway), 0, ctx_.size()};
   }
   std::byte* slot() const { return address(rank_, slot_offset_); }
+
+  void fill(std::size_t offset, const Payload& piece) {
+    if (piece.size() != 0) channel_.copier_.copy(piece, 0, {slot() + offset, piece.size()});
+  }
 
   // Publishes the slot, as one step of a message of `bytes` that is cut into pieces of `piece`.
   void post(std::size_t bytes, std::size_t piece) {

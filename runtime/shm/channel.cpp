@@ -85,12 +85,7 @@ bool Channel::write_pieces(const Frame& frame, const Payload& body, std::size_t&
     const std::uint32_t ring_end = on_tray ? written_.bytes : start + whole_lines(size);
     if (!has_room_up_to(ring_end)) return false;
 
-    const Bytes piece{area + (start & byte_mask_), size};
-    if (size < Copier::kShortestPiece) {
-      body.read(cursor, piece);
-    } else {
-      (body.contiguous() ? plain_copier_ : packing_copier_).copy(body, cursor, piece);
-    }
+    copier_.copy(body, cursor, {area + (start & byte_mask_), size});
     Slot& slot = next_outgoing();
     slot.piece = {outgoing_tray_, start, size};
     publish(slot, frame);

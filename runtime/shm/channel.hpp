@@ -1,7 +1,7 @@
 #pragma once
 
+#include "runtime/copier.hpp"
 #include "runtime/protocol/protocol.hpp"
-#include "runtime/shm/copier.hpp"
 #include "runtime/shm/segment.hpp"
 
 namespace minimpi::shm {
@@ -18,9 +18,9 @@ namespace minimpi::shm {
 // and may write it:
 //
 // - The shuttle, one more slot with a short body. Its stamp says which way it goes, and which slot
-// of that lane it
-//   comes before. When both sides send at once it only gets in the way, so it is used while they
-//   take turns: when the last slot that came was written after all of ours had been read.
+//   of that lane it comes before. When both sides send at once it only gets in the way, so it is
+//   used while they take turns: when the last slot that came was written after all of ours had
+//   been read.
 // - Two trays, each of which carries one whole body. In an exchange the ranks swap them.
 class Channel final : public Link {
  public:
@@ -80,8 +80,7 @@ class Channel final : public Link {
   std::uint32_t slots_seen_ = 0;  // both count the shuttle too
   std::uint32_t slots_filled_ = 0;
   bool introduced_ = false;
-  Copier plain_copier_;
-  Copier packing_copier_;
+  Copier copier_;
 };
 
 }  // namespace minimpi::shm

@@ -1,4 +1,4 @@
-#include "runtime/shm/copier.hpp"
+#include "runtime/copier.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -8,7 +8,7 @@
 #include <emmintrin.h>
 #endif
 
-namespace minimpi::shm {
+namespace minimpi {
 namespace {
 
 void stream_bytes(Bytes to, const std::byte* from) {
@@ -30,13 +30,13 @@ void stream_bytes(Bytes to, const std::byte* from) {
 
 }  // namespace
 
-void Copier::copy(const Payload& from, std::size_t offset, Bytes to) {
+void Copier::Chooser::copy(const Payload& from, std::size_t offset, Bytes to) {
   if (bytes_to_trial_ <= 0) return try_next_method(from, offset, to);
   bytes_to_trial_ -= static_cast<std::int64_t>(to.size());
   copy_by(method_, from, offset, to);
 }
 
-void Copier::copy_by(Method method, const Payload& from, std::size_t offset, Bytes to) {
+void Copier::Chooser::copy_by(Method method, const Payload& from, std::size_t offset, Bytes to) {
   if (method == Method::direct) return from.read(offset, to);
   if (from.contiguous()) return stream_bytes(to, from.data() + offset);
 
@@ -52,8 +52,7 @@ void Copier::copy_by(Method method, const Payload& from, std::size_t offset, Byt
   }
 }
 
-void Copier::try_next_method(const Payload& from, std::size_t offset, Bytes to) {
-  constexpr unsigned kRounds = 3;  // the best of three outlasts an interrupt or a page fault
+void Copier::Chooser::try_next_method(const Payload& from, std::size_t offset, Bytes to) {
   constexpr std::int64_t kBytesBetweenTrials = 32 << 20;
   // What streaming costs the reader does not show in the writer's time.
   constexpr float kStreamingHandicap = 2;
@@ -68,15 +67,17 @@ void Copier::try_next_method(const Payload& from, std::size_t offset, Bytes to) 
   const std::chrono::duration<float, std::nano> time = std::chrono::steady_clock::now() - start;
 
   const float handicap = method == Method::streamed ? kStreamingHandicap : 1;
-  const float pace = handicap * time.count() / static_cast<float>(to.size());
-  best_pace_[index] = trial_step_ % kRounds == 0 ? pace : std::min(pace, best_pace_[index]);
-  if (++trial_step_ < methods * kRounds) return;
+  paces_[trial_step_ % kRounds] = handicap * time.count() / static_cast<float>(to.size());
+  if (++trial_step_ % kRounds != 0) return;
+  std::ranges::sort(paces_);
+  median_pace_[index] = paces_[kRounds / 2];
+  if (trial_step_ < methods * kRounds) return;
 
-  const auto fastest = std::min_element(best_pace_.begin(), best_pace_.begin() + methods);
-  method_ = static_cast<Method>(fastest - best_pace_.begin());
+  const auto fastest = std::min_element(median_pace_.begin(), median_pace_.begin() + methods);
+  method_ = static_cast<Method>(fastest - median_pace_.begin());
   trial_step_ = 0;
   // Streaming by mistake costs the most, so that choice is looked at again soonest.
   bytes_to_trial_ = method_ == Method::streamed ? kBytesBetweenTrials / 4 : kBytesBetweenTrials;
 }
 
-}  // namespace minimpi::shm
+}  // namespace minimpi
