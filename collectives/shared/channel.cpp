@@ -1,10 +1,15 @@
 #include "collectives/shared/channel.hpp"
-#include "runtime/error.hpp"
 
 #include <algorithm>
 
+#include "runtime/error.hpp"
+#include "runtime/os/memory.hpp"
+
 namespace minimpi::shared {
 namespace {
+
+// With more ranks, each reads too little of the others' regions to make mapping them all pay.
+constexpr Rank kMostToPopulate = 16;
 
 RegionPool& region_pool_of(Context& ctx) {
   std::unique_ptr<Attachment>& pool = ctx.team().workspace().attachment();
@@ -57,6 +62,8 @@ void Channel::take_offers(const Communicator& comm, const std::vector<RegionOffe
   for (Rank rank = 0; rank < comm.size(); ++rank) {
     const RegionOffer& offer = offers[static_cast<std::size_t>(rank)];
     const std::byte* region = &memory_.board(comm.job_rank(rank))[offer.offset];
+    if (offer.generation == 0 && comm.size() <= kMostToPopulate)
+      os::populate({region, region_size(grade_)});
     members_.push_back({reinterpret_cast<const Region*>(region), offer.generation});
     if (rank != comm.rank()) peers_.push_back(&memory_.doorbell(comm.job_rank(rank)));
   }

@@ -14,6 +14,13 @@ Descriptor create_nameless_memory(std::size_t size) {
   return memory;
 }
 
+void populate(ConstBytes shared) {
+  const auto start = reinterpret_cast<std::uintptr_t>(shared.data());
+  const std::size_t into_page = start % static_cast<std::size_t>(::getpagesize());
+  ::madvise(const_cast<std::byte*>(shared.data()) - into_page, into_page + shared.size(),
+            MADV_POPULATE_READ);
+}
+
 Mapping::Mapping(const Descriptor& memory, std::size_t size) {
   void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
   if (start == MAP_FAILED) fail_errno("map shared memory");

@@ -14,6 +14,10 @@ namespace minimpi::os {
 Descriptor create_nameless_memory(std::size_t size);
 
 // A shared mapping, which forked children and core dumps leave out.
+// Maps these pages now, making any that are new. That costs a fraction of a fault for each, and
+// spares the calls that follow. Kernels before 5.14 ignore it.
+void populate(ConstBytes shared);
+
 class Mapping {
  public:
   Mapping(const Descriptor& memory, std::size_t size);

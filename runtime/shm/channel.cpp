@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace minimpi::shm {
 namespace {
@@ -94,9 +95,17 @@ bool Channel::write_pieces(const Frame& frame, const Payload& body, std::size_t&
       newest_tray_ = 1 - outgoing_tray_;
     }
     written_.bytes = ring_end;
+    populate_once_busy(out_, written_, out_populated_);
     cursor += size;
   }
   return true;
+}
+
+// A lane that has carried this much is likely to go all round its rings.
+void Channel::populate_once_busy(const Lane& lane, Position so_far, bool& populated) const {
+  constexpr std::uint32_t kBusy = 16 << 10;
+  if (so_far.bytes < kBusy || std::exchange(populated, true)) return;
+  os::populate({reinterpret_cast<std::byte*>(lane.slots), lane.bodies + byte_mask_ + 1});
 }
 
 // Short pieces let the two sides work at once; long ones have less overhead. Packing is slower
@@ -170,6 +179,7 @@ void Channel::read_piece(Protocol& protocol, Peer& peer, const Frame& frame, Slo
   }
   if (!on_tray) {
     read_.bytes = piece.position + whole_lines(piece.size);
+    populate_once_busy(in_, read_, in_populated_);
   } else if (peer.incoming.missing == 0) {
     ++trays_held_;
     newest_tray_ = piece.tray;

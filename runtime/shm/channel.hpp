@@ -49,6 +49,7 @@ class Channel final : public Link {
 
   void introduce();
   bool write_pieces(const Frame& frame, const Payload& body, std::size_t& cursor);
+  void populate_once_busy(const Lane& lane, Position so_far, bool& populated) const;
   std::size_t piece_size(const Payload& body, bool on_tray) const;
   bool uses_shuttle() const { return holds_shuttle_ && taking_turns_; }
   bool has_room_up_to(std::uint32_t byte_position);
@@ -80,6 +81,8 @@ class Channel final : public Link {
   std::uint32_t slots_seen_ = 0;  // both count the shuttle too
   std::uint32_t slots_filled_ = 0;
   bool introduced_ = false;
+  bool in_populated_ = false;
+  bool out_populated_ = false;
   Copier copier_;
 };
 
