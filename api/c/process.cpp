@@ -11,6 +11,7 @@
 #include "api/c/request.hpp"
 #include "collectives/ucc/backend.hpp"
 #include "runtime/bootstrap/environment.hpp"
+#include "runtime/os/memory.hpp"
 #include "runtime/progress_thread.hpp"
 #include "runtime/runtime.hpp"
 
@@ -69,6 +70,7 @@ void start_runtime() {
   auto bootstrap = bootstrap_from_environment();
   // A launcher makes stdout a pipe, which would hold finished lines back and lose them in a crash.
   if (bootstrap->size() > 1) std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  os::keep_freed_memory();
   Log log = Log::to_stderr(fmt::format("minimpi: rank {}", bootstrap->rank()),
                            settings.text("log.level"));
   // Never deleted: its lock guards the calls that are legal after MPI_Finalize.

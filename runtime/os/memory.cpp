@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 
 namespace minimpi::os {
 
@@ -19,6 +20,13 @@ void populate(ConstBytes shared) {
   const std::size_t into_page = start % static_cast<std::size_t>(::getpagesize());
   ::madvise(const_cast<std::byte*>(shared.data()) - into_page, into_page + shared.size(),
             MADV_POPULATE_READ);
+}
+
+// glibc raises its thresholds to suit the largest block that has been freed. mallopt would fix
+// them.
+void keep_freed_memory() {
+  void* volatile block = std::malloc(16 << 20);
+  std::free(block);
 }
 
 Mapping::Mapping(const Descriptor& memory, std::size_t size) {

@@ -13,11 +13,15 @@ namespace minimpi::os {
 // all are freed when the last descriptor and mapping are gone.
 Descriptor create_nameless_memory(std::size_t size);
 
-// A shared mapping, which forked children and core dumps leave out.
 // Maps these pages now, making any that are new. That costs a fraction of a fault for each, and
 // spares the calls that follow. Kernels before 5.14 ignore it.
 void populate(ConstBytes shared);
 
+// Has malloc keep up to 32 MiB of freed memory, where at first it keeps 128 KiB. A program that
+// allocates its work arrays in each step then finds their pages again. MALLOC_* settings still win.
+void keep_freed_memory();
+
+// A shared mapping, which forked children and core dumps leave out.
 class Mapping {
  public:
   Mapping(const Descriptor& memory, std::size_t size);
