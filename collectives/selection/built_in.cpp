@@ -29,10 +29,12 @@ bool blocks_are_alike(const Situation& now) {
 // Short enough that a segment is still in the cache when it is passed on.
 constexpr Tuning kPipelined = {.segment_size = 256 * kKiB};
 
-// With no more CPUs than a tree has levels, its messages cannot travel side by side anyway.
+// With no more CPUs than a tree has levels, its messages cannot travel side by side anyway. But
+// a root that talks to everybody needs a connection to each.
 bool has_few_cpus(const Situation& now) {
   const int levels = static_cast<int>(std::bit_width(static_cast<unsigned>(now.size)));
-  return now.cpus < now.size && now.cpus <= levels;
+  constexpr Rank kMostConnections = 32;
+  return now.size <= kMostConnections && now.cpus < now.size && now.cpus <= levels;
 }
 
 // Then the fewest messages win. These rows come from 3, 7 and 16 ranks on two CPUs, over TCP.

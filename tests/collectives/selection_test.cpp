@@ -172,21 +172,32 @@ TEST(Selection, TheClassicModelFollowsItsLines) {
                   "the classic model"});
 }
 
+TEST(Selection, OnlyAJobWithFewCpusTradesRoundsForMessages) {
+  const auto barrier_on = [](Rank size, int cpus) {
+    return built_in_choice(Collective::barrier, {.size = size, .cpus = cpus}).algorithm->name;
+  };
+  EXPECT_EQ(barrier_on(16, 2), "linear");
+  EXPECT_EQ(barrier_on(16, 16), "bruck");
+  EXPECT_EQ(barrier_on(17, 16), "bruck");
+  EXPECT_EQ(barrier_on(128, 2), "bruck");
+}
+
 TEST(Selection, BuiltInRulesAnswerEverySituation) {
   for (std::size_t index = 0; index < kCollectiveCount; ++index) {
     const auto kind = static_cast<Collective>(index);
     for (const Rank size : {1, 2, 3, 5, 8, 13, 1000}) {
-      for (unsigned bits = 0; bits < 3 * 16; ++bits) {
+      for (unsigned bits = 0; bits < 3 * 32; ++bits) {
         const bool commutative = !is_reduction(kind) || (bits & 1) != 0;
-        const Situation situation{size,
-                                  static_cast<Placement>(bits / 16),
-                                  false,
-                                  (bits & 2) != 0,
-                                  (bits & 4) != 0 ? 8 : std::size_t{1} << 33,
-                                  8,
-                                  commutative,
-                                  is_reduction(kind),
-                                  (bits & 8) != 0};
+        const Situation situation{.size = size,
+                                  .placement = static_cast<Placement>(bits / 32),
+                                  .crowded = (bits & 16) != 0,
+                                  .cpus = (bits & 16) != 0 ? 1 : size,
+                                  .reproducible = (bits & 2) != 0,
+                                  .bytes = (bits & 4) != 0 ? 8 : std::size_t{1} << 33,
+                                  .unit = 8,
+                                  .commutative = commutative,
+                                  .order_sensitive = is_reduction(kind),
+                                  .messages_only = (bits & 8) != 0};
         EXPECT_TRUE(suits(*built_in_choice(kind, situation).algorithm, situation));
       }
     }

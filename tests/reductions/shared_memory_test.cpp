@@ -143,6 +143,22 @@ bool has_open_channel(Team& team) {
   return shared::State::in(team.attachment()).channels[0]->state() == shared::Channel::State::open;
 }
 
+TEST(SharedChannels, ARingRewindsOnlyOverFinishedSlots) {
+  constexpr std::size_t kSize = 10000;
+  shared::SlotRing ring(shared::region_size(shared::Grade::large));
+  const auto claim = [&](shared::Stamp stamp, shared::Stamp all_finished) {
+    ring.rewind(kSize, all_finished);
+    return ring.claim(stamp << shared::kStepBits, kSize);
+  };
+  const auto up_to = [](shared::Stamp call) { return (call + 1) << shared::kStepBits; };
+  const std::size_t start = claim(1, 0);
+  EXPECT_GT(claim(2, 0), start);
+  EXPECT_GT(claim(3, up_to(1)), start) << "the second slot shares a page with the first";
+  EXPECT_EQ(ring.owed(), 0U);
+  EXPECT_EQ(claim(4, up_to(2)), start);
+  EXPECT_LE(ring.owed(), up_to(2));
+}
+
 TEST(SharedChannels, RanksAgreeWhenOneRunsOutAndRegionsComeBack) {
   run_team(3, kFlags, [](Team& world) {
     run(world, kBarrier);

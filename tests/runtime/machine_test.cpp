@@ -1,12 +1,15 @@
 #include "runtime/os/machine.hpp"
 
 #include <gtest/gtest.h>
+
 #include <unistd.h>
+#include <algorithm>
 
 #include <filesystem>
 #include <fstream>
 #include <map>
 
+#include "runtime/shm/spreader.hpp"
 #include "tests/support/thread_job.hpp"
 
 namespace minimpi {
@@ -41,6 +44,25 @@ TEST(CpuQuota, IsTheStrictestAmongAGroupAndItsAncestors) {
             0);
 }
 
+TEST(Spreading, TheLastRankOfTheFullerCpuMovesIfThatEvensThemOut) {
+  const auto move_of = [](int own, const std::vector<int>& cpus, const std::vector<int>& allowed) {
+    std::vector<shm::Seat> seats(cpus.size());
+    std::ranges::transform(cpus, seats.begin(), [](int cpu) { return shm::Seat{cpu, 0}; });
+    return shm::emptier_cpu(seats, own, allowed).value_or(-1);
+  };
+  EXPECT_EQ(move_of(1, {4, 4}, {4, 6}), 6);
+  EXPECT_EQ(move_of(0, {4, 4}, {4, 6}), -1);
+  EXPECT_EQ(move_of(1, {4, 4}, {4}), -1);
+  EXPECT_EQ(move_of(2, {4, 6, 4}, {4, 6}), -1);
+  EXPECT_EQ(move_of(2, {4, 4, 4, 6}, {4, 6}), 6);
+}
+
+TEST(Spreading, AMovedThreadStaysUnbound) {
+  const os::CpuSet before = os::allowed_cpus();
+  os::move_thread(os::allowed_cpu_numbers().back());
+  EXPECT_EQ(os::allowed_cpus(), before);
+}
+
 TEST(Crowding, IsSeenUnderAOneCpuMask) {
   std::jthread([] {
     cpu_set_t one;
@@ -49,6 +71,7 @@ TEST(Crowding, IsSeenUnderAOneCpuMask) {
     ASSERT_EQ(::sched_setaffinity(0, sizeof one, &one), 0);
     testing::run_thread_job(2, {}, [](Runtime& runtime) {
       EXPECT_TRUE(runtime.world().engine().is_crowded(1));
+      EXPECT_EQ(runtime.world().engine().cpus(), 1);
       EXPECT_EQ(os::allowed_cpus().count(), 1U);
     });
   }).join();

@@ -143,6 +143,20 @@ TEST(Protocol, ASynchronousSendEndsOnlyWhenMatched) {
   EXPECT_TRUE(send.done());
 }
 
+TEST(Protocol, AReceivePostedHalfwayGetsTheRestDirectly) {
+  Pair pair;
+  const Buffer message = pattern(900, 1);
+  Buffer got(message.size());
+  pair.send(message, 1);
+  pair.forward();
+  const Operation& receive = pair.recv(got, 1);
+  EXPECT_EQ(Protocol::body_window(pair.receiver.protocol.peer(0)).data(), &got[128]);
+  pair.settle();
+  EXPECT_EQ(receive.bytes, message.size());
+  EXPECT_TRUE(same(got, message));
+  pair.expect_healthy();
+}
+
 TEST(Protocol, WithoutCreditOnlyEnvelopesTravelAndAnyOrderOfReceivesWorks) {
   Pair pair(3 * credit_for(500));
   std::vector<Buffer> messages;

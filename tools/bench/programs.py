@@ -59,7 +59,7 @@ class Programs:
     def _link(self, program: Path, sources: list[Path], cxx: bool) -> None:
         compiler = self.mpi.compiler(cxx)
         flags = [*FLAGS, "-std=c++17"] if cxx else FLAGS
-        headers = list(SOURCES.rglob("*.hpp"))
+        headers = list(SOURCES.rglob("*.h*"))
         objects = [self.folder / s.relative_to(SOURCES).with_suffix(".o") for s in sources]
         for source, product in zip(sources, objects, strict=True):
             if is_stale(product, [source, *headers]):
