@@ -61,7 +61,8 @@ Core::Core(Bootstrap& bootstrap, const Settings& settings, const Log& log)
     std::vector<std::string> cards = bootstrap.exchange(doorstep.card);
     tcp_ = std::make_unique<tcp::Transport>(
         std::move(doorstep.gate), std::move(cards), Identity{bootstrap.secret(), rank_}, settings,
-        tcp::Transport::Surroundings{service_, doorbell_, log, bootstrap, holding_back_});
+        tcp::Transport::Surroundings{service_, doorbell_, log, bootstrap,
+                                     placement_.on_this_machine, holding_back_});
   }
   if (bootstrap.takes_reports())
     tape_recorder_ = trace::Recorder::from_environment(bootstrap.size());

@@ -109,6 +109,7 @@ RankPlacement find_placement(Bootstrap& bootstrap, const Settings& settings, Ser
   Gate gate(service, {own.socket()});
   const std::vector<Card> cards = exchange_cards(bootstrap, own, settings);
   judge_crowding(cards, own, placement);
+  for (const Card& card : cards) placement.on_this_machine.push_back(card.machine == own.machine);
   placement.one_loopback =
       std::ranges::all_of(cards, [&](const Card& card) { return card.shares_loopback_with(own); });
 

@@ -16,7 +16,8 @@ struct RankPlacement {
   std::vector<Rank> neighbours;  // the other ranks that this one shares memory with
   std::unique_ptr<shm::Transport> shm;
 
-  bool one_loopback = true;   // all ranks reach the same loopback interface
+  bool one_loopback = true;           // all ranks reach the same loopback interface
+  std::vector<bool> on_this_machine;  // by rank; a machine may hold several hosts, as containers
   std::vector<bool> crowded;  // by rank: its machine has more ranks than CPUs that they may use
   int cpus = 1;               // of all machines together
   bool rationed = false;      // ours is crowded because of a quota, which yielding does not spare

@@ -26,26 +26,6 @@ void set_option(int socket, int level, int option, int value) {
   ::setsockopt(socket, level, option, &value, sizeof value);
 }
 
-bool stays_on_this_host(int socket) {
-  sockaddr_in6 here{};
-  sockaddr_in6 there{};
-  socklen_t size = sizeof here;
-  if (::getsockname(socket, reinterpret_cast<sockaddr*>(&here), &size) != 0 ||
-      ::getpeername(socket, reinterpret_cast<sockaddr*>(&there), &size) != 0) {
-    return false;
-  }
-  here.sin6_port = there.sin6_port;  // at the same place in an IPv4 address
-  return std::memcmp(&here, &there, size) == 0;
-}
-
-// No process and no user, if the kernel does not tell.
-ucred peer_of(int socket) {
-  ucred peer{0, static_cast<uid_t>(-1), static_cast<gid_t>(-1)};
-  socklen_t size = sizeof peer;
-  ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  return peer;
-}
-
 // One byte of data, with room for one descriptor beside it.
 struct DescriptorMessage {
   DescriptorMessage() {
@@ -90,11 +70,6 @@ void hang_up(int socket) { ::shutdown(socket, SHUT_RDWR); }
 
 void tune_connection(int socket, std::chrono::seconds patience) {
   set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-  if (stays_on_this_host(socket)) {
-    // Loopback has no congestion to avoid, and the pacing of BBR costs it a third of its speed.
-    constexpr std::string_view kUnpaced = "reno";
-    ::setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, kUnpaced.data(), kUnpaced.size());
-  }
   // The heartbeat of an idle connection is the kernel's: five probes, in the second half.
   constexpr int kProbes = 5;
   const int seconds = static_cast<int>(patience.count());
@@ -102,6 +77,11 @@ void tune_connection(int socket, std::chrono::seconds patience) {
   set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, std::max(1, seconds / 2));
   set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, std::max(1, seconds / 2 / kProbes));
   set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, kProbes);
+}
+
+void turn_pacing_off(int socket) {
+  constexpr std::string_view kUnpaced = "reno";
+  ::setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, kUnpaced.data(), kUnpaced.size());
 }
 
 bool all_acknowledged(int socket) {

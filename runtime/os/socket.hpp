@@ -25,6 +25,9 @@ void hang_up(int socket);
 
 // Sets a TCP connection up for latency, and for noticing a cut link within about `patience`.
 void tune_connection(int socket, std::chrono::seconds patience);
+// For a connection within one machine, which has no congestion to avoid. BBR's pacing costs it a
+// third of its speed, or more.
+void turn_pacing_off(int socket);
 // Whether the peer's kernel has everything that was sent.
 bool all_acknowledged(int socket);
 // Whether the peer's kernel has ignored what we sent for so long. A peer that is busy or stopped

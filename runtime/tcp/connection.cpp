@@ -53,15 +53,14 @@ bool Connection::write_short(const Frame& frame, const Payload& body) {
   const Bytes room = outbox.extend(sizeof frame + body.size());
   std::memcpy(room.data(), &frame, sizeof frame);
   body.read(0, room.subspan(sizeof frame));
-  if (frame.kind != FrameKind::eager || !continues_burst() ||
-      outbox.bytes().size() >= kFullOutbox) {
+  if (!continues_burst() || outbox.bytes().size() >= kFullOutbox) {
     flush();
     if (burst_length_ > 1) last_write_ = Clock::now();
   }
   return true;
 }
 
-// A burst is sends in quick succession with no progress between. Its first two leave at once.
+// A burst is frames in quick succession with no progress between. Its first two leave at once.
 bool Connection::continues_burst() {
   constexpr std::chrono::microseconds kLongestGap{20};
   if (std::exchange(burst_poll_, transport_.polls()) != transport_.polls()) burst_length_ = 0;

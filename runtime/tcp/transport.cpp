@@ -101,6 +101,7 @@ void Transport::on_dialled(Connection& connection, DialResult result) {
 
 void Transport::adopt(Connection& connection, os::Descriptor socket) {
   os::tune_connection(socket.get(), patience_);
+  if (around_.on_this_machine[connection.rank]) os::turn_pacing_off(socket.get());
   connection.socket = std::move(socket);
   connection.state = State::open;
   connection.flush();

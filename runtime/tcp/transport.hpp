@@ -22,6 +22,7 @@ class Transport {
     Doorbell& doorbell;
     const Log& log;
     Bootstrap& bootstrap;
+    const std::vector<bool>& on_this_machine;  // by rank
     bool& holding_back;  // set while frames wait in an outbox for the next poll
   };
 

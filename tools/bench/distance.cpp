@@ -17,11 +17,11 @@ const char* name_of(Distance distance) {
   return names[static_cast<int>(distance)];
 }
 
-void move_to_cpu(int rank) {
+void move_to_cpu(int index) {
   cpu_set_t allowed;
   sched_getaffinity(0, sizeof allowed, &allowed);
   cpu_set_t one{};
-  for (int cpu = 0, to_skip = rank % CPU_COUNT(&allowed); to_skip >= 0; ++cpu) {
+  for (int cpu = 0, to_skip = index % CPU_COUNT(&allowed); to_skip >= 0; ++cpu) {
     if (CPU_ISSET(cpu, &allowed) && to_skip-- == 0) CPU_SET(cpu, &one);
   }
   sched_setaffinity(0, sizeof one, &one);

@@ -16,8 +16,8 @@ enum class Distance {
 
 const char* name_of(Distance distance);
 
-// Ranks that wake together often land on one CPU. This deals them out again, and binds none.
-void move_to_cpu(int rank);
+// Takes this thread to one of its CPUs, counting round them, without binding it there.
+void move_to_cpu(int index);
 
 // Bounces a cache line, outside MPI, between rank 0 and the first rank on another CPU.
 // Construction and measure() are collective.

@@ -9,7 +9,8 @@
 #include <cstdlib>
 #include <fstream>
 #include <map>
-#include <memory>
+#include <numeric>
+#include <random>
 
 #include "bench.hpp"
 #include "distance.hpp"
@@ -123,11 +124,16 @@ class Runner final : public Batch {
     constexpr double long_enough = 0.03;
     std::ifstream names(options_.pipes + "/" + std::to_string(rank));
     std::ofstream answers(rank == 0 ? options_.pipes + "/answers" : "/dev/null");
+    // Ranks that wake together often land on one CPU, so they are dealt out again, by chance.
+    std::vector<int> seats(size);
+    std::iota(seats.begin(), seats.end(), 0);
+    std::minstd_rand dice;
     answers << std::endl;
     for (std::string name; std::getline(names, name); answers << std::endl) {
       Record& record = *std::find_if(records.begin(), records.end(),
                                      [&](const Record& each) { return each.subject.name == name; });
-      move_to_cpu(rank);
+      std::shuffle(seats.begin(), seats.end(), dice);
+      move_to_cpu(seats[rank]);
       const double start = seconds_now();
       for (int batch = 0; batch < most_batches; ++batch) {
         run_batch(record);

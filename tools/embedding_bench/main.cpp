@@ -178,7 +178,7 @@ void compare(Group& group, const std::vector<std::string>& columns) {
   std::array<char, 100> cell{};
   for (const Kind kind : {Kind::pingpong, Kind::allreduce, Kind::broadcast, Kind::allgather}) {
     if (kind == Kind::pingpong && group.size() != 2) continue;
-    for (std::size_t bytes = 8; bytes <= 16 << 20; bytes *= 8) {
+    for (std::size_t bytes = 8; bytes * group.size() <= 32 << 20; bytes *= 8) {
       std::vector<float> data(bytes / sizeof(float));
       std::vector<float> all(kind == Kind::allgather ? data.size() * group.size() : 0);
       auto times = time_case(group, {kind, data, all}, contenders);
