@@ -51,8 +51,8 @@ void Context::report(const Operation& operation) {
   }
 }
 
-Task delegate(Context& ctx, Team& team, Call call) {
-  Context phase(ctx, team);
+Task delegate(Context& ctx, Team& team, Call call, bool ordered) {
+  Context phase(ctx, team, ordered);
   const Task task = phase.choose(call)(phase, call);
   co_await task;
 }

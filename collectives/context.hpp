@@ -38,10 +38,10 @@ class MINIMPI_PUBLIC Context {
         form_(form) {}
   // A phase of `outer` among other ranks, such as those of one host. Pass a team that only this
   // communicator's collectives use, since the tag stays the same.
-  Context(Context& outer, Team& team) : Context(team, outer.tag_, outer.form_) {
+  Context(Context& outer, Team& team, bool ordered) : Context(team, outer.tag_, outer.form_) {
     outermost_ = outer.outermost_;
     if (team_ == outer.team_) selector_ = outer.selector_;
-    if (!blocking()) ordered_ = nullptr;
+    ordered_ = blocking() || ordered ? &team.attachment() : nullptr;
   }
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
@@ -60,7 +60,6 @@ class MINIMPI_PUBLIC Context {
   // starts of one persistent collective. A phase of a call that does not block may begin at any
   // time, so it has none, unless its caller sees to the order.
   std::unique_ptr<Attachment>* ordered_attachment() const { return ordered_; }
-  void promise_order() { ordered_ = &team_->attachment(); }
 
   // Chooses the algorithm for `call`, and adopts its parameters.
   Procedure choose(const Call& call, bool messages_only = false);
@@ -115,7 +114,8 @@ class MINIMPI_PUBLIC Context {
 inline Pool& pool_of(Context& ctx) { return ctx.pool(); }
 
 // Runs another collective as a phase of this one, with the algorithm selected for it on `team`.
-MINIMPI_PUBLIC Task delegate(Context& ctx, Team& team, Call call);
+// `ordered` promises that all ranks begin the team's phases in one order.
+MINIMPI_PUBLIC Task delegate(Context& ctx, Team& team, Call call, bool ordered = false);
 inline Task delegate(Context& ctx, const Call& call) { return delegate(ctx, ctx.team(), call); }
 
 // Throws the Error for a rank of the job that ended in this way.

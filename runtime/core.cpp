@@ -176,7 +176,7 @@ bool Core::await_briefly() {
     }
     return true;
   } while (spins-- > 0 && !lock_.contended());
-  if (placement_.shm) placement_.shm->spreader().note_wait();
+  if (placement_.shm) placement_.shm->note_wait();
   // With more ranks than CPUs, most waits end here.
   const unsigned stirs = lock_.stirs();
   for (int turn = 0; turn < 3; ++turn) {

@@ -4,8 +4,9 @@
 
 namespace minimpi {
 
-Pool::~Pool() {
-  for (Spare* block : shelves_) {
+void Pool::free_spares() {
+  spare_bytes_ = 0;
+  for (Spare*& block : shelves_) {
     while (block != nullptr) ::operator delete(std::exchange(block, block->next), kAlignment);
   }
 }

@@ -24,7 +24,7 @@ class MINIMPI_PUBLIC Pool {
   explicit Pool(std::size_t spare_limit) : spare_limit_(spare_limit) {}
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
-  ~Pool();
+  ~Pool() { free_spares(); }
 
   void* take(std::size_t size) {
     const unsigned shelf = shelf_for(size);
@@ -42,7 +42,8 @@ class MINIMPI_PUBLIC Pool {
     const unsigned shelf = shelf_for(size);
     const std::size_t capacity = std::size_t{1} << shelf;
     if (spare_bytes_ + capacity > spare_limit_) [[unlikely]] {
-      return ::operator delete(block, kAlignment);
+      if (capacity > spare_limit_) return ::operator delete(block, kAlignment);
+      free_spares();  // so that the sizes of an old burst do not keep out today's
     }
     shelves_[shelf] = new (block) Spare{shelves_[shelf]};
     spare_bytes_ += capacity;
@@ -59,6 +60,7 @@ class MINIMPI_PUBLIC Pool {
   static unsigned shelf_for(std::size_t size) {
     return static_cast<unsigned>(std::bit_width((size - (size != 0 ? 1 : 0)) | 63));
   }
+  void free_spares();
   static void* allocate(unsigned shelf);
 
   std::array<Spare*, 64> shelves_{};

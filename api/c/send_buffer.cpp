@@ -121,6 +121,7 @@ void flush_buffer(const Ref<SendBuffer>& buffer) {
 }
 
 void start_flush(const Ref<SendBuffer>& buffer, Comm* comm, MPI_Request& request) {
+  if (process.engine == nullptr) reject_outside_init();
   request = buffer ? publish(std::make_unique<FlushRequest>(comm, buffer)) : finished_request();
 }
 

@@ -26,6 +26,8 @@ Settings settings_for(const Options& options) {
   }
   // Else a peer could read a buffer after its send was given up.
   settings.set("shm.cross_copy", "false", "the embedding library");
+  // Where the host's threads run is the host's business.
+  settings.set("wait.spread", "false", "the embedding library");
   return settings;
 }
 

@@ -30,7 +30,8 @@ bool blocks_are_alike(const Situation& now) {
 constexpr Tuning kPipelined = {.segment_size = 256 * kKiB};
 
 // With no more CPUs than a tree has levels, its messages cannot travel side by side anyway. But
-// a root that talks to everybody needs a connection to each.
+// a root that talks to everybody needs a connection to each. The CPUs are the whole job's, which
+// are at least those of this communicator.
 bool has_few_cpus(const Situation& now) {
   const int levels = static_cast<int>(std::bit_width(static_cast<unsigned>(now.size)));
   constexpr Rank kMostConnections = 32;

@@ -109,22 +109,22 @@ bool has_cpus(const Situation& now) { return !now.crowded; }
 // Where ranks meet in every step and outnumber the CPUs, each step costs a context switch.
 constexpr Tuning kFewSteps{.segment_size = kMaxSlot};
 // Readers start while the writer is still copying.
-constexpr Tuning kPipelined{.segment_size = 64 * kK};
+constexpr Tuning kShortSteps{.segment_size = 64 * kK};
 
 constexpr BuiltInRule kSharedRules[] = {
     {Collective::barrier, kAnySize, kAnyBytes, "shared_flags"},
 
-    {Collective::bcast, kAnySize, kAnyBytes, "shared_slots", kPipelined, has_cpus},
+    {Collective::bcast, kAnySize, kAnyBytes, "shared_slots", kShortSteps, has_cpus},
     {Collective::bcast, kAnySize, kAnyBytes, "shared_slots"},
-    {Collective::gather, kAnySize, kAnyBytes, "shared_slots", kPipelined, has_cpus},
+    {Collective::gather, kAnySize, kAnyBytes, "shared_slots", kShortSteps, has_cpus},
     {Collective::gather, kAnySize, kAnyBytes, "shared_slots"},
-    {Collective::gatherv, kAnySize, kAnyBytes, "shared_slots", kPipelined, has_cpus},
+    {Collective::gatherv, kAnySize, kAnyBytes, "shared_slots", kShortSteps, has_cpus},
     {Collective::gatherv, kAnySize, kAnyBytes, "shared_slots"},
     // Every rank reads a little of each slot, so with many ranks long blocks do better as messages.
-    {Collective::scatter, 4, kAnyBytes, "shared_slots", kPipelined, has_cpus},
+    {Collective::scatter, 4, kAnyBytes, "shared_slots", kShortSteps, has_cpus},
     {Collective::scatter, 8, kAnyBytes, "shared_slots", kFewSteps},
     {Collective::scatter, kAnySize, kMaxSlot, "shared_slots", kFewSteps},
-    {Collective::scatterv, 4, kAnyBytes, "shared_slots", kPipelined, has_cpus},
+    {Collective::scatterv, 4, kAnyBytes, "shared_slots", kShortSteps, has_cpus},
     {Collective::scatterv, 8, kAnyBytes, "shared_slots", kFewSteps},
 
     {Collective::allgather, kAnySize, kAnyBytes, "shared_slots"},

@@ -56,10 +56,10 @@ class Phases {
   bool leads() const { return levels_.leaders.has_value(); }
   bool on_host_of(Rank rank) const { return position(rank).host == position(ctx_.rank()).host; }
 
-  Task in_host(const Call& call) { return run_phase(ctx_, *levels_.host, call, ordered_); }
+  Task in_host(const Call& call) { return delegate(ctx_, *levels_.host, call, ordered_); }
   // Nothing, on the other ranks.
   Task among_leaders(const Call& call) {
-    return leads() ? run_phase(ctx_, *levels_.leaders, call, false) : Task();
+    return leads() ? delegate(ctx_, *levels_.leaders, call) : Task();
   }
 
  private:
@@ -68,13 +68,6 @@ class Phases {
     State& state = State::in(ordered != nullptr ? *ordered : ctx.team().attachment());
     if (!state.levels) state.levels = std::make_unique<Levels>(ctx.team());
     return *state.levels;
-  }
-
-  static Task run_phase(Context& ctx, Team& team, Call call, bool ordered) {
-    Context phase(ctx, team);
-    if (ordered) phase.promise_order();
-    const Task task = phase.choose(call)(phase, call);
-    co_await task;
   }
 
   Context& ctx_;

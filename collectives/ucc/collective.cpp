@@ -236,7 +236,7 @@ class Arguments {
 };
 
 Task with_own_algorithm(Context& ctx, Call call) {
-  Context phase(ctx, ctx.team());
+  Context phase(ctx, ctx.team(), false);
   const Task task = phase.choose(call, /*messages_only=*/true)(phase, call);
   co_await task;
 }

@@ -92,6 +92,13 @@ std::uint64_t network_namespace() {
   return status.st_ino;
 }
 
+int runnable_threads() {
+  double average = 0;
+  int runnable = 0;
+  std::ifstream("/proc/loadavg") >> average >> average >> average >> runnable;
+  return runnable;
+}
+
 std::size_t thread_count() {
   struct stat status {};
   ::stat("/proc/self/task", &status);

@@ -31,6 +31,8 @@ std::string boot_id();
 std::uint64_t network_namespace();
 
 std::size_t thread_count();
+// How many threads of the whole machine run, or are ready to.
+int runnable_threads();
 
 // While it lives, this thread takes no signals, and nor will the threads that it starts.
 class SignalsBlocked {

@@ -29,6 +29,9 @@ const std::vector<Setting>& settings_table() {
          "the senders"},
         {"wait.spin_us", Type::integer, "2000",
          "Microseconds that a waiting rank polls before it sleeps"},
+        {"wait.spread", Type::flag, "true",
+         "Lets a waiting rank move to a CPU that has fewer of its job's ranks; off in an embedded "
+         "group"},
         {"progress.thread", Type::flag, "false",
          "Runs a thread that advances nonblocking operations while the program computes"},
         {"shm.eager_limit", Type::integer, "256K",

@@ -1,7 +1,6 @@
 #include "runtime/shm/spreader.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "runtime/os/machine.hpp"
@@ -13,10 +12,14 @@ void Spreader::take_note() {
   std::atomic<Seat>& seat = segment_.mailbox(own_).seat;
   seat.store({os::current_cpu(), waits_}, std::memory_order_relaxed);
   if (waits_ % kWaitsBetweenLooks != 0 || !all_are_waiting()) return;
-  if (const auto cpu = emptier_cpu(seats_, own_, os::allowed_cpu_numbers())) {
-    seat.store({*cpu, waits_}, std::memory_order_relaxed);
-    os::move_thread(*cpu);
-  }
+  const std::vector<int> allowed = os::allowed_cpu_numbers();
+  const std::optional<int> cpu = emptier_cpu(seats_, own_, allowed);
+  if (!cpu) return;
+  // Crowded ranks yield all the time, and another program would keep the CPU for a whole slice.
+  if (seats_.size() > allowed.size() && std::cmp_greater(os::runnable_threads(), seats_.size()))
+    return;
+  seat.store({*cpu, waits_}, std::memory_order_relaxed);
+  os::move_thread(*cpu);
 }
 
 bool Spreader::all_are_waiting() {
@@ -34,7 +37,10 @@ std::optional<int> emptier_cpu(std::span<const Seat> seats, int own, std::span<c
     return std::ranges::count(among, cpu, &Seat::cpu);
   };
   if (ranks_on(seats.subspan(own + 1), here) != 0) return std::nullopt;
-  const int emptiest = std::ranges::min(allowed, {}, std::bind_front(ranks_on, seats));
+  const int emptiest = std::ranges::min(allowed, {}, [&](int cpu) {
+    // Of equals the next one up, so that jobs do not all make for CPU 0.
+    return std::pair(ranks_on(seats, cpu), cpu < here);
+  });
   if (ranks_on(seats, here) < ranks_on(seats, emptiest) + 2) return std::nullopt;
   return emptiest;
 }

@@ -19,7 +19,6 @@ class Spreader {
   Spreader(const Segment& segment, int own, int ranks)
       : segment_(segment), own_(own), seats_(static_cast<std::size_t>(ranks)) {}
 
-  // Call when a wait is about to yield the CPU for the first time.
   void note_wait() {
     if (++waits_ % kWaitsBetweenNotes == 0) take_note();
   }

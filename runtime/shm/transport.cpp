@@ -26,11 +26,13 @@ Transport::Transport(const os::Descriptor& memory, std::vector<Rank> neighbours,
       own_place_(place_of(own)),
       mailbox_(segment_.mailbox(own_place_)),
       service_(service),
-      spreader_(segment_, own_place_, static_cast<int>(neighbours_.size())),
       eager_limit_(std::min(kMaxFrameBody, settings.integer("shm.eager_limit"))),
       cross_copy_(settings.flag("shm.cross_copy")),
       channels_(neighbours_.size()),
       greeted_(neighbours_.size()) {
+  if (settings.flag("wait.spread")) {
+    spreader_.emplace(segment_, own_place_, static_cast<int>(neighbours_.size()));
+  }
   randombytes_buf(&token_, sizeof token_);
   mailbox_.process = ::getpid();
   mailbox_.token = token_;

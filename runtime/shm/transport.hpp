@@ -25,7 +25,10 @@ class Transport final : public SharedMemory {
   Bytes board(Rank peer) override { return segment_.board(place_of(peer)); }
   Doorbell& doorbell(Rank peer) override { return segment_.mailbox(place_of(peer)).doorbell; }
 
-  Spreader& spreader() { return spreader_; }
+  // Call when a wait is about to yield the CPU for the first time.
+  void note_wait() {
+    if (spreader_) spreader_->note_wait();
+  }
   Channel& link(Rank peer);
 
   // Delivers what has arrived. Returns whether anything had.
@@ -65,7 +68,7 @@ class Transport final : public SharedMemory {
   int own_place_;
   Mailbox& mailbox_;
   ServiceThread& service_;
-  Spreader spreader_;
+  std::optional<Spreader> spreader_;
   std::size_t eager_limit_;
   bool cross_copy_;
   std::uint64_t token_ = 0;

@@ -61,6 +61,9 @@ class Scripted:
         self.mpi = Mpi(name, Path())
         self.turns = itertools.cycle(turns)
 
+    def get_ready(self):
+        pass
+
     def take_turn(self, _case):
         turn = next(self.turns)
         if isinstance(turn, BenchError):

@@ -51,6 +51,7 @@ TEST(Spreading, TheLastRankOfTheFullerCpuMovesIfThatEvensThemOut) {
     return shm::emptier_cpu(seats, own, allowed).value_or(-1);
   };
   EXPECT_EQ(move_of(1, {4, 4}, {4, 6}), 6);
+  EXPECT_EQ(move_of(1, {4, 4}, {0, 4, 6}), 6);
   EXPECT_EQ(move_of(0, {4, 4}, {4, 6}), -1);
   EXPECT_EQ(move_of(1, {4, 4}, {4}), -1);
   EXPECT_EQ(move_of(2, {4, 6, 4}, {4, 6}), -1);

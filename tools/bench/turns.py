@@ -4,6 +4,7 @@ Turns are a few milliseconds apart, so every MPI meets the machine in the same s
 """
 
 import os
+import random
 import select
 import statistics
 import subprocess
@@ -17,6 +18,7 @@ from programs import Programs, launch
 from results import OURS, SCORED_DISTANCES, Figure
 
 ENOUGH_BATCHES = 6
+FEWEST_BATCHES = 2  # of a slow case
 MOST_ROUNDS = 12
 
 Times = dict[str, list[float]]  # microseconds, by distance
@@ -32,9 +34,11 @@ class Contestant:
         self._timeout = timeout
         self._process: subprocess.Popen[str] | None = None
 
-    def take_turn(self, case: str) -> list[tuple[str, float]]:
+    def get_ready(self) -> None:
         if self._process is None:
             self._start()
+
+    def take_turn(self, case: str) -> list[tuple[str, float]]:
         for pipe in self._requests:
             os.write(pipe, f"{case}\n".encode())
         words = self._answer().split()
@@ -86,9 +90,11 @@ def contest(contestants: list[Contestant], job: Job, case: str, seconds: float) 
     def fewest_batches(distance: str) -> int:
         return min(len(each.get(distance, [])) for each in times.values())
 
+    for contestant in times:
+        contestant.get_ready()
     start = time.monotonic()
     for _ in range(MOST_ROUNDS):
-        for contestant in list(times):
+        for contestant in random.sample(list(times), len(times)):
             try:
                 for distance, value in contestant.take_turn(case):
                     times[contestant].setdefault(distance, []).append(value)
@@ -99,11 +105,13 @@ def contest(contestants: list[Contestant], job: Job, case: str, seconds: float) 
                 del times[contestant]
         if not times:
             return []
-        wanted = ENOUGH_BATCHES if time.monotonic() - start < seconds else 1
+        wanted = ENOUGH_BATCHES if time.monotonic() - start < seconds else FEWEST_BATCHES
         if met := [distance for distance in SCORED_DISTANCES if fewest_batches(distance) >= wanted]:
             break
     else:
         met = [distance for distance in SCORED_DISTANCES if fewest_batches(distance) != 0]
+    if not met:
+        print(f"{case} on {job.ranks} ranks: the MPIs met no common distance", file=sys.stderr)
     return [
         Figure(c.mpi.name, job.transport, job.ranks, case, where, statistics.median(each[where]))
         for where in met
