@@ -45,7 +45,7 @@ inline std::size_t piece_size(const Context& ctx, Rank streams, std::size_t unit
   std::size_t piece = wish == 0 ? kMaxSlot / 2 : std::min(wish, kMaxSlot);
   if (streams > 1) piece = static_cast<std::uint32_t>(piece) / static_cast<std::uint32_t>(streams);
   piece = std::max(piece & -kPieceGranule, kMinPiece);
-  return std::has_single_bit(unit) && unit <= kPieceGranule ? piece : piece - piece % unit;
+  return (unit & (unit - 1)) == 0 && unit <= kPieceGranule ? piece : piece - piece % unit;
 }
 
 // The part of a message that travels in one step. Past the message's end it is empty.

@@ -136,7 +136,7 @@ constexpr BuiltInRule kSharedRules[] = {
     {Collective::alltoallw, 2, kAnyBytes, "shared_slots"},
     {Collective::alltoallw, kAnySize, kAnyBytes, "shared_slots", kFewSteps},
 
-    {Collective::reduce, 2, kAnyBytes, "shared_flat"},
+    {Collective::reduce, 2, kAnyBytes, "shared_flat", kShortSteps},
     {Collective::reduce, kAnySize, 16 * kK, "shared_flat"},
     {Collective::reduce, 16, 256 * kK, "shared_flat", {}, is_crowded},
     {Collective::reduce, kAnySize, kAnyBytes, "shared_sliced", kFewSteps},

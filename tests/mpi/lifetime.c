@@ -91,6 +91,11 @@ int main(int argc, char** argv) {
   int rank = 0;
   story = argc > 1 ? argv[1] : "";
   if (is("before-init")) MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (is("flush-before-init")) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    MPI_Buffer_iflush(&request);
+  }
   if (is("exit-handler")) atexit(finalize);
   MPI_Init(&argc, &argv);
   if (is("abort")) {

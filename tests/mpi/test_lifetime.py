@@ -58,6 +58,7 @@ class Lifetime(unittest.TestCase):
 
     def test_calls_outside_init_and_finalize(self) -> None:
         self.assert_one_line(run(LIFETIME, "before-init"), "MPI_Comm_rank: .*before MPI_Init")
+        self.assert_one_line(run(LIFETIME, "flush-before-init"), "iflush: .*before MPI_Init")
         for story in ("after-finalize", "own-after-finalize"):
             self.assert_one_line(run(LIFETIME, story), "MPI_Barrier: .*after MPI_Finalize")
 
