@@ -166,7 +166,7 @@ void Core::await_progress(Clock::time_point deadline) {
   if (!yield_for_progress(deadline, stirs)) sleep_for_progress(deadline, stirs, awaited);
 }
 
-bool Core::await_briefly() {
+inline bool Core::spin() {
   int spins = spins_before_yielding_;
   do {
     if (!poll()) continue;
@@ -176,24 +176,33 @@ bool Core::await_briefly() {
     }
     return true;
   } while (spins-- > 0 && !lock_.contended());
+  return false;
+}
+
+bool Core::await_briefly() {
+  const bool flags_only = crowded_ && awaits_only_flags();
+  if (!flags_only && spin()) return true;
   if (placement_.shm) placement_.shm->note_wait();
   // With more ranks than CPUs, most waits end here.
   const unsigned stirs = lock_.stirs();
   for (int turn = 0; turn < 3; ++turn) {
-    if (yield_and_poll(stirs)) return true;
+    yield();
+    if ((flags_only && poll_watchers()) || poll() || lock_.stirs() != stirs) return true;
   }
   return false;
 }
 
-inline void Core::yield() {
-  const ProgressLock::Pause pause(lock_);
-  std::this_thread::yield();
+// After a context switch, each lane that is polled costs a miss in the page tables. A collective in
+// shared memory needs none of them, so most of its waits look at its flags first.
+bool Core::awaits_only_flags() {
+  constexpr unsigned kWaitsBetweenFullPolls = 16;
+  return !watchers_.empty() && !tcp_ && !lock_.enabled() && protocol_.is_idle() &&
+         ++flag_waits_ % kWaitsBetweenFullPolls != 0;
 }
 
-// Returns whether anything has happened, in this thread or another.
-bool Core::yield_and_poll(unsigned stirs) {
-  yield();
-  return poll() || lock_.stirs() != stirs;
+void Core::yield() {
+  const ProgressLock::Pause pause(lock_);
+  std::this_thread::yield();
 }
 
 // Returns false if nothing has happened, and it is time to sleep.
@@ -203,7 +212,9 @@ bool Core::yield_for_progress(Clock::time_point deadline, unsigned stirs) {
   for (Clock::time_point now = start; now - start < time_before_sleeping_; now = Clock::now()) {
     if (now - start > kSenderIsBusy && std::exchange(may_fetch, false) && fetch_stalled())
       return true;
-    if (now >= deadline || yield_and_poll(stirs)) return true;
+    if (now >= deadline) return true;
+    yield();
+    if (poll() || lock_.stirs() != stirs) return true;
   }
   return false;
 }

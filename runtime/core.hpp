@@ -50,8 +50,9 @@ class Core final : public Engine {
   bool poll();
   bool poll_transports();
   bool poll_watchers();
+  bool awaits_only_flags();
+  bool spin();
   void yield();
-  bool yield_and_poll(unsigned stirs);
   bool yield_for_progress(Clock::time_point deadline, unsigned stirs);
   void sleep_for_progress(Clock::time_point deadline, unsigned stirs, const Operation* awaited);
   bool fetch_stalled();
@@ -73,6 +74,7 @@ class Core final : public Engine {
   int spins_before_yielding_;
   Clock::duration time_before_sleeping_;
   unsigned idle_polls_ = 0;
+  unsigned flag_waits_ = 0;
   Clock::time_point next_look_{};
 };
 

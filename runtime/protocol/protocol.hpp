@@ -78,6 +78,9 @@ class Protocol {
     return !posted_.empty() || peer.incoming.missing != 0 || !peer.accepted.empty();
   }
 
+  // Whether no receive is posted, no frame waits to leave and no listener to be told.
+  bool is_idle() const { return posted_.empty() && backlog_.empty() && ready_.empty(); }
+
   // Unusual endings (endings.cpp).
   void cancel(Operation& operation);
   void withdraw(Operation& operation);

@@ -78,17 +78,18 @@ struct CollectiveRun {
       });
     }
     MPI_Request request = MPI_REQUEST_NULL;
-    if (form == Form::persistent) {
-      persistent(&request);
-      // Each start must read the input anew.
-      ++generation_;
-      write_input();
-    }
-    batch.time([&] {
+    if (form == Form::persistent) persistent(&request);
+    const auto step = [&] {
       form == Form::persistent ? static_cast<void>(MPI_Start(&request)) : nonblocking(&request);
       MPI_Wait(&request, MPI_STATUS_IGNORE);
-    });
-    if (form == Form::persistent) MPI_Request_free(&request);
+    };
+    batch.time(step);
+    if (form != Form::persistent) return;
+    // Each start must move the data anew.
+    ++generation_;
+    write_input();
+    step();
+    MPI_Request_free(&request);
   }
 
   // The data must be `first`, and then go up by `step`.
