@@ -4,8 +4,10 @@ import itertools
 import tempfile
 import unittest
 from pathlib import Path
+from xml.etree import ElementTree
 
 import results
+import summary
 from implementations import BenchError, Intel, Job, Mpi, parse_peers
 from results import OURS, Figure, Report
 from turns import contest
@@ -52,6 +54,21 @@ class Scoring(unittest.TestCase):
             results.save(path, [near, far])
             results.save(path, [newer])
             self.assertEqual(results.load(path), [near, newer])
+
+
+class Summary(unittest.TestCase):
+    def test_neither_launching_nor_the_control_set_counts(self):
+        peer = {"p2p/a": 9, "ring/a": 0.25, "loop/a": 4, "launch/milliseconds": 4}
+        figures = [figure(OURS, case, "far", 1) for case in peer]
+        figures += [figure("mpich", case, "far", value) for case, value in peer.items()]
+        with tempfile.TemporaryDirectory() as folder:
+            results.save(Path(folder, "results.json"), figures)
+            ratios = summary.Ratios(Path(folder, "results.json"))
+        table = summary.summary_table(ratios)
+        self.assertEqual(cells(table, "**all**"), ["**1.00**", "**1.00**"])
+        self.assertEqual(cells(table, "under 0.9"), ["1", "1"])
+        labels = [text.text for text in ElementTree.fromstring(summary.chart(ratios))]
+        self.assertLessEqual({"4.00", "0.25", "1.00"}, set(labels))
 
 
 class Scripted:

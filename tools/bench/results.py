@@ -52,6 +52,7 @@ def save(path: Path, figures: list[Figure]) -> None:
 class Row:
     """One case at one distance."""
 
+    job: Job
     case: str
     distance: str
     values: dict[str, float]
@@ -70,7 +71,7 @@ class Row:
 def rows_of(figures: list[Figure]) -> list[Row]:
     rows: dict[tuple[Job, str, str], Row] = {}
     for f in figures:
-        row = rows.setdefault(f.subject, Row(f.case, f.distance, {}))
+        row = rows.setdefault(f.subject, Row(f.job, f.case, f.distance, {}))
         row.values[f.mpi] = f.value
     return list(rows.values())
 
