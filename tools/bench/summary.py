@@ -64,7 +64,8 @@ def chart(ratios: Ratios) -> str:
     bottom = top + pitch * len(CHART_GROUPS)
 
     def text(x: float, y: float, words: str, anchor: str = "start", colour: str = "#222") -> str:
-        return f'<text x="{x:.0f}" y="{y}" text-anchor="{anchor}" fill="{colour}">{html.escape(words)}</text>'
+        look = f'x="{x:.0f}" y="{y}" text-anchor="{anchor}" fill="{colour}"'
+        return f"<text {look}>{html.escape(words)}</text>"
 
     parts = [text(12, 22, "The fastest other MPI's time over minimpi's; longer is better")]
     for ratio, meaning in ((1, "1: level"), (2, "2: twice as fast")):

@@ -84,7 +84,7 @@ void interval_hull(Batch& batch, int count) {
   MPI_Type_free(&type);
 }
 
-const Topic operations{[](Cases& cases) {
+const Topic other_operations{[](Cases& cases) {
   const std::pair<std::string, void (*)(Batch&, int)> kinds[] = {{"float-max", float_maximum},
                                                                  {"byte-sum", byte_sum},
                                                                  {"minloc", location_of_minimum},
