@@ -33,16 +33,11 @@ void SendBuffer::send(const Communicator& peers, const Payload& payload, Rank to
              size, size_ - used_, size_);
     }
   }
-  // A large message keeps its room until it is received, as it does with other MPIs, so that a
-  // program with too small a buffer does not only work here.
-  constexpr std::size_t kLargestToLeaveEarly = 64 << 10;
-  const bool may_leave_early = size <= kLargestToLeaveEarly;
-  if (may_leave_early && peers.try_send(payload, to, tag)) return;
+  if (peers.try_send(payload, to, tag)) return;
 
   auto made = std::make_unique<Message>(*this, size);
   payload.read(0, {made->copy.get(), size});
-  peers.post_send(made->operation, {made->copy.get(), size}, to, tag,
-                  may_leave_early ? SendMode::standard : SendMode::synchronous);
+  peers.post_send(made->operation, {made->copy.get(), size}, to, tag);
   Message& message = *made.release();
   used_ += size + MPI_BSEND_OVERHEAD;
   leaving_.push_back(message);

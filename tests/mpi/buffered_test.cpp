@@ -4,8 +4,8 @@
 
 namespace messages {
 
-// Enough to keep its room until it is received, although it is under the eager limits.
-constexpr int kHeld = 20'000;
+// Enough to keep its room until it is received, since it is over the eager limits.
+constexpr int kHeld = 300'000;
 constexpr int kRoomForOne = kHeld * sizeof(int) + MPI_BSEND_OVERHEAD;
 
 // The message is gone from the caller's memory by the time this returns.
