@@ -2,6 +2,7 @@
 
 #include "api/c/entry.hpp"
 #include "api/c/transfer.hpp"
+#include "runtime/runtime.hpp"
 
 namespace minimpi::c {
 
@@ -33,11 +34,14 @@ void SendBuffer::send(const Communicator& peers, const Payload& payload, Rank to
              size, size_ - used_, size_);
     }
   }
-  if (peers.try_send(payload, to, tag)) return;
+  // A message to ourselves never leaves, so it keeps its room until it is received.
+  const bool stays = peers.job_rank(to) == process.runtime->world().rank();
+  if (!stays && peers.try_send(payload, to, tag)) return;
 
   auto made = std::make_unique<Message>(*this, size);
   payload.read(0, {made->copy.get(), size});
-  peers.post_send(made->operation, {made->copy.get(), size}, to, tag);
+  peers.post_send(made->operation, {made->copy.get(), size}, to, tag,
+                  stays ? SendMode::synchronous : SendMode::standard);
   Message& message = *made.release();
   used_ += size + MPI_BSEND_OVERHEAD;
   leaving_.push_back(message);

@@ -33,6 +33,18 @@ MPI_CASE(the_attached_size_is_a_limit_and_is_reused) {
   CHECK(memory == nullptr && size == 0);
 }
 
+MPI_CASE(a_message_to_oneself_keeps_its_room_until_it_is_received) {
+  std::vector<char> room(sizeof(int) + MPI_BSEND_OVERHEAD);
+  MPI_Buffer_attach(room.data(), static_cast<int>(room.size()));
+  int value = 7;
+  MPI_Bsend(&value, 1, MPI_INT, harness::rank(), 0, MPI_COMM_WORLD);
+  CHECK_ERROR(MPI_ERR_BUFFER, MPI_Bsend(&value, 1, MPI_INT, harness::rank(), 0, MPI_COMM_WORLD));
+  MPI_Recv(&value, 1, MPI_INT, harness::rank(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  void* memory = nullptr;
+  int size = 0;
+  MPI_Buffer_detach(&memory, &size);
+}
+
 MPI_CASE(a_flush_waits_only_for_earlier_messages) {
   MPI_Comm comm;
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
