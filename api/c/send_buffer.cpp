@@ -34,8 +34,11 @@ void SendBuffer::send(const Communicator& peers, const Payload& payload, Rank to
              size, size_ - used_, size_);
     }
   }
-  // A message to ourselves never leaves, so it keeps its room until it is received.
-  const bool stays = peers.job_rank(to) == process.runtime->world().rank();
+  // Programs count on a long message to themselves keeping its room until it is received, and on
+  // a short one not doing so.
+  constexpr std::size_t kLongestToLeaveEarly = 64 << 10;
+  const bool stays =
+      size > kLongestToLeaveEarly && peers.job_rank(to) == process.runtime->world().rank();
   if (!stays && peers.try_send(payload, to, tag)) return;
 
   auto made = std::make_unique<Message>(*this, size);

@@ -33,13 +33,15 @@ MPI_CASE(the_attached_size_is_a_limit_and_is_reused) {
   CHECK(memory == nullptr && size == 0);
 }
 
-MPI_CASE(a_message_to_oneself_keeps_its_room_until_it_is_received) {
-  std::vector<char> room(sizeof(int) + MPI_BSEND_OVERHEAD);
+MPI_CASE(a_long_message_to_oneself_keeps_its_room_until_it_is_received) {
+  constexpr int kBytes = 100'000;
+  std::vector<char> room(kBytes + MPI_BSEND_OVERHEAD);
   MPI_Buffer_attach(room.data(), static_cast<int>(room.size()));
-  int value = 7;
-  MPI_Bsend(&value, 1, MPI_INT, harness::rank(), 0, MPI_COMM_WORLD);
-  CHECK_ERROR(MPI_ERR_BUFFER, MPI_Bsend(&value, 1, MPI_INT, harness::rank(), 0, MPI_COMM_WORLD));
-  MPI_Recv(&value, 1, MPI_INT, harness::rank(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  std::vector<char> data(kBytes);
+  const auto send = [&] { return MPI_Bsend(data.data(), kBytes, MPI_CHAR, 0, 0, MPI_COMM_SELF); };
+  send();
+  CHECK_ERROR(MPI_ERR_BUFFER, send());
+  MPI_Recv(data.data(), kBytes, MPI_CHAR, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
   void* memory = nullptr;
   int size = 0;
   MPI_Buffer_detach(&memory, &size);
