@@ -21,8 +21,9 @@ std::size_t credit_window(const Settings& settings, Rank size) {
   return settings.flag("check") ? 0 : settings.integer("unexpected_limit") / size;
 }
 
+// Polling a socket costs as much as yielding, so there is little to gain by putting that off.
 int spins_for(const RankPlacement& placement) {
-  return placement.host_count > 1 ? 100 : 4000;  // about 15 microseconds either way
+  return placement.host_count > 1 ? 8 : 4000;  // about 2 and 15 microseconds
 }
 
 Clock::duration polling_time(const RankPlacement& placement, const Settings& settings) {
