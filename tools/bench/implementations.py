@@ -128,7 +128,7 @@ class Mpich(Mpi):
 
     def competes(self, job: Job, case: str) -> bool:
         # Its ranks never yield, so each step of a collective would cost a whole time slice.
-        return not job.oversubscribed or case.startswith(("launch/", "memory/"))
+        return not job.oversubscribed
 
 
 @dataclass
