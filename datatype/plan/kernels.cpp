@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
+// Highway compiles this file once for each instruction set; these are those of InstructionSet.
 #define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_BASELINE_TARGETS))
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "datatype/plan/kernels.cpp"
