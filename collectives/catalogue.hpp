@@ -16,7 +16,7 @@ enum class Placement : std::uint8_t { one_host, one_per_host, mixed };
 struct Situation {
   Rank size = 1;
   Placement placement = Placement::one_per_host;
-  bool crowded = false;       // every rank's machine has more ranks than CPUs
+  bool crowded = false;       // one host, with more ranks than CPUs
   int cpus = INT32_MAX;       // of the whole job
   bool reproducible = false;  // the `coll.reproducible` setting
   // The whole vector, or all P blocks. It is 0 where ranks do not all know it: gatherv, scatterv,

@@ -23,6 +23,7 @@ std::size_t credit_window(const Settings& settings, Rank size) {
 
 // Polling a socket costs as much as yielding, so there is little to gain by putting that off.
 int spins_for(const RankPlacement& placement) {
+  if (placement.crowded) return 0;
   return placement.host_count > 1 ? 8 : 4000;  // about 2 and 15 microseconds
 }
 
@@ -49,8 +50,7 @@ Core::Core(Bootstrap& bootstrap, const Settings& settings, const Log& log)
       self_link_(protocol_, rank_),
       informant_(bootstrap, protocol_, lock_,
                  [this] { return tcp_ ? tcp_->traffic() : std::vector<diagnosis::Traffic>(); }),
-      crowded_(placement_.crowded[rank_]),
-      spins_before_yielding_(crowded_ ? 0 : spins_for(placement_)),
+      spins_before_yielding_(spins_for(placement_)),
       time_before_sleeping_(polling_time(placement_, settings)) {
   if (placement_.host_count > 1) {
     if (settings.text("transport") == "shm") {
@@ -76,7 +76,7 @@ Core::Core(Bootstrap& bootstrap, const Settings& settings, const Log& log)
   }
   log.write(LogLevel::debug, "on host {} of {}, sharing memory with {} ranks{}", host_of(rank_),
             placement_.host_count, placement_.neighbours.size(),
-            crowded_ ? "; more ranks than CPUs" : "");
+            crowded() ? "; more ranks than CPUs" : "");
 }
 
 Link& Core::open_link(Rank peer) {
@@ -153,7 +153,7 @@ bool Core::poll_watchers() {
 // A program that polls never sleeps, so what sleepers do now and then is done here too.
 bool Core::progress() {
   if (poll()) return true;
-  if (crowded_) std::this_thread::yield();
+  if (crowded()) std::this_thread::yield();
   constexpr unsigned kPollsBetweenLooks = 64;
   if (++idle_polls_ % kPollsBetweenLooks != 0) return false;
   informant_.answer(informant_.question(), /*polling=*/true);
@@ -181,7 +181,7 @@ inline bool Core::spin() {
 }
 
 bool Core::await_briefly() {
-  const bool flags_only = crowded_ && awaits_only_flags();
+  const bool flags_only = crowded() && awaits_only_flags();
   if (!flags_only && spin()) return true;
   if (placement_.shm) placement_.shm->note_wait();
   // With more ranks than CPUs, most waits end here.
@@ -209,7 +209,7 @@ void Core::yield() {
 // Returns false if nothing has happened, and it is time to sleep.
 bool Core::yield_for_progress(Clock::time_point deadline, unsigned stirs) {
   const Clock::time_point start = Clock::now();
-  bool may_fetch = !crowded_;  // if crowded, the sender is only waiting for its turn
+  bool may_fetch = !crowded();  // if crowded, the sender is only waiting for its turn
   for (Clock::time_point now = start; now - start < time_before_sleeping_; now = Clock::now()) {
     if (now - start > kSenderIsBusy && std::exchange(may_fetch, false) && fetch_stalled())
       return true;

@@ -27,7 +27,7 @@ class Core final : public Engine {
   void withdraw(Operation& operation) override { protocol_.withdraw(operation); }
 
   int host_of(Rank peer) const override { return placement_.host_of[peer]; }
-  bool is_crowded(Rank peer) const override { return placement_.crowded[peer]; }
+  bool crowded() const override { return placement_.crowded; }
   int cpus() const override { return placement_.cpus; }
   SharedMemory* shared_memory() override { return placement_.shm.get(); }
   Fault fate_of(Rank peer) override;
@@ -70,7 +70,6 @@ class Core final : public Engine {
   diagnosis::Informant informant_;
   std::unique_ptr<trace::Recorder> tape_recorder_;
 
-  bool crowded_;
   int spins_before_yielding_;
   Clock::duration time_before_sleeping_;
   unsigned idle_polls_ = 0;

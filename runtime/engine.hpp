@@ -54,8 +54,8 @@ class Engine {
   // Hosts are numbered from 0 in order of their lowest rank. Ranks that share no memory with
   // anyone, as under `transport=tcp`, count as a host each.
   virtual int host_of(Rank peer) const = 0;
-  // Whether the peer's machine has more ranks than usable CPUs. All ranks get the same answer.
-  virtual bool is_crowded(Rank /*peer*/) const { return false; }
+  // Whether this machine has more ranks than usable CPUs. All its ranks get the same answer.
+  virtual bool crowded() const { return false; }
   // How many CPUs the job may use, on all its machines.
   virtual int cpus() const { return INT_MAX; }
   // Null when this rank is alone on its host.

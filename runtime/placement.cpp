@@ -42,12 +42,10 @@ void judge_crowding(const std::vector<Card>& cards, const Card& own, RankPlaceme
     machine.cpus |= card.cpus;
     if (card.cpu_quota != 0) machine.quota = std::min<std::size_t>(machine.quota, card.cpu_quota);
   }
-  for (const Card& card : cards) {
-    placement.crowded.push_back(machines[card.machine].ranks > machines[card.machine].usable());
-  }
   placement.cpus = 0;
   for (const auto& entry : machines) placement.cpus += static_cast<int>(entry.second.usable());
   const Machine& ours = machines[own.machine];
+  placement.crowded = ours.ranks > ours.usable();
   placement.rationed = std::min(ours.ranks, ours.cpus.count()) > ours.quota;
 }
 
@@ -100,7 +98,6 @@ RankPlacement find_placement(Bootstrap& bootstrap, const Settings& settings, Ser
   if (bootstrap.size() == 1) {
     bootstrap.exchange("-");  // which tells the launcher that this rank has joined
     placement.host_of = {0};
-    placement.crowded = {false};
     return placement;
   }
   const Identity identity{bootstrap.secret(), bootstrap.rank()};

@@ -18,9 +18,9 @@ struct RankPlacement {
 
   bool one_loopback = true;           // all ranks reach the same loopback interface
   std::vector<bool> on_this_machine;  // by rank; a machine may hold several hosts, as containers
-  std::vector<bool> crowded;  // by rank: its machine has more ranks than CPUs that they may use
-  int cpus = 1;               // of all machines together
-  bool rationed = false;      // ours is crowded because of a quota, which yielding does not spare
+  bool crowded = false;               // this machine has more ranks than CPUs that they may use
+  int cpus = 1;                       // of all machines together
+  bool rationed = false;              // crowded because of a quota, which yielding does not spare
 };
 
 // Takes two exchanges of cards. In the first, ranks learn who seems to be on their host, and the

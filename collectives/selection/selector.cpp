@@ -47,14 +47,10 @@ Placement placement_of(const Communicator& comm) {
 
 Situation Selector::situation(const Team& team, const Question& question) {
   const Communicator& comm = team.comm();
-  if (!placement_) {
-    placement_ = placement_of(comm);
-    crowded_ = std::ranges::all_of(*comm.members(),
-                                   [&](Rank member) { return comm.engine().is_crowded(member); });
-  }
+  if (!placement_) placement_ = placement_of(comm);
   return {.size = comm.size(),
           .placement = *placement_,
-          .crowded = crowded_,
+          .crowded = placement_ == Placement::one_host && comm.engine().crowded(),
           .cpus = comm.engine().cpus(),
           .reproducible = policy_->reproducible(),
           .bytes = question.bytes,

@@ -85,7 +85,6 @@ class Selector {
   std::shared_ptr<const Policy> policy_;
   std::shared_ptr<Selector> replaced_;
   std::optional<Placement> placement_;
-  bool crowded_ = false;
   std::unique_ptr<Memos> memos_;
 };
 

@@ -26,7 +26,7 @@ Channel::Channel(Context& ctx, Grade grade)
     : memory_(*ctx.engine().shared_memory()),
       pool_(region_pool_of(ctx)),
       grade_(grade),
-      crowded_(ctx.engine().is_crowded(ctx.comm().job_rank(ctx.rank()))),
+      crowded_(ctx.engine().crowded()),
       ring_(region_size(grade)),
       opener_(ctx.team(), ctx.tag(), Context::Form::nonblocking),
       opening_(open(opener_, *this)) {}

@@ -71,7 +71,7 @@ TEST(Crowding, IsSeenUnderAOneCpuMask) {
     CPU_SET(::sched_getcpu(), &one);
     ASSERT_EQ(::sched_setaffinity(0, sizeof one, &one), 0);
     testing::run_thread_job(2, {}, [](Runtime& runtime) {
-      EXPECT_TRUE(runtime.world().engine().is_crowded(1));
+      EXPECT_TRUE(runtime.world().engine().crowded());
       EXPECT_EQ(runtime.world().engine().cpus(), 1);
       EXPECT_EQ(os::allowed_cpus().count(), 1U);
     });
