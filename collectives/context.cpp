@@ -4,13 +4,13 @@
 
 #include "collectives/selection/selector.hpp"
 #include "collectives/ucc/backend.hpp"
-#include "runtime/trace/recorder.hpp"
+#include "runtime/observe/recorder.hpp"
 
 namespace minimpi {
 
 Procedure Context::choose(const Call& call, bool messages_only) {
   const auto record = [&](std::string_view algorithm) {
-    if (trace::Recorder* recorder = engine().recorder()) [[unlikely]] {
+    if (trace::Recorder* recorder = engine().job().recorder) [[unlikely]] {
       recorder->collective(algorithm, comm().context(), tag_);
     }
   };
@@ -78,7 +78,7 @@ void Batch::recv(const Payload& data, Rank from) {
 
 void Batch::track(Entry& entry) {
   if (entry.done()) return finish(entry);
-  entry.listener = this;
+  entry.handler = this;
   entries_.push_back(entry);
   ++pending_;
 }

@@ -142,15 +142,15 @@ class Scratch : public Payload {
 };
 
 // One send or receive at a time. Awaiting an idle one returns at once.
-class Transfer final : private Listener {
+class Transfer final : private CompletionHandler {
  public:
   explicit Transfer(Context& ctx) : ctx_(ctx) {}
   ~Transfer() {
     if (!operation_.done()) ctx_.comm().withdraw(operation_);
   }
 
-  void send(const Payload& data, Rank to, SendMode mode = SendMode::standard) {
-    if (mode == SendMode::standard && ctx_.comm().try_send(data, to, ctx_.tag())) return;
+  void send(const Payload& data, Rank to, SendMode mode = SendMode::urgent) {
+    if (ctx_.comm().try_send(data, to, ctx_.tag(), mode)) return;
     ctx_.comm().post_send(operation_, data, to, ctx_.tag(), mode);
   }
   void recv(const Payload& data, Rank from) {
@@ -160,7 +160,7 @@ class Transfer final : private Listener {
   bool await_ready() const { return operation_.done(); }
   void await_suspend(std::coroutine_handle<> waiter) {
     waiter_ = waiter;
-    operation_.listener = this;
+    operation_.handler = this;
   }
   void await_resume() { ctx_.check(operation_); }
 
@@ -178,15 +178,15 @@ class Transfer final : private Listener {
 };
 
 // Any number of sends and receives. Awaiting it waits for them all; then it may be used again.
-class MINIMPI_PUBLIC Batch : private Listener {
+class MINIMPI_PUBLIC Batch : private CompletionHandler {
  public:
   explicit Batch(Context& ctx) : ctx_(ctx) {}
   ~Batch() {
     if (pending_ != 0) withdraw();
   }
 
-  void send(const Payload& data, Rank to, SendMode mode = SendMode::standard) {
-    if (mode == SendMode::standard && ctx_.comm().try_send(data, to, ctx_.tag())) return;
+  void send(const Payload& data, Rank to, SendMode mode = SendMode::urgent) {
+    if (ctx_.comm().try_send(data, to, ctx_.tag(), mode)) return;
     post_send(data, to, mode);
   }
   void recv(const Payload& data, Rank from);

@@ -25,14 +25,12 @@ std::exception_ptr outcome_of(const Task& task, Context& ctx) {
 }
 
 void wait_unless_one_dies(const Task& task, const Communicator& comm) {
-  // One that had no need to wait is like a send: a burst of them may share a packet.
-  if (task.done()) return;
   Engine& engine = comm.engine();
   unsigned deaths_seen = 0;
   engine.wait_until([&] {
     if (task.done()) return true;
-    if (engine.deaths() != deaths_seen) [[unlikely]] {
-      deaths_seen = engine.deaths();
+    if (engine.job().deaths != deaths_seen) [[unlikely]] {
+      deaths_seen = engine.job().deaths;
       if (const auto death = death_among(comm)) std::rethrow_exception(death);
     }
     return false;
@@ -125,7 +123,7 @@ void Workspace::release(Execution& execution) {
 }
 
 bool Workspace::poll() {
-  if (engine_.deaths() == deaths_seen_) return false;
+  if (engine_.job().deaths == deaths_seen_) return false;
   for (Execution* each = waiting_.first(); each != nullptr; each = waiting_.after(*each)) {
     if (auto death = death_among(each->ctx_.comm())) {
       each->withdraw(std::move(death));
@@ -133,7 +131,7 @@ bool Workspace::poll() {
       return true;  // The callback may have changed the list; the next poll takes the rest.
     }
   }
-  deaths_seen_ = engine_.deaths();
+  deaths_seen_ = engine_.job().deaths;
   return false;
 }
 

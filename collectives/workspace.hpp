@@ -7,7 +7,7 @@
 
 #include "collectives/call.hpp"
 #include "runtime/communicator.hpp"
-#include "runtime/log_sink.hpp"
+#include "runtime/observe/log_sink.hpp"
 #include "runtime/pool.hpp"
 
 namespace minimpi {

@@ -16,7 +16,7 @@
 #include "launcher/signals.hpp"
 #include "launcher/text.hpp"
 #include "runtime/bootstrap/fields.hpp"
-#include "runtime/log.hpp"
+#include "runtime/observe/log.hpp"
 
 namespace minimpi::launcher {
 namespace {

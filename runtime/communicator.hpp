@@ -33,9 +33,11 @@ class MINIMPI_PUBLIC Communicator {
   // Ranks with the same host share memory.
   int host_of(Rank rank) const { return engine_->host_of(job_rank(rank)); }
 
-  // Sends at once, with no Operation, or returns false having done nothing.
-  bool try_send(const Payload& payload, Rank to, Tag tag) const {
-    return engine_->try_send(job_rank(to), {context_, rank_, tag}, payload);
+  // Sends at once, with no Operation, or returns false having done nothing. A synchronous send
+  // always needs an Operation.
+  bool try_send(const Payload& payload, Rank to, Tag tag,
+                SendMode mode = SendMode::standard) const {
+    return engine_->try_send(job_rank(to), {context_, rank_, tag}, payload, mode);
   }
 
   void post_send(Operation& operation, const Payload& payload, Rank to, Tag tag,
@@ -65,8 +67,11 @@ class MINIMPI_PUBLIC Communicator {
   // usual. A send that has left needs the peer's answer to tell which.
   void cancel(Operation& operation) const { engine_->cancel(operation); }
   // Ends the operation now, whatever the peer does; its payload is never touched again and its
-  // listener is not told. A peer that had matched it may get Fault::withdrawn.
+  // handler is not told. A peer that had matched it may get Fault::withdrawn.
   void withdraw(Operation& operation) const { engine_->withdraw(operation); }
+
+  // Has `server` take the requests that come under this context; null ends that.
+  void serve(Server* server) const { engine_->serve(context_, server); }
 
   bool progress() const { return engine_->progress(); }
   void wait(const Operation& operation) const {
@@ -86,7 +91,7 @@ class MINIMPI_PUBLIC Communicator {
     operation.fault = Fault::none;
     operation.peer = peer;
     operation.payload = payload;
-    operation.listener = nullptr;
+    operation.handler = nullptr;
     operation.moved = 0;
   }
 

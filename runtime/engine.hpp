@@ -7,7 +7,8 @@
 
 namespace minimpi {
 
-class Doorbell;
+class Server;
+class SharedMemory;
 
 namespace trace {
 class Recorder;
@@ -15,34 +16,40 @@ class Recorder;
 
 using Clock = std::chrono::steady_clock;
 
+// Deadlines for a wait: none at all, and one that allows only a spin and a few yields.
+inline constexpr Clock::time_point kNever = Clock::time_point::max();
+inline constexpr Clock::time_point kBriefly = Clock::time_point::min();
+
 // Work that waits on something other than a message, such as a flag in shared memory. The engine
 // polls it as part of progress, until it unlinks itself.
 class Watcher : public Hook<Watcher> {
  public:
   // Returns whether anything moved. If so, it may have added or removed any watcher.
   virtual bool poll() = 0;
+  // The rank of the job that must act next, if one is known. If that rank is computing, the engine
+  // asks its helper thread to act for it.
+  virtual Rank awaited_peer() const { return kAnySource; }
 
  protected:
   ~Watcher() = default;
 };
 
-// An optional capability: memory that the ranks of one host all map. Peers are ranks of the job.
-class SharedMemory {
- public:
-  // The peer's board: page-aligned, zero at first, and costing memory only where it is touched.
-  virtual Bytes board(Rank peer) = 0;
-  // To ring after writing something that the peer may be watching.
-  virtual Doorbell& doorbell(Rank peer) = 0;
-
- protected:
-  ~SharedMemory() = default;
+// What a rank knows about the job that it runs in.
+struct JobInfo {
+  // This machine has more ranks than usable CPUs. All its ranks agree on that.
+  bool crowded = false;
+  int cpus = INT_MAX;                     // that the job may use, on all its machines
+  SharedMemory* shared_memory = nullptr;  // null when this rank is alone on its host
+  trace::Recorder* recorder = nullptr;    // null unless the job is being traced
+  unsigned deaths = 0;                    // of peers so far; a wait returns when it grows
 };
 
-// What communicators run on: the real Runtime, or a simulated network. Peers are ranks of the job.
-// Communicator documents the calls that it forwards.
+// What communicators run on: the real runtime, or a simulated network. Peers are ranks of the job.
 class Engine {
  public:
-  virtual bool try_send(Rank peer, const Envelope& envelope, const Payload& payload) = 0;
+  // Communicator forwards these, and documents them.
+  virtual bool try_send(Rank peer, const Envelope& envelope, const Payload& payload,
+                        SendMode mode) = 0;
   virtual void send(Operation& operation) = 0;
   virtual void recv(Operation& operation) = 0;
   virtual Arrival* probe(const Envelope& pattern) = 0;
@@ -50,62 +57,37 @@ class Engine {
   virtual void recv_claimed(Operation& operation, Arrival& arrival) = 0;
   virtual void cancel(Operation& operation) = 0;
   virtual void withdraw(Operation& operation) = 0;
+  virtual void serve(ContextId context, Server* server) = 0;
 
   // Hosts are numbered from 0 in order of their lowest rank. Ranks that share no memory with
   // anyone, as under `transport=tcp`, count as a host each.
   virtual int host_of(Rank peer) const = 0;
-  // Whether this machine has more ranks than usable CPUs. All its ranks get the same answer.
-  virtual bool crowded() const { return false; }
-  // How many CPUs the job may use, on all its machines.
-  virtual int cpus() const { return INT_MAX; }
-  // Null when this rank is alone on its host.
-  virtual SharedMemory* shared_memory() = 0;
   // Fault::none while the peer is believed to be there; else how it went. Everything that it sent
   // or wrote before it went has arrived by then.
-  virtual Fault fate_of(Rank peer) = 0;
-  // How many peers have died. It is cheap, and await_progress() returns when it grows.
-  unsigned deaths() const { return deaths_; }
-  virtual void watch(Watcher& watcher) = 0;
+  virtual Fault fate_of(Rank peer) const = 0;
+  const JobInfo& job() const { return job_; }
 
+  virtual void watch(Watcher& watcher) = 0;
   // Moves whatever can move now, without waiting. Returns whether anything did.
   virtual bool progress() = 0;
-  // Makes progress until something happens or the deadline passes: it spins, then yields, then
-  // sleeps. It may return early, so call it in a loop.
-  virtual void await_progress(Clock::time_point deadline) = 0;
-  // The start of that, which reads no clock and never sleeps. Returns whether anything happened.
-  virtual bool await_briefly() { return progress(); }
-  // Brings fate_of() up to date. Waits do so only when idle, so a busy one that must notice a death
-  // promptly calls this. It looks every 20 ms at most.
-  virtual bool look_for_gone_peers() { return false; }
-
-  // The same, for a call that needs this one operation. A report of deadlock will say so.
-  void await_progress_of(const Operation* awaited) {
-    awaited_ = awaited;
-    await_progress(Clock::time_point::max());
-  }
-
-  // Null unless the job is being traced.
-  trace::Recorder* recorder() const { return recorder_; }
-
-  // TCP holds back the later sends of a burst, to write them together. They leave at the next
-  // progress, or within a millisecond. Call this when a burst is over; it costs one branch.
-  void end_burst() {
-    if (holding_back_) progress();
-  }
+  // Makes progress until something happens or the deadline passes, and returns false if it was the
+  // deadline. It spins, then yields, then sleeps. Call it in a loop. `awaited` is the one operation
+  // that the caller needs, if there is one: a report of deadlock names it.
+  virtual bool await_progress(Clock::time_point deadline, const Operation* awaited = nullptr) = 0;
+  // Whether this progress is being made by the helper thread, which must not run the program's
+  // code.
+  bool helping() const { return helping_; }
 
   template <class Condition>
   void wait_until(Condition holds) {
-    while (!holds()) await_progress(Clock::time_point::max());
-    end_burst();
+    while (!holds()) await_progress(kNever);
   }
 
  protected:
   ~Engine() = default;
 
-  const Operation* awaited_ = nullptr;
-  trace::Recorder* recorder_ = nullptr;
-  bool holding_back_ = false;
-  unsigned deaths_ = 0;
+  JobInfo job_;
+  bool helping_ = false;
 };
 
 }  // namespace minimpi

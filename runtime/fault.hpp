@@ -36,6 +36,7 @@ enum class Fault : std::uint8_t {
   // The surroundings.
   protocol,  // a peer sent something that makes no sense
   system,
+  out_of_memory,
 };
 
 // The one exception type of every layer. Its message names the cause and the offending value.

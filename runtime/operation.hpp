@@ -12,18 +12,20 @@ namespace minimpi {
 
 enum class SendMode : std::uint8_t {
   standard,     // completes when the buffer may be reused
+  urgent,       // the same, for a message that no other follows: it never waits to share a packet
   synchronous,  // completes only after a receive has matched
+  request,      // urgent, and goes to the peer's Server instead of a receive
 };
 
 struct Operation;
 
 // Told from Engine::progress(), never from inside a transport. It may post and destroy operations.
-class Listener {
+class CompletionHandler {
  public:
   virtual void on_done(Operation& operation) = 0;
 
  protected:
-  ~Listener() = default;
+  ~CompletionHandler() = default;
 };
 
 // One send or receive. Its owner keeps it, and its payload, in place until done(); then it may be
@@ -33,10 +35,10 @@ struct Operation : Hook<Operation>, Hook<Envelope> {
     done,
     posted,     // a receive that no message has matched
     queued,     // a send whose first frame has not wholly left
-    offered,    // a send that waits for the receiver's answer
+    announced,  // a send that waits for the receiver's answer
     sending,    // an accepted send, streaming its data
     receiving,  // a matched receive whose data is on its way
-    ready,      // finished, and its listener is about to hear
+    ready,      // finished, and its handler is about to hear
   };
 
   bool done() const { return stage == Stage::done; }
@@ -56,7 +58,7 @@ struct Operation : Hook<Operation>, Hook<Envelope> {
   std::uint64_t signature = 0;
 
   // Posting clears it. Set it afterwards, if the operation is not done yet.
-  Listener* listener = nullptr;
+  CompletionHandler* handler = nullptr;
 
   // The engine's own notes.
   std::uint64_t ticket = 0;  // posting order while posted; then the transfer's name

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "runtime/core.hpp"
+#include "runtime/progress/progress_engine.hpp"
 
 namespace minimpi {
 namespace {
@@ -19,16 +19,18 @@ Runtime::Runtime(std::unique_ptr<Bootstrap> bootstrap, Settings settings, Log lo
     : bootstrap_(std::move(bootstrap)),
       settings_(std::move(settings)),
       log_(std::move(log)),
-      core_(std::make_unique<Core>(*bootstrap_, settings_, log_)),
-      lock_(core_->lock()),
-      world_(*core_, all_ranks(bootstrap_->size()), bootstrap_->rank(), 0) {}
+      engine_(std::make_unique<ProgressEngine>(*bootstrap_, settings_, log_)),
+      lock_(engine_->lock()),
+      world_(*engine_, all_ranks(bootstrap_->size()), bootstrap_->rank(), 0) {}
 
 Runtime::~Runtime() = default;
 
-diagnosis::Informant& Runtime::informant() const { return core_->informant(); }
+diagnosis::WaitReporter& Runtime::wait_reporter() const { return engine_->wait_reporter(); }
+
+void Runtime::look_for_gone_peers() const { engine_->look_for_gone_peers(); }
 
 void Runtime::shut_down(Clock::duration patience) {
-  core_->shut_down(patience);
+  engine_->shut_down(patience);
   bootstrap_->finish();
 }
 

@@ -4,15 +4,15 @@
 
 #include "runtime/bootstrap/bootstrap.hpp"
 #include "runtime/communicator.hpp"
-#include "runtime/log.hpp"
-#include "runtime/progress_lock.hpp"
+#include "runtime/observe/log.hpp"
+#include "runtime/progress/progress_lock.hpp"
 #include "runtime/settings/settings.hpp"
 
 namespace minimpi {
 
-class Core;
+class ProgressEngine;
 namespace diagnosis {
-class Informant;
+class WaitReporter;
 }
 
 // One rank of one job. A process may hold any number; they share nothing.
@@ -29,12 +29,16 @@ class Runtime {
   // It is no barrier. `patience` bounds each of its two waits for a peer that does not read.
   void shut_down(Clock::duration patience = Clock::duration::max());
 
+  // Brings Engine::fate_of() up to date. Waits do so only when idle, so a busy one that must notice
+  // a death promptly calls this. It looks every 20 ms at most.
+  void look_for_gone_peers() const;
+
   // All ranks, under context 0.
   const Communicator& world() const { return world_; }
   const Settings& settings() const { return settings_; }
   const Log& log() const { return log_; }
   Bootstrap& bootstrap() const { return *bootstrap_; }
-  diagnosis::Informant& informant() const;
+  diagnosis::WaitReporter& wait_reporter() const;
 
   // Threads that share the runtime hold this around every use of it.
   ProgressLock& lock() const { return lock_; }
@@ -43,7 +47,7 @@ class Runtime {
   std::unique_ptr<Bootstrap> bootstrap_;
   Settings settings_;
   Log log_;
-  std::unique_ptr<Core> core_;
+  std::unique_ptr<ProgressEngine> engine_;
   ProgressLock& lock_;
   Communicator world_;
 };

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "api/c/error.hpp"
-#include "runtime/progress_lock.hpp"
+#include "runtime/progress/progress_lock.hpp"
 
 namespace minimpi::c {
 

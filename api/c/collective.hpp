@@ -145,10 +145,7 @@ class CollectiveRequest : public Request {
 
   bool done() const override { return execution_->done(); }
   void report(MPI_Status* status) override;
-  void start() override {
-    execution_->start();
-    like_send = execution_->done();
-  }
+  void start() override { execution_->start(); }
 
   Description description;
 

@@ -34,10 +34,6 @@ void set_empty_status(MPI_Status* status) {
   if (status != MPI_STATUS_IGNORE) status->MPI_ERROR = MPI_SUCCESS;
 }
 
-void end_burst() {
-  if (process.engine != nullptr) process.engine->end_burst();
-}
-
 // Reports a request that is done and, unless it peeks, frees it or leaves it inactive.
 [[gnu::always_inline]] inline void conclude(Request& request, MPI_Request& handle,
                                             MPI_Status* status, Style style) {
@@ -58,22 +54,18 @@ void end_burst() {
   if (last_owner) request.dispose();
 }
 
-// Waits for any handle, and concludes it. Returns whether it was Request::like_send.
-[[gnu::always_inline]] inline bool settle(MPI_Request& handle, MPI_Status* status, Style style) {
+// Waits for any handle, and concludes it.
+[[gnu::always_inline]] inline void settle(MPI_Request& handle, MPI_Status* status, Style style) {
   Request* request = find_request(handle);
   if (request != nullptr && request->life != Request::Life::inactive) {
-    while (!request->done()) process.engine->await_progress_of(request->awaited());
-    const bool like_send = request->like_send;
+    while (!request->done()) process.engine->await_progress(kNever, request->awaited());
     conclude(*request, handle, status, style);
-    return like_send;
-  }
-  if (handle != finished_request()) {
+  } else if (handle != finished_request()) {
     set_empty_status(status);
   } else {
     set_status(status);
     if (style != Style::peek) handle = MPI_REQUEST_NULL;
   }
-  return false;
 }
 
 // The results of a call that completes several requests. If any fails, each status tells how its
@@ -101,7 +93,6 @@ class Outcomes {
   bool hopeless() const { return hopeless_; }
 
   void finish() const {
-    end_burst();
     if (failure_) throw CommRejection(*failure_);
   }
 
@@ -152,7 +143,7 @@ MPI_Request* first_finished(std::span<MPI_Request> handles, Style style, bool& i
     idle = !pending && stranded == nullptr;
     if (style == Style::wait) {
       if (!pending) return stranded;
-      process.engine->await_progress(Clock::time_point::max());
+      process.engine->await_progress(kNever);
     } else {
       if (idle || polled) return nullptr;
       poll();
@@ -160,9 +151,7 @@ MPI_Request* first_finished(std::span<MPI_Request> handles, Style style, bool& i
   }
 }
 
-void wait_one(MPI_Request& handle, MPI_Status* status) {
-  if (!settle(handle, status, Style::wait)) end_burst();
-}
+void wait_one(MPI_Request& handle, MPI_Status* status) { settle(handle, status, Style::wait); }
 
 // A bad handle is refused before any request is touched.
 void wait_all(std::span<MPI_Request> handles, MPI_Status* statuses, Style style) {
@@ -189,7 +178,6 @@ void complete_any(std::span<MPI_Request> handles, int& index, int& flag, MPI_Sta
                   Style style) {
   bool idle = false;
   MPI_Request* finished = first_finished(handles, style, idle);
-  end_burst();
   flag = finished != nullptr || idle;
   index = finished != nullptr ? static_cast<int>(finished - handles.data()) : MPI_UNDEFINED;
   if (idle) set_empty_status(status);

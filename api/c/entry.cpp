@@ -4,8 +4,8 @@
 
 #include "api/c/callback.hpp"
 #include "api/c/request.hpp"
+#include "runtime/observe/recorder.hpp"
 #include "runtime/runtime.hpp"
-#include "runtime/trace/recorder.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -25,21 +25,21 @@ Unlocked::Unlocked() {
   if (process.locking != Locking::startup) pause_.emplace(process.runtime->lock());
 }
 
-Locking Call::lock(const char* name) {
+Locking ApiCall::lock(const char* name) {
   if (process.locking == Locking::startup) {
     startup_mutex.lock();
     if (process.locking == Locking::startup) return Locking::startup;
     startup_mutex.unlock();
   }
   process.runtime->lock().lock();
-  trace::Recorder* recorder = process.engine->recorder();
+  trace::Recorder* recorder = process.engine->job().recorder;
   if (recorder == nullptr) return Locking::runtime;
   recorder->enter(name);
   return process.runtime->lock().enabled() ? Locking::runtime_traced : Locking::none_traced;
 }
 
-void Call::unlock(Locking held) {
-  if (held >= Locking::none_traced) process.engine->recorder()->leave();
+void ApiCall::unlock(Locking held) {
+  if (held >= Locking::none_traced) process.engine->job().recorder->leave();
   if (held == Locking::none_traced) return;
   if (held != Locking::startup) return process.runtime->lock().unlock();
   // Other threads learn of a new runtime only once the call that started it is over.
@@ -47,7 +47,7 @@ void Call::unlock(Locking held) {
   startup_mutex.unlock();
 }
 
-int Call::raise(const char* call, const std::exception& error, MPI_Comm owner) {
+int ApiCall::raise(const char* call, const std::exception& error, MPI_Comm owner) {
   const auto* owned = dynamic_cast<const CommRejection*>(&error);
   const Comm* comm = owned != nullptr ? owned->comm.get() : find_comm(owner);
   if (comm == nullptr) comm = default_owner();
@@ -55,13 +55,13 @@ int Call::raise(const char* call, const std::exception& error, MPI_Comm owner) {
   return comm->errhandler.invoke(call, Rejection(error), comm->handle);
 }
 
-int Call::raise(const char* call, const std::exception& error, MPI_Session owner) {
+int ApiCall::raise(const char* call, const std::exception& error, MPI_Session owner) {
   const Ref<Session>* session = sessions.find(owner);
   if (session == nullptr) return raise(call, error, kNoComm);
   return (*session)->errhandler.invoke(call, Rejection(error), owner);
 }
 
-int Call::raise(const char* call, const std::exception& error, MPI_Errhandler handler) {
+int ApiCall::raise(const char* call, const std::exception& error, MPI_Errhandler handler) {
   const std::optional<Errhandler> given = Errhandler::find(handler);
   if (!given) return raise(call, error, kNoComm);
   return given->invoke(call, Rejection(error), nullptr);

@@ -11,16 +11,16 @@ inline constexpr MPI_Comm kNoComm = nullptr;
 
 // One MPI call in progress: it holds the lock, and hands a failure to the right error handler.
 // It is inlined into the entry point, so whatever watches calls belongs in its constructor.
-class Call {
+class ApiCall {
  public:
-  [[gnu::always_inline]] explicit Call(const char* name) : name_(name) {
+  [[gnu::always_inline]] explicit ApiCall(const char* name) : name_(name) {
     if (process.locking.load(std::memory_order_acquire) != Locking::none) [[unlikely]] {
       held_ = lock(name);
     }
   }
-  Call(const Call&) = delete;
-  Call& operator=(const Call&) = delete;
-  [[gnu::always_inline]] ~Call() {
+  ApiCall(const ApiCall&) = delete;
+  ApiCall& operator=(const ApiCall&) = delete;
+  [[gnu::always_inline]] ~ApiCall() {
     if (held_ != Locking::none) [[unlikely]] {
       unlock(held_);
     }
@@ -70,10 +70,10 @@ using Extent = MPI_Count;
       [[gnu::weak, gnu::alias("P" #name), gnu::visibility("default")]] result name parameters; \
   extern "C" [[gnu::visibility("default")]] result P##name parameters
 
-// Defines a call as one statement. If that throws, the error goes to `owner`: see Call::fail().
+// Defines a call as one statement. If that throws, the error goes to `owner`: see ApiCall::fail().
 #define MINIMPI_ENTRY(name, parameters, owner, ...) \
   MINIMPI_EXPORT(int, name, parameters) {           \
-    const ::minimpi::c::Call this_call(#name);      \
+    const ::minimpi::c::ApiCall this_call(#name);   \
     try {                                           \
       __VA_ARGS__;                                  \
       return MPI_SUCCESS;                           \
@@ -96,6 +96,6 @@ using Extent = MPI_Count;
 #define MINIMPI_HANDLE_ENTRIES(prefix, Handle, table)                                    \
   MINIMPI_EXPORT(int, prefix##_toint, (Handle handle)) { return handle_to_int(handle); } \
   MINIMPI_EXPORT(Handle, prefix##_fromint, (int integer)) {                              \
-    const ::minimpi::c::Call this_call(#prefix "_fromint");                              \
+    const ::minimpi::c::ApiCall this_call(#prefix "_fromint");                           \
     return (table).from_int(integer);                                                    \
   }

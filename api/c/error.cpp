@@ -119,6 +119,8 @@ int class_of_fault(Fault fault) {
       return MPI_ERR_TOPOLOGY;
     case Fault::protocol:
       return MPI_ERR_INTERN;
+    case Fault::out_of_memory:
+      return MPI_ERR_NO_MEM;
     default:
       return MPI_ERR_OTHER;
   }

@@ -38,10 +38,10 @@ class Probe {
     awaited.stage = Operation::Stage::posted;
     awaited.envelope = {comm_->peers.context(), source_, tag_};
     awaited.peer = source_ >= 0 ? comm_->peers.job_rank(source_) : kAnySource;
-    for (;; process.engine->await_progress_of(&awaited)) {
+    for (;; process.engine->await_progress(kNever, &awaited)) {
       // The fate comes first: all that a peer sent has arrived by the time it is known to be gone.
       awaited.fault = process.engine->fate_of(awaited.peer);
-      if (look()) return process.engine->end_burst();
+      if (look()) return;
       if (awaited.fault != Fault::none) throw_failure(awaited);
     }
   }

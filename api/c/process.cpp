@@ -12,7 +12,7 @@
 #include "collectives/ucc/backend.hpp"
 #include "runtime/bootstrap/environment.hpp"
 #include "runtime/os/memory.hpp"
-#include "runtime/progress_thread.hpp"
+#include "runtime/progress/progress_thread.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::c {
@@ -49,7 +49,7 @@ void stop_runtime() {
 void stop_idle_runtime() {
   // A forked child inherits exit handlers, but is no rank.
   if (runtime_holders != 0 || getpid() != runtime_owner) return;
-  const Call call("exit");
+  const ApiCall call("exit");
   try {
     stop_runtime();
   } catch (const std::exception& error) {
@@ -82,7 +82,7 @@ void start_runtime() {
   process.checking = process.runtime->settings().flag("check");
   teach_vocabulary();
   process.locking_once_started =
-      process.engine->recorder() != nullptr ? Locking::none_traced : Locking::none;
+      process.engine->job().recorder != nullptr ? Locking::none_traced : Locking::none;
   runtime_owner = getpid();
   std::atexit(stop_idle_runtime);
 }

@@ -50,8 +50,6 @@ class Request {
   Comm* comm() const { return comm_.get(); }
 
   Life life;
-  // A collective that had no need to wait. MPI_Wait then leaves a burst open, as MPI_Send does.
-  bool like_send = false;
 
  private:
   Ref<Comm> comm_;

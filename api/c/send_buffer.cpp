@@ -6,7 +6,7 @@
 
 namespace minimpi::c {
 
-struct SendBuffer::Message final : Hook<Message>, Listener {
+struct SendBuffer::Message final : Hook<Message>, CompletionHandler {
   Message(SendBuffer& buffer, std::size_t size)
       : owner(&buffer),
         number(buffer.next_number_++),
@@ -49,7 +49,7 @@ void SendBuffer::send(const Communicator& peers, const Payload& payload, Rank to
   used_ += size + MPI_BSEND_OVERHEAD;
   leaving_.push_back(message);
   if (message.operation.done()) return retire(message);
-  message.operation.listener = &message;
+  message.operation.handler = &message;
 }
 
 void SendBuffer::retire(Message& message) {

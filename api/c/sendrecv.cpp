@@ -53,8 +53,7 @@ class SendrecvRequest final : public Request {
 
 void sendrecv(const Transfer& send, const Transfer& receive, Buffers buffers, MPI_Status* status) {
   SendrecvRequest request(send, receive, buffers);
-  while (!request.done()) process.engine->await_progress_of(request.awaited());
-  process.engine->end_burst();
+  while (!request.done()) process.engine->await_progress(kNever, request.awaited());
   request.report(status);
 }
 

@@ -91,7 +91,7 @@ class Posting {
   bool lost_peer() const { return done() && (stranded() || operation_.fault == Fault::peer_died); }
 
   void wait() const {
-    while (!done()) process.engine->await_progress_of(&operation_);
+    while (!done()) process.engine->await_progress(kNever, &operation_);
   }
   void cancel() {
     if (!done() || stranded()) process.engine->cancel(operation_);

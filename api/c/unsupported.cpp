@@ -11,7 +11,7 @@ namespace minimpi::c::unsupported {
 constexpr MPI_Comm comm = kNoComm;
 
 [[gnu::cold, gnu::noinline]] static int refuse(const char* name, MPI_Comm owner) {
-  return Call(name).fail(
+  return ApiCall(name).fail(
       Rejection(MPI_ERR_UNSUPPORTED_OPERATION, "minimpi does not provide this call"), owner);
 }
 

@@ -27,9 +27,9 @@ void Courier::send(const Communicator& comm, Rank to, const Notice& notice) {
   const Tag tag = static_cast<Tag>(notice.kind) << kNoticeKindShift |
                   static_cast<Tag>(notice.fault) << kNoticeFaultShift |
                   (notice.rank.value_or(-1) + 1);
-  if (comm.try_send({}, to, tag)) return;
+  if (comm.try_send({}, to, tag, SendMode::urgent)) return;
   under_way_.remove_if([](const Operation& earlier) { return earlier.done(); });
-  comm.post_send(under_way_.emplace_back(), {}, to, tag);
+  comm.post_send(under_way_.emplace_back(), {}, to, tag, SendMode::urgent);
 }
 
 void Courier::send_to_all(const Communicator& comm, const Notice& notice) {

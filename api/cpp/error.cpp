@@ -74,6 +74,7 @@ std::string embed::Cause::text() const {
     case Fault::invalid_op:
       return "the function of a reduction threw an exception";
     case Fault::system:
+    case Fault::out_of_memory:
       return "the operation failed on this member";
     default:
       return "the members' arguments do not fit together";

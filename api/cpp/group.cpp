@@ -36,7 +36,6 @@ Group::~Group() {
   if (!state_) return;
   const auto hold = state_->lock();
   state_->cancel_all();
-  state_->engine().end_burst();
 }
 
 Rank Group::rank() const { return state().comm().rank(); }
@@ -63,7 +62,6 @@ void Group::revoke() {
   group.read_news();
   group.revoke();
   group.read_news();
-  group.engine().end_burst();
 }
 
 Cartesian::Cartesian(Group& parent, std::vector<Axis> axes) {

@@ -100,7 +100,7 @@ Clock::time_point GroupState::tend(Clock::time_point now, bool stops_due) {
 
 void GroupState::catch_up(Clock::time_point now) {
   while (const std::optional<Notice> notice = Courier::take(notices_)) hear(*notice, now);
-  if (deaths_seen_ != engine().deaths()) note_deaths();
+  if (deaths_seen_ != engine().job().deaths) note_deaths();
   if (!deserted_ && desertion()) has_news_ = deserted_ = true;
   if (parent_ && !revoked_) follow_parent(now);
   revocations_seen_ = member_->revocations;
@@ -143,7 +143,7 @@ void GroupState::hear(const Notice& notice, Clock::time_point now) {
 }
 
 void GroupState::note_deaths() {
-  deaths_seen_ = engine().deaths();
+  deaths_seen_ = engine().job().deaths;
   for (Rank rank = 0; rank < comm_.size(); ++rank) {
     const Fault fate = engine().fate_of(comm_.job_rank(rank));
     if (fate == Fault::none || fate == Fault::peer_left) continue;
@@ -210,7 +210,7 @@ Cause GroupState::absent_since(Clock::time_point asked) const {
 void GroupState::spread(Notice::Kind kind) {
   has_news_ = true;
   member_->courier().send_to_all(notices_, {kind, cause_->rank, cause_->fault});
-  lock_.stir();
+  lock_.notify_waiters();
 }
 
 void GroupState::break_up(const Cause& cause) {

@@ -20,7 +20,7 @@ template <class Condition>
 bool wait_briefly(Engine& engine, Condition holds) {
   constexpr int kMostTurns = 32;
   for (int turn = 0; !holds(); ++turn) {
-    if (turn == kMostTurns || !engine.await_briefly()) return false;
+    if (turn == kMostTurns || !engine.await_progress(kBriefly)) return false;
   }
   return true;
 }
@@ -58,7 +58,7 @@ class GroupState : public Hook<GroupState>, public std::enable_shared_from_this<
     // A member that never has to wait must hear the news too.
     constexpr unsigned kCallsBetweenLooks = 256;
     const bool usual = ++calls_ % kCallsBetweenLooks != 0 && !cause_ &&
-                       deaths_seen_ == engine().deaths() &&
+                       deaths_seen_ == engine().job().deaths &&
                        revocations_seen_ == member_->revocations && !limit.stop.stop_requested();
     return usual ? nullptr : refusal_in_trouble(kind, limit);
   }
@@ -71,7 +71,7 @@ class GroupState : public Hook<GroupState>, public std::enable_shared_from_this<
   template <class Condition>
   void await(Scope scope, const Limit& limit, Condition holds) {
     if (wait_briefly(engine(), holds)) [[likely]] {
-      return engine().end_burst();
+      return;
     }
     await_at_length(scope, limit, std::ref(holds));
   }

@@ -40,7 +40,7 @@ const Datatype& Member::opaque_type(std::size_t size) {
 }
 
 Clock::time_point Member::tend() {
-  engine().look_for_gone_peers();
+  runtime_.look_for_gone_peers();
   const Clock::time_point now = Clock::now();
   const unsigned sent = courier_.sent();
   serve_roll_call(now);
@@ -54,7 +54,6 @@ Clock::time_point Member::tend() {
   }
   if (courier_.sent() == sent) return next;
   // Sending may let other messages in, and nothing would wake the caller for those.
-  engine().end_burst();
   return now;
 }
 
@@ -70,7 +69,7 @@ void Member::count_stoppable(int change) {
 
 void Member::note_stop_request() {
   stop_requested_ = true;
-  lock().wake_sleepers();
+  lock().request_progress();
 }
 
 bool Member::poll() {

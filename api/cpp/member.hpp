@@ -7,7 +7,7 @@
 #include "api/cpp/courier.hpp"
 #include "collectives/ops/reducer.hpp"
 #include "collectives/workspace.hpp"
-#include "runtime/progress_thread.hpp"
+#include "runtime/progress/progress_thread.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::embed {

@@ -69,7 +69,7 @@ PendingMessage::PendingMessage(GroupState& group, const Input& data)
 
 void PendingMessage::follow(const Limit& limit) {
   if (operation_.done()) return on_done(operation_);
-  operation_.listener = this;
+  operation_.handler = this;
   enlist(limit);
 }
 

@@ -10,7 +10,7 @@ namespace minimpi::embed {
 inline constexpr Status kNoMessage{kNobody, kAnyTag, 0};
 
 // A nonblocking send or receive.
-class PendingMessage final : public Pending, private Listener {
+class PendingMessage final : public Pending, private CompletionHandler {
  public:
   PendingMessage(GroupState& group, const Input& data);
 

@@ -42,7 +42,6 @@ void Pending::wait() {
       if (is_over()) break;
     }
   }
-  engine.end_burst();
 }
 
 void Pending::move_to_background() {
@@ -60,7 +59,7 @@ void Pending::when_done(std::function<void()> callback) {
 void Pending::finish(std::exception_ptr error) {
   error_ = std::move(error);
   delist();
-  group_.member().lock().stir();
+  group_.member().lock().notify_waiters();
   if (const auto callback = std::exchange(callback_, nullptr)) callback();
 }
 

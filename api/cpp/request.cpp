@@ -34,7 +34,6 @@ bool AnyRequest::test() {
   const auto hold = group_->lock();
   if (!pending_->done()) group_->engine().progress();
   if (!pending_->done()) group_->member().tend();
-  group_->engine().end_burst();
   return pending_->done();
 }
 

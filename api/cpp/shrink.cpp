@@ -109,7 +109,6 @@ Request<Group> Group::ishrink(const Limit& limit) {
   revoke();
   auto shrinking = std::make_unique<embed::PendingShrink>(group);
   shrinking->enlist(limit);
-  group.engine().end_burst();
   return {state_, std::move(shrinking)};
 }
 

@@ -50,8 +50,8 @@ Situation Selector::situation(const Team& team, const Question& question) {
   if (!placement_) placement_ = placement_of(comm);
   return {.size = comm.size(),
           .placement = *placement_,
-          .crowded = placement_ == Placement::one_host && comm.engine().crowded(),
-          .cpus = comm.engine().cpus(),
+          .crowded = placement_ == Placement::one_host && comm.engine().job().crowded,
+          .cpus = comm.engine().job().cpus,
           .reproducible = policy_->reproducible(),
           .bytes = question.bytes,
           .unit = question.unit,

@@ -15,7 +15,7 @@ RegionPool& region_pool_of(Context& ctx) {
   std::unique_ptr<Attachment>& pool = ctx.team().workspace().attachment();
   if (!pool) {
     const Rank self = ctx.comm().job_rank(ctx.rank());
-    pool = std::make_unique<RegionPool>(ctx.engine().shared_memory()->board(self));
+    pool = std::make_unique<RegionPool>(*ctx.engine().job().shared_memory, self);
   }
   return static_cast<RegionPool&>(*pool);
 }
@@ -23,10 +23,10 @@ RegionPool& region_pool_of(Context& ctx) {
 }  // namespace
 
 Channel::Channel(Context& ctx, Grade grade)
-    : memory_(*ctx.engine().shared_memory()),
+    : memory_(*ctx.engine().job().shared_memory),
       pool_(region_pool_of(ctx)),
       grade_(grade),
-      crowded_(ctx.engine().crowded()),
+      crowded_(ctx.engine().job().crowded),
       ring_(region_size(grade)),
       opener_(ctx.team(), ctx.tag(), Context::Form::nonblocking),
       opening_(open(opener_, *this)) {}
@@ -50,7 +50,7 @@ Task Channel::open(Context& ctx, Channel& channel) {
 RegionOffer Channel::make_offer() {
   own_ = pool_.acquire(grade_);
   if (own_ == nullptr) return {};
-  return {static_cast<std::uint32_t>(pool_.offset_of(*own_)), own_->generation};
+  return {own_->offset, own_->generation};
 }
 
 void Channel::take_offers(const Communicator& comm, const std::vector<RegionOffer>& offers) {
@@ -61,7 +61,8 @@ void Channel::take_offers(const Communicator& comm, const std::vector<RegionOffe
   }
   for (Rank rank = 0; rank < comm.size(); ++rank) {
     const RegionOffer& offer = offers[static_cast<std::size_t>(rank)];
-    const std::byte* region = &memory_.board(comm.job_rank(rank))[offer.offset];
+    const std::byte* region =
+        memory_.board(comm.job_rank(rank), offer.offset, region_size(grade_)).data();
     if (offer.generation == 0 && comm.size() <= kMostToPopulate)
       os::populate({region, region_size(grade_)});
     members_.push_back({reinterpret_cast<const Region*>(region), offer.generation});

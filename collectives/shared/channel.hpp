@@ -8,7 +8,7 @@
 #include "collectives/shared/region.hpp"
 #include "collectives/shared/slot_ring.hpp"
 #include "runtime/copier.hpp"
-#include "runtime/doorbell.hpp"
+#include "runtime/progress/doorbell.hpp"
 
 namespace minimpi::shared {
 

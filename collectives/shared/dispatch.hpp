@@ -26,7 +26,7 @@ inline Task on_channel(Context& ctx, const Call& call, ChannelProcedure procedur
         State::in(*attachment).channels[static_cast<std::size_t>(grade)];
     if (!channel) [[unlikely]] {
       // A simulated host has no memory to share.
-      if (ctx.engine().shared_memory() == nullptr) return by_messages(ctx, call);
+      if (ctx.engine().job().shared_memory == nullptr) return by_messages(ctx, call);
       channel = std::make_unique<Channel>(ctx, grade);
     }
     const Stamp first = channel->number_call();

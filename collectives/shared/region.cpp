@@ -4,10 +4,10 @@
 
 namespace minimpi::shared {
 
-RegionPool::RegionPool(Bytes board) : board_(board) {
-  const std::size_t for_small = board.size() / 4;
-  shelves_[static_cast<std::size_t>(Grade::small)].untouched = board.first(for_small);
-  shelves_[static_cast<std::size_t>(Grade::large)].untouched = board.subspan(for_small);
+RegionPool::RegionPool(SharedMemory& memory, Rank self) : memory_(memory), self_(self) {
+  constexpr std::size_t kForSmall = SharedMemory::kBoardSize / 4;
+  shelves_[static_cast<std::size_t>(Grade::small)] = {0, kForSmall, {}};
+  shelves_[static_cast<std::size_t>(Grade::large)] = {kForSmall, SharedMemory::kBoardSize, {}};
 }
 
 Region* RegionPool::acquire(Grade grade) {
@@ -26,19 +26,17 @@ Region* RegionPool::acquire(Grade grade) {
     return region;
   }
 
-  if (shelf.untouched.size() < region_size(grade)) return nullptr;
-  auto* region = reinterpret_cast<Region*>(shelf.untouched.data());
-  shelf.untouched = shelf.untouched.subspan(region_size(grade));
+  if (shelf.untouched == shelf.end) return nullptr;
+  const Bytes bytes = memory_.board(self_, shelf.untouched, region_size(grade));
+  auto* region = reinterpret_cast<Region*>(bytes.data());
+  region->offset = static_cast<std::uint32_t>(shelf.untouched);
+  shelf.untouched += bytes.size();
   return region;
 }
 
 void RegionPool::release(Region& region, Grade grade, std::vector<Tenancy> readers) {
   region.generation.fetch_add(1, std::memory_order_release);
   shelves_[static_cast<std::size_t>(grade)].retired.push_back({&region, std::move(readers)});
-}
-
-std::size_t RegionPool::offset_of(const Region& region) const {
-  return static_cast<std::size_t>(reinterpret_cast<const std::byte*>(&region) - board_.data());
 }
 
 }  // namespace minimpi::shared

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "collectives/workspace.hpp"
+#include "runtime/shared_memory.hpp"
 
 // What a rank keeps on its board for one channel. Only that rank ever writes to it.
 //
@@ -39,6 +40,7 @@ constexpr std::size_t cell_index(Stamp stamp) {
 }
 
 struct Region {
+  std::uint32_t offset;  // on its board
   // The owner has read all that it will of the steps before this one.
   alignas(128) std::atomic<Stamp> finished;
   // Changes when the owner leaves the channel.
@@ -64,14 +66,12 @@ struct Tenancy {
 // Hands out the regions of this rank's board.
 class RegionPool final : public Attachment {
  public:
-  explicit RegionPool(Bytes board);
+  RegionPool(SharedMemory& memory, Rank self);
 
   // A blank region, or null if there is none left.
   Region* acquire(Grade grade);
   // Leaves a channel. The region is used again only when all `readers` have left it too.
   void release(Region& region, Grade grade, std::vector<Tenancy> readers);
-
-  std::size_t offset_of(const Region& region) const;
 
  private:
   struct Retired {
@@ -79,11 +79,13 @@ class RegionPool final : public Attachment {
     std::vector<Tenancy> readers;
   };
   struct Shelf {
-    Bytes untouched;
+    std::size_t untouched = 0;  // where the regions that were never used begin
+    std::size_t end = 0;
     std::vector<Retired> retired;
   };
 
-  Bytes board_;
+  SharedMemory& memory_;
+  Rank self_;
   std::array<Shelf, 2> shelves_;
 };
 

@@ -15,7 +15,9 @@ class VirtualNetwork::Endpoint final : public Engine, public Meter {
  public:
   Endpoint(VirtualNetwork& network, Rank rank) : network_(network), rank_(rank) {}
 
-  bool try_send(Rank peer, const Envelope& envelope, const Payload& payload) override {
+  bool try_send(Rank peer, const Envelope& envelope, const Payload& payload,
+                SendMode mode) override {
+    if (mode == SendMode::synchronous) return false;
     if (payload.size() >= network_.options_.model.eager_below || is_dead(peer)) return false;
     network_.send(rank_, peer, envelope, payload, nullptr);
     return true;
@@ -24,9 +26,8 @@ class VirtualNetwork::Endpoint final : public Engine, public Meter {
   void send(Operation& operation) override {
     if (is_dead(operation.peer)) {
       operation.fault = Fault::peer_died;
-    } else if (operation.mode == SendMode::synchronous ||
-               !try_send(operation.peer, operation.envelope, operation.payload)) {
-      operation.stage = Operation::Stage::offered;
+    } else if (!try_send(operation.peer, operation.envelope, operation.payload, operation.mode)) {
+      operation.stage = Operation::Stage::announced;
       network_.send(rank_, operation.peer, operation.envelope, operation.payload, &operation);
     }
   }
@@ -59,7 +60,7 @@ class VirtualNetwork::Endpoint final : public Engine, public Meter {
 
   void cancel(Operation& operation) override {
     const bool unseen = operation.stage == Operation::Stage::posted ||
-                        (operation.stage == Operation::Stage::offered &&
+                        (operation.stage == Operation::Stage::announced &&
                          std::bit_cast<Message*>(operation.ticket)->linked());
     if (unseen) end(operation, Fault::cancelled);
   }
@@ -82,13 +83,17 @@ class VirtualNetwork::Endpoint final : public Engine, public Meter {
     operation.stage = Operation::Stage::done;
   }
 
+  void serve(ContextId /*context*/, Server* /*server*/) override {
+    fail(Fault::invalid_argument, "a simulated rank cannot serve requests");
+  }
+
   int host_of(Rank peer) const override { return peer; }
-  SharedMemory* shared_memory() override { return nullptr; }
-  Fault fate_of(Rank peer) override { return is_dead(peer) ? Fault::peer_died : Fault::none; }
+  Fault fate_of(Rank peer) const override { return is_dead(peer) ? Fault::peer_died : Fault::none; }
   void watch(Watcher& watcher) override { watchers_.push_back(watcher); }
   bool progress() override { return network_.step(); }
-  void await_progress(Clock::time_point) override {
+  bool await_progress(Clock::time_point /*deadline*/, const Operation* /*awaited*/) override {
     if (!progress()) fail(Fault::deadline, "rank {} would wait for ever", rank_);
+    return true;
   }
 
   void copied(std::size_t bytes) override {
@@ -109,7 +114,7 @@ class VirtualNetwork::Endpoint final : public Engine, public Meter {
     network_.complete(rank_, operation, clock);
   }
 
-  void note_death() { ++deaths_; }
+  void note_death() { ++job_.deaths; }
 
   // Does one thing that no event brings about, if there is one.
   bool look_around() {
@@ -137,7 +142,7 @@ class VirtualNetwork::Endpoint final : public Engine, public Meter {
   bool dead = false;
 
  private:
-  bool is_dead(Rank peer) const { return deaths_ != 0 && network_.endpoint(peer).dead; }
+  bool is_dead(Rank peer) const { return job_.deaths != 0 && network_.endpoint(peer).dead; }
 
   VirtualNetwork& network_;
   Rank rank_;
@@ -304,7 +309,7 @@ void VirtualNetwork::land(Message& message) {
 void VirtualNetwork::complete(Rank rank, Operation& operation, double now) {
   endpoint(rank).clock = std::max(endpoint(rank).clock, now);
   operation.stage = Operation::Stage::done;
-  if (operation.listener != nullptr) operation.listener->on_done(operation);
+  if (operation.handler != nullptr) operation.handler->on_done(operation);
 }
 
 void VirtualNetwork::schedule(double time, Happening happening, Message& message) {

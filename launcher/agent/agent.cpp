@@ -8,7 +8,7 @@
 
 #include "launcher/agent/gate.hpp"
 #include "launcher/agent/rank_command.hpp"
-#include "launcher/agent/tapes.hpp"
+#include "launcher/agent/trace_buffers.hpp"
 #include "launcher/agent_link.hpp"
 #include "launcher/signals.hpp"
 #include "launcher/text.hpp"
@@ -141,8 +141,8 @@ class Agent {
     command.stdio = {input.near.get(), output.far.get(), error.far.get()};
     command.group = rank_group_;
     const bool traced = plan_.tape_capacity != 0;
-    command.environment.set(trace::kTapeVariable,
-                            traced ? tapes_.create(rank, plan_.tape_capacity) : "");
+    command.environment.set(trace::kTraceBufferVariable,
+                            traced ? trace_buffers_.create(rank, plan_.tape_capacity) : "");
     command.descriptor_limit = descriptor_limit_;
     Member& member = members_[rank];
     member.output.emplace(loop_, std::move(output.near),
@@ -263,8 +263,8 @@ class Agent {
       if (member.output) member.output->drain();
       if (member.error) member.error->drain();
     }
-    while (const std::optional<trace::Recording> recording = tapes_.take()) {
-      link_.send({Kind::tape, recording->rank, control::pack(*recording)});
+    while (const std::optional<trace::Recording> recording = trace_buffers_.take()) {
+      link_.send({Kind::recording, recording->rank, control::pack(*recording)});
     }
     link_.send({Kind::done});
     link_.when_sent([this] { loop_.stop(); });
@@ -281,7 +281,7 @@ class Agent {
   unsigned long descriptor_limit_ = 0;  // the user's own, which ranks get
   std::map<Rank, Member> members_;
   std::map<pid_t, Rank> running_;
-  Tapes tapes_;
+  TraceBuffers trace_buffers_;
   std::optional<Sink> input_;
   std::size_t output_in_flight_ = 0;
   bool output_paused_ = false;

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "launcher/event_loop.hpp"
-#include "runtime/handshake.hpp"
+#include "runtime/net/handshake.hpp"
 
 namespace minimpi::launcher {
 

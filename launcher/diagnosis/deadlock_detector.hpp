@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "runtime/diagnosis/reports.hpp"
+#include "runtime/observe/reports.hpp"
 
 namespace minimpi::launcher {
 

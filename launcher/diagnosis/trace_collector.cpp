@@ -43,7 +43,7 @@ bool TraceCollector::on_message(std::size_t host, const control::Message& messag
   if (message.kind == control::Kind::clock) {
     const auto [asked, theirs] = control::unpack<std::int64_t, std::int64_t>(message.body);
     on_time(host, asked, theirs);
-  } else if (message.kind == control::Kind::tape) {
+  } else if (message.kind == control::Kind::recording) {
     job_.recordings.push_back(control::unpack<trace::Recording>(message.body));
   } else {
     return false;

@@ -6,7 +6,7 @@
 #include "launcher/event_loop.hpp"
 #include "launcher/plan.hpp"
 #include "runtime/bootstrap/control.hpp"
-#include "runtime/trace/tape.hpp"
+#include "runtime/observe/trace_buffer.hpp"
 
 namespace minimpi::launcher {
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/diagnosis/reports.hpp"
 #include "runtime/envelope.hpp"
+#include "runtime/observe/reports.hpp"
 
 namespace minimpi {
 

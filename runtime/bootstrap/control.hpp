@@ -56,7 +56,7 @@ enum class Kind : std::uint32_t {
   input_taken,
   disconnected,  // the rank's control connection closed
   exited,        // wait status
-  tape,          // a trace::Recording
+  recording,     // a trace::Recording
   done,          // nothing runs any more, and all output was sent
   // Both ways between an agent and minirun.
   heartbeat,

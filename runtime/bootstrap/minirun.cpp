@@ -11,7 +11,7 @@
 #include "runtime/bootstrap/control.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/bootstrap/words.hpp"
-#include "runtime/handshake.hpp"
+#include "runtime/net/handshake.hpp"
 #include "runtime/os/channels.hpp"
 
 namespace minimpi {

@@ -15,9 +15,9 @@
 #include "runtime/bootstrap/venues.hpp"
 #include "runtime/bootstrap/words.hpp"
 #include "runtime/error.hpp"
+#include "runtime/net/authenticated_listener.hpp"
 #include "runtime/os/addresses.hpp"
 #include "runtime/os/socket.hpp"
-#include "runtime/service/gate.hpp"
 
 namespace minimpi {
 namespace {
@@ -204,7 +204,7 @@ class HostVenue final : public Venue {
       seated.notify_one();
     };
     ServiceThread service;
-    Gate gate(service, {where_to_listen(address_, invitation_), address_.port});
+    AuthenticatedListener gate(service, {where_to_listen(address_, invitation_), address_.port});
     gate.open({invitation_.key(), 0}, {admits, welcome});
     std::unique_lock lock(mutex);
     while (arrivals < invitation_.size || !vacant_ranks().empty()) {

@@ -2,7 +2,11 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <fstream>
+#include <functional>
+#include <limits>
+#include <optional>
 
 namespace minimpi::os {
 namespace {
@@ -21,6 +25,38 @@ int quota_in(const std::string& folder, bool version_2) {
     std::ifstream(folder + "/cpu.cfs_period_us") >> period;
   }
   return quota > 0 && period > 0 ? static_cast<int>((quota + period - 1) / period) : 0;
+}
+
+// Calls `visit(folder, version_2)` for this process's control group and each of its ancestors, any
+// of which may hold a limit.
+void for_each_cgroup(const std::string& root, const std::string& controller,
+                     const std::function<void(const std::string&, bool)>& visit) {
+  std::ifstream groups(root + "/proc/self/cgroup");
+  std::string id;
+  std::string controllers;
+  std::string path;
+  while (std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
+         std::getline(groups, path)) {
+    const bool version_2 = controllers.empty();
+    const bool listed = ("," + controllers + ",").find("," + controller + ",") != std::string::npos;
+    if (!version_2 && !listed) continue;
+    const std::string mount = root + "/sys/fs/cgroup" + (version_2 ? "" : "/" + controller);
+    if (path == "/") path.clear();
+    for (;; path.erase(path.rfind('/'))) {
+      visit(mount + path, version_2);
+      if (!path.starts_with('/')) break;
+    }
+  }
+}
+
+// The number after `key` in a file with one of each on a line; with no key, the file's first word.
+std::optional<std::uint64_t> number_in(const std::string& path, std::string_view key = {}) {
+  std::ifstream file(path);
+  for (std::string word; !key.empty() && file >> word && word != key;) {
+    file.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+  }
+  std::uint64_t number = 0;
+  return file >> number ? std::optional(number) : std::nullopt;
 }
 
 void allow_only(int cpu) {
@@ -62,22 +98,23 @@ void move_thread(int cpu) {
 
 int cpu_quota(const std::string& root) {
   int strictest = 0;
-  std::ifstream groups(root + "/proc/self/cgroup");
-  std::string id;
-  std::string controllers;
-  std::string path;
-  while (std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
-         std::getline(groups, path)) {
-    const bool version_2 = controllers.empty();
-    if (!version_2 && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
-    const std::string mount = root + (version_2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu");
-    if (path == "/") path.clear();
-    for (;; path.erase(path.rfind('/'))) {  // any ancestor may hold the limit
-      strictest = stricter_quota(strictest, quota_in(mount + path, version_2));
-      if (!path.starts_with('/')) break;
-    }
-  }
+  for_each_cgroup(root, "cpu", [&](const std::string& folder, bool version_2) {
+    strictest = stricter_quota(strictest, quota_in(folder, version_2));
+  });
   return strictest;
+}
+
+std::uint64_t available_memory(const std::string& root) {
+  const auto kibibytes = number_in(root + "/proc/meminfo", "MemAvailable:");
+  std::uint64_t least = kibibytes ? *kibibytes * 1024 : std::uint64_t{1} << 46;
+  for_each_cgroup(root, "memory", [&](const std::string& folder, bool version_2) {
+    const auto limit = number_in(folder + (version_2 ? "/memory.max" : "/memory.limit_in_bytes"));
+    if (!limit) return;
+    const auto held = number_in(folder + "/memory.stat", version_2 ? "anon" : "total_rss");
+    const auto shared = number_in(folder + "/memory.stat", version_2 ? "shmem" : "total_shmem");
+    least = std::min(least, *limit - std::min(*limit, held.value_or(0) + shared.value_or(0)));
+  });
+  return least;
 }
 
 std::string boot_id() {

@@ -25,6 +25,9 @@ inline int current_cpu() { return ::sched_getcpu(); }
 // `root` is where /proc and /sys are.
 int cpu_quota(const std::string& root = "");
 
+// How many more bytes the machine and those control groups can give, by dropping caches if need be.
+std::uint64_t available_memory(const std::string& root = "");
+
 // Equal for processes under one running kernel.
 std::string boot_id();
 // Equal for processes of one kernel that reach the same loopback and abstract Unix sockets.

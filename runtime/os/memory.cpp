@@ -1,18 +1,64 @@
 #include "runtime/os/memory.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
+#include <system_error>
+
+#include "runtime/error.hpp"
+#include "runtime/os/machine.hpp"
 
 namespace minimpi::os {
+namespace {
+
+// The limit on file sizes covers memory files too, and the kernel enforces it with a signal.
+void check_file_size_limit(std::uint64_t size) {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur) return;
+  fail(Fault::out_of_memory, "shared memory needs a file of {} KiB, but `ulimit -f` allows {} KiB",
+       (size + 1023) / 1024, limit.rlim_cur / 1024);
+}
+
+}  // namespace
 
 Descriptor create_nameless_memory(std::size_t size) {
+  check_file_size_limit(size);
   Descriptor memory(checked(::memfd_create("minimpi", MFD_CLOEXEC), "create shared memory"));
   checked(::ftruncate(memory.get(), static_cast<off_t>(size)), "size shared memory");
   return memory;
+}
+
+void require_free_memory(std::size_t size) {
+  constexpr std::size_t kWorthAsking = 8 << 20;
+  if (size < kWorthAsking) return;
+  if (const std::uint64_t spare = available_memory(); size > spare) {
+    fail(Fault::out_of_memory, "{} MiB of memory are wanted, and {} MiB are available", size >> 20,
+         spare >> 20);
+  }
+}
+
+void commit_pages(const Descriptor& memory, std::uint64_t offset, std::size_t size) {
+  check_file_size_limit(offset + size);
+  // A signal undoes the call that it interrupts, so short steps keep a profiler from stopping us.
+  constexpr std::size_t kStep = 1 << 20;
+  for (std::size_t done = 0; done < size; done += kStep) {
+    const auto start = static_cast<off_t>(offset + done);
+    const auto length = static_cast<off_t>(std::min(kStep, size - done));
+    if (TEMP_FAILURE_RETRY(::fallocate(memory.get(), 0, start, length)) != 0) {
+      fail(Fault::out_of_memory, "cannot allocate {} bytes of shared memory: {}", size,
+           std::generic_category().message(errno));
+    }
+  }
+}
+
+void discard_pages(const Descriptor& memory, std::uint64_t offset, std::size_t size) {
+  ::fallocate(memory.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+              static_cast<off_t>(size));
 }
 
 void populate(ConstBytes shared) {
@@ -29,15 +75,21 @@ void keep_freed_memory() {
   std::free(block);
 }
 
-Mapping::Mapping(const Descriptor& memory, std::size_t size) {
-  void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
-  if (start == MAP_FAILED) fail_errno("map shared memory");
+Mapping::Mapping(const Descriptor& memory, std::size_t size, std::uint64_t offset) {
+  void* start = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(),
+                       static_cast<off_t>(offset));
+  if (start == MAP_FAILED) {
+    fail(Fault::out_of_memory, "cannot map {} bytes of shared memory: {}", size,
+         std::generic_category().message(errno));
+  }
   bytes_ = {static_cast<std::byte*>(start), size};
   ::madvise(start, size, MADV_DONTFORK);
   ::madvise(start, size, MADV_DONTDUMP);
 }
 
-Mapping::~Mapping() { ::munmap(bytes_.data(), bytes_.size()); }
+Mapping::~Mapping() {
+  if (!bytes_.empty()) ::munmap(bytes_.data(), bytes_.size());
+}
 
 bool read_process_memory(int process, std::uint64_t address, Bytes out) {
   while (!out.empty()) {  // one call moves at most 2 GiB

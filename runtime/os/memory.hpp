@@ -9,9 +9,20 @@
 
 namespace minimpi::os {
 
+// The page size of any system divides this.
+inline constexpr std::size_t kLargestPage = 64 << 10;
+
 // Zeroed memory with no name in any file system. A page costs nothing until it is touched, and
 // all are freed when the last descriptor and mapping are gone.
 Descriptor create_nameless_memory(std::size_t size);
+
+// Throws Fault::out_of_memory if the machine or this control group cannot spare so many bytes. The
+// kernel would grant them, and then kill some process.
+void require_free_memory(std::size_t size);
+// Gives that range of the file its pages, or throws Fault::out_of_memory. The file grows as needed.
+void commit_pages(const Descriptor& memory, std::uint64_t offset, std::size_t size);
+// Frees them. The range reads as zeroes again.
+void discard_pages(const Descriptor& memory, std::uint64_t offset, std::size_t size);
 
 // Maps these pages now, making any that are new. That costs a fraction of a fault for each, and
 // spares the calls that follow. Kernels before 5.14 ignore it.
@@ -24,12 +35,17 @@ void keep_freed_memory();
 // A shared mapping, which forked children and core dumps leave out.
 class Mapping {
  public:
-  Mapping(const Descriptor& memory, std::size_t size);
-  Mapping(const Mapping&) = delete;
-  Mapping& operator=(const Mapping&) = delete;
+  Mapping() = default;
+  Mapping(const Descriptor& memory, std::size_t size, std::uint64_t offset = 0);
+  Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  Mapping& operator=(Mapping&& other) noexcept {
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
   ~Mapping();
 
   std::byte* data() const { return bytes_.data(); }
+  std::size_t size() const { return bytes_.size(); }
 
  private:
   Bytes bytes_;

@@ -35,7 +35,7 @@ void Protocol::on_frame(Peer& peer, const Frame& frame, ConstBytes piece) {
   Operation* receive = posted_.take(frame.envelope);
   if (receive == nullptr) {
     peer.incoming = {frame, frame.size, ticket, nullptr,
-                     &keep_early(peer, frame, frame.size, ticket)};
+                     &keep_unexpected(peer, frame, frame.size, ticket)};
     return on_body(peer, piece);
   }
   bind(*receive, peer.rank, frame.envelope);
@@ -50,16 +50,17 @@ void Protocol::on_frame(Peer& peer, const Frame& frame, ConstBytes piece) {
 
 void Protocol::on_other_frame(Peer& peer, const Frame& frame, ConstBytes piece) {
   if (frame.kind == FrameKind::data) return on_data(peer, frame, piece);
-  const std::size_t body_size = frame.kind == FrameKind::offer ? sizeof(Offer) : 0;
+  if (frame.kind == FrameKind::request) return on_request(peer, frame, piece);
+  const std::size_t body_size = frame.kind == FrameKind::rts ? sizeof(RtsBody) : 0;
   if (frame.size != body_size) return on_gone(peer, Fault::protocol);
   switch (frame.kind) {
-    case FrameKind::offer:
+    case FrameKind::rts:
       return on_offer(peer, frame, piece);
     case FrameKind::retract:
       return on_retract(peer, frame.ticket());
     case FrameKind::abandon:
       return on_abandon(peer, frame.ticket());
-    case FrameKind::accept:
+    case FrameKind::cts:
       return on_accept(peer, frame.ticket());
     case FrameKind::close:
       return on_close(peer, frame.ticket(), frame.outcome());
@@ -74,14 +75,14 @@ void Protocol::on_other_frame(Peer& peer, const Frame& frame, ConstBytes piece) 
 }
 
 void Protocol::on_offer(Peer& peer, const Frame& frame, ConstBytes body) {
-  Offer offer;
+  RtsBody offer;
   std::memcpy(&offer, body.data(), sizeof offer);
   const Ticket ticket = ++peer.tickets_seen;
   if (Operation* receive = posted_.take(frame.envelope)) {
     bind(*receive, peer.rank, frame.envelope);
     accept(peer, ticket, {receive, offer});
   } else {
-    keep_early(peer, frame, offer.size, ticket).offer = offer;
+    keep_unexpected(peer, frame, offer.size, ticket).offer = offer;
   }
 }
 
@@ -128,7 +129,10 @@ void Protocol::on_body_complete(Peer& peer) {
   IncomingMessage& in = peer.incoming;
   Operation* receive = std::exchange(in.receive, nullptr);
   if (Message* message = std::exchange(in.message, nullptr)) {
-    if (receive != nullptr) hand_over(*message, *receive);
+    if (receive != nullptr) return hand_over(*message, *receive);
+    if (message->kind != FrameKind::request) return;
+    List<Message>::remove(*message);
+    requests_.push_back(*message);
   } else if (in.frame.kind != FrameKind::data) {
     if (receive != nullptr) finish_receive(*receive, in.frame.size);
     settle_eager(peer, in.frame.size, in.ticket, Fault::none);

@@ -32,7 +32,7 @@ void Protocol::cancel(Operation& operation) {
   } else if (operation.stage == Stage::posted) {
     posted_.remove(operation);
     finish(operation, Fault::cancelled);
-  } else if (operation.stage == Stage::queued || operation.stage == Stage::offered) {
+  } else if (operation.stage == Stage::queued || operation.stage == Stage::announced) {
     Peer& to = peer(operation.peer);
     operation.cancelling = true;
     if (operation.ticket != 0) {
@@ -91,7 +91,7 @@ void Protocol::release_receive(Peer& peer, const Operation& receive) {
 // Discards an early message that is not still arriving.
 void Protocol::refuse(Message& message, Fault outcome) {
   Peer& from = peer(message.peer);
-  if (message.kind == FrameKind::offer) {
+  if (message.kind == FrameKind::rts) {
     reply(from, Frame::about(FrameKind::close, message.ticket, outcome));
   } else {
     settle_eager(from, message.size, message.ticket, outcome);
@@ -101,7 +101,7 @@ void Protocol::refuse(Message& message, Fault outcome) {
 }
 
 void Protocol::on_retract(Peer& peer, Ticket ticket) {
-  if (Message* message = find_ticket(early_.queue(), peer.rank, ticket)) {
+  if (Message* message = find_ticket(unexpected_.queue(), peer.rank, ticket)) {
     refuse(*message, Fault::cancelled);
   }
 }
@@ -111,7 +111,7 @@ void Protocol::on_abandon(Peer& peer, Ticket ticket) {
     finish(*entry->second.receive, Fault::withdrawn);
     peer.accepted.erase(entry);
   } else if (Message* claimed = find_ticket(claimed_, peer.rank, ticket)) {
-    if (claimed->kind == FrameKind::offer) claimed->fault = Fault::withdrawn;
+    if (claimed->kind == FrameKind::rts) claimed->fault = Fault::withdrawn;
   } else {
     on_retract(peer, ticket);
   }
@@ -137,7 +137,7 @@ void Protocol::end_sends(Peer& peer) {
   const auto end = [&](Operation& send) {
     release_send(peer, send);
     // A short send to a rank that has left would have succeeded a moment earlier, so it still does.
-    const bool would_be_eager = send.mode == SendMode::standard &&
+    const bool would_be_eager = send.mode <= SendMode::urgent &&
                                 send.payload.size() <= peer.link->eager_limit &&
                                 credit_for(send.payload.size()) <= window_;
     if (peer.fate != Fault::peer_left) return finish(send, peer.fate);
@@ -166,9 +166,9 @@ void Protocol::end_receives(Peer& peer) {
   });
   // Its whole eager messages can still be received, but not those that it had only offered.
   const auto spoil = [&](Message& message) {
-    if (message.peer == peer.rank && message.kind == FrameKind::offer) message.fault = peer.fate;
+    if (message.peer == peer.rank && message.kind == FrameKind::rts) message.fault = peer.fate;
   };
-  for_each_member(early_.queue(), spoil);
+  for_each_member(unexpected_.queue(), spoil);
   for_each_member(claimed_, spoil);
 }
 
@@ -176,7 +176,7 @@ bool Protocol::wind_down() {
   const auto discard = [&](Message& message) {
     if (peer(message.peer).incoming.message != &message) refuse(message, Fault::peer_left);
   };
-  for_each_member(early_.queue(), discard);
+  for_each_member(unexpected_.queue(), discard);
   for_each_member(claimed_, discard);
   flush();
   for (const auto& peer : peers_) {

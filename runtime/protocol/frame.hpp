@@ -16,16 +16,17 @@ enum class FrameKind : std::uint32_t {
   // From the sender of a message.
   eager = 1,   // envelope; the body is the message
   eager_sync,  // the same, and the sender waits for `close`
-  offer,       // envelope; the body is an Offer
+  rts,         // envelope; the body is an RtsBody
   data,        // ticket; the body is the next part of an accepted offer
   retract,     // ticket: forget the message if nothing has matched it
   abandon,     // ticket: no more of the message will come
   // From its receiver.
-  accept,  // ticket: a receive has matched the offer, so send the data
+  cts,     // ticket: a receive has matched the offer, so send the data
   close,   // ticket and outcome: the send is over
   credit,  // this many bytes of eager messages have been received
   // From either.
   goodbye,  // the last frame of a rank that shuts down in good order
+  request,  // envelope; the body is for the Server of its context
 };
 
 // What precedes every body. TCP sends it as it lies in memory.
@@ -44,7 +45,7 @@ struct Frame {
 };
 static_assert(sizeof(Frame) == 24);
 
-struct Offer {
+struct RtsBody {
   std::uint64_t size = 0;
   std::uint64_t address = 0;    // where a receiver on this host may read it itself, or 0
   std::uint64_t signature = 0;  // see Operation

@@ -31,14 +31,14 @@ Operation* PostedReceives::look_up(const Envelope& message) {
 }
 
 template <int Shape>
-Message* EarlyMessages::look_up_as(const Envelope& pattern) {
+Message* UnexpectedMessages::look_up_as(const Envelope& pattern) {
   const auto key_of = [](const Message& message) { return pattern_for(message.envelope, Shape); };
   auto& index = std::get<Shape>(indexes_);
   index.catch_up(queue_, length_, key_of);
   return index.find(pattern, key_of);
 }
 
-Message* EarlyMessages::look_up(const Envelope& pattern) {
+Message* UnexpectedMessages::look_up(const Envelope& pattern) {
   switch (shape_of(pattern)) {
     case 0:
       return look_up_as<0>(pattern);

@@ -45,7 +45,7 @@ class PostedReceives {
   unsigned shapes_ = 0;  // a bit for each shape of pattern that was ever indexed
 };
 
-class EarlyMessages {
+class UnexpectedMessages {
  public:
   const List<Message>& queue() const { return queue_; }
 

@@ -32,7 +32,7 @@ struct Message : Arrival,
   Fault fault = Fault::none;  // why the rest of it will never come
   bool claimed = false;
   Ticket ticket = 0;
-  Offer offer;
+  RtsBody offer;
   std::array<std::byte, 32> small;
   std::unique_ptr<std::byte[]> medium;
   PooledBytes pooled;

@@ -16,7 +16,7 @@ struct Outgoing {
   Payload body;
   std::size_t cursor = 0;
   Operation* send = nullptr;          // whose frame it is, if anyone's
-  Offer offer;                        // the body of an offer
+  RtsBody offer;                      // the body of an offer
   std::unique_ptr<std::byte[]> copy;  // the body of a frame whose send was withdrawn
 };
 
@@ -32,7 +32,7 @@ struct IncomingMessage {
 // A receive that has accepted an offer.
 struct Acceptance {
   Operation* receive = nullptr;
-  Offer offer;
+  RtsBody offer;
 };
 
 // What the protocol knows about one rank. It is in the backlog while it has frames to write.

@@ -10,8 +10,10 @@ Protocol::Protocol(Rank size, std::size_t window, std::function<Link&(Rank)> ope
       on_death_(std::move(on_death)) {}
 
 Protocol::~Protocol() {
-  while (Message* message = early_.queue().first()) claim(*message);
+  while (Message* message = unexpected_.queue().first()) claim(*message);
   while (Message* message = claimed_.first()) recycle(*message);
+  while (Message* message = requests_.first()) recycle(*message);
+  while (Message* message = arriving_requests_.first()) recycle(*message);
 }
 
 Peer& Protocol::meet(Rank rank) {
@@ -41,7 +43,7 @@ std::vector<const Operation*> Protocol::unmatched_operations() const {
 bool Protocol::drain_ready() {
   while (Operation* operation = ready_.pop_front()) {
     operation->stage = Operation::Stage::done;
-    operation->listener->on_done(*operation);
+    operation->handler->on_done(*operation);
   }
   return true;
 }

@@ -6,6 +6,7 @@
 
 #include "runtime/protocol/matching.hpp"
 #include "runtime/protocol/peer.hpp"
+#include "runtime/server.hpp"
 
 namespace minimpi {
 
@@ -29,13 +30,18 @@ class Protocol {
   }
 
   // Sending (sending.cpp).
-  static bool try_send(Peer& peer, const Envelope& envelope, const Payload& payload) {
+  static bool try_send(Peer& peer, const Envelope& envelope, const Payload& payload,
+                       SendMode mode) {
     const std::size_t size = payload.size();
-    if (peer.linked() || size > peer.link->whole_limit || !may_go_eagerly(peer, size)) return false;
+    if (peer.linked() || size > peer.link->whole_limit || mode == SendMode::synchronous)
+      return false;
+    const bool is_request = mode == SendMode::request;
+    if (is_request ? peer.fate != Fault::none : !may_go_eagerly(peer, size)) return false;
     std::size_t cursor = 0;
-    const Frame frame{FrameKind::eager, static_cast<std::uint32_t>(size), envelope};
+    const Frame frame{is_request ? FrameKind::request : FrameKind::eager,
+                      static_cast<std::uint32_t>(size), envelope};
     if (!peer.link->write(frame, payload, cursor)) return false;
-    peer.credit -= credit_for(size);
+    if (!is_request) peer.credit -= credit_for(size);
     return true;
   }
   static bool may_go_eagerly(const Peer& peer, std::size_t size) {
@@ -50,7 +56,7 @@ class Protocol {
 
   // Receiving (receiving.cpp).
   void recv(Operation& receive) {
-    Message* message = early_.find(receive.envelope);
+    Message* message = unexpected_.find(receive.envelope);
     if (message == nullptr && !is_gone(receive.peer)) {
       receive.stage = Operation::Stage::posted;
       posted_.append(receive);
@@ -58,12 +64,17 @@ class Protocol {
       recv_now(receive, message);
     }
   }
-  Message* probe(const Envelope& pattern) { return early_.find(pattern); }
+  Message* probe(const Envelope& pattern) { return unexpected_.find(pattern); }
   void claim(Message& message);
   void recv_claimed(Operation& receive, Message& message);
   // Reads accepted messages from the memory of senders that are not sending them. `drain` must
   // deliver every frame that the peer has written so far. Returns whether any receive moved.
   bool fetch_stalled(const std::function<void(Rank)>& drain);
+
+  // Served requests (serving.cpp).
+  void set_server(ContextId context, Server* server);
+  // Hands the requests that have arrived to their servers. Returns whether there were any.
+  bool serve_requests() { return !requests_.empty() && drain_requests(); }
 
   // What transports call (arrivals.cpp). A body comes in pieces that are multiples of
   // kPieceGranule, except the last; the first may be empty if the body is longer than that.
@@ -78,8 +89,10 @@ class Protocol {
     return !posted_.empty() || peer.incoming.missing != 0 || !peer.accepted.empty();
   }
 
-  // Whether no receive is posted, no frame waits to leave and no listener to be told.
-  bool is_idle() const { return posted_.empty() && backlog_.empty() && ready_.empty(); }
+  // Whether no receive is posted, no frame waits to leave and no handler to be told.
+  bool is_idle() const {
+    return posted_.empty() && backlog_.empty() && ready_.empty() && servers_.empty();
+  }
 
   // Unusual endings (endings.cpp).
   void cancel(Operation& operation);
@@ -92,12 +105,12 @@ class Protocol {
   bool wind_down();
   void say_goodbye(Rank rank) { reply(peer(rank), Frame::about(FrameKind::goodbye, 0)); }
 
-  // Tells listeners of the operations that have finished. Returns whether there were any.
-  bool notify_listeners() { return !ready_.empty() && drain_ready(); }
+  // Tells handlers of the operations that have finished. Returns whether there were any.
+  bool notify_handlers() { return !ready_.empty() && drain_ready(); }
 
   // For diagnosis and tracing.
   const List<Operation>& posted() const { return posted_.queue(); }
-  const List<Message>& early() const { return early_.queue(); }
+  const List<Message>& unexpected() const { return unexpected_.queue(); }
   // Receives that no message has matched, and sends that no receive has.
   std::vector<const Operation*> unmatched_operations() const;
   void observe_arrivals(std::function<void(Rank, const Frame&)> observer) {
@@ -109,7 +122,7 @@ class Protocol {
   bool drain_ready();
   void finish(Operation& operation, Fault fault) {
     operation.fault = fault;
-    if (operation.listener == nullptr) {
+    if (operation.handler == nullptr) {
       operation.stage = Operation::Stage::done;
     } else {
       operation.stage = Operation::Stage::ready;
@@ -134,8 +147,12 @@ class Protocol {
   void hand_over(Message& message, Operation& receive);
   void finish_receive(Operation& receive, std::size_t message_size);
   void settle_eager(Peer& peer, std::size_t size, Ticket ticket, Fault outcome);
-  Message& keep_early(Peer& peer, const Frame& frame, std::size_t size, Ticket ticket);
+  Message& keep_unexpected(Peer& peer, const Frame& frame, std::size_t size, Ticket ticket);
+  Message& new_message(Peer& peer, const Frame& frame, std::size_t size, Ticket ticket);
   void recycle(Message& message);
+
+  void on_request(Peer& peer, const Frame& frame, ConstBytes piece);
+  bool drain_requests();
 
   void on_other_frame(Peer& peer, const Frame& frame, ConstBytes piece);
   void on_offer(Peer& peer, const Frame& frame, ConstBytes body);
@@ -159,8 +176,11 @@ class Protocol {
 
   Pool long_bodies_{16 << 20};
   PostedReceives posted_;
-  EarlyMessages early_;
+  UnexpectedMessages unexpected_;
   List<Message> claimed_;
+  std::unordered_map<ContextId, Server*> servers_;
+  List<Message> requests_;  // whole, and not served yet
+  List<Message> arriving_requests_;
   std::vector<std::unique_ptr<Message>> spare_messages_;
   List<Peer> backlog_;
   List<Operation> ready_;

@@ -13,7 +13,7 @@ void Protocol::recv_now(Operation& receive, Message* message) {
 }
 
 void Protocol::claim(Message& message) {
-  early_.remove(message);
+  unexpected_.remove(message);
   message.claimed = true;
   claimed_.push_back(message);
 }
@@ -24,7 +24,7 @@ void Protocol::recv_claimed(Operation& receive, Message& message) {
   if (message.fault != Fault::none) {
     finish(receive, message.fault);
     recycle(message);
-  } else if (message.kind == FrameKind::offer) {
+  } else if (message.kind == FrameKind::rts) {
     accept(from, message.ticket, {&receive, message.offer});
     recycle(message);
   } else if (from.incoming.message == &message) {
@@ -46,7 +46,7 @@ void Protocol::accept(Peer& peer, Ticket ticket, const Acceptance& acceptance) {
   acceptance.receive->ticket = ticket;
   acceptance.receive->signature = acceptance.offer.signature;
   peer.accepted.emplace(ticket, acceptance);
-  reply(peer, Frame::about(FrameKind::accept, ticket));
+  reply(peer, Frame::about(FrameKind::cts, ticket));
 }
 
 // The rest of a message that has begun to arrive goes straight to its receive, if that is plain
@@ -69,7 +69,14 @@ void Protocol::hand_over(Message& message, Operation& receive) {
   recycle(message);
 }
 
-Message& Protocol::keep_early(Peer& peer, const Frame& frame, std::size_t size, Ticket ticket) {
+Message& Protocol::keep_unexpected(Peer& peer, const Frame& frame, std::size_t size,
+                                   Ticket ticket) {
+  Message& message = new_message(peer, frame, size, ticket);
+  unexpected_.append(message);
+  return message;
+}
+
+Message& Protocol::new_message(Peer& peer, const Frame& frame, std::size_t size, Ticket ticket) {
   if (spare_messages_.empty()) spare_messages_.push_back(std::make_unique<Message>());
   Message& message = *spare_messages_.back().release();
   spare_messages_.pop_back();
@@ -80,8 +87,7 @@ Message& Protocol::keep_early(Peer& peer, const Frame& frame, std::size_t size, 
   message.fault = Fault::none;
   message.claimed = false;
   message.ticket = ticket;
-  early_.append(message);
-  if (frame.kind == FrameKind::offer || size <= message.small.size()) return message;
+  if (frame.kind == FrameKind::rts || size <= message.small.size()) return message;
   if (size < Message::kShortestPooled) {
     message.medium = std::make_unique_for_overwrite<std::byte[]>(size);
   } else {

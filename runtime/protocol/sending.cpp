@@ -88,15 +88,20 @@ void Protocol::open_send(Peer& peer, Operation& send) {
   const Payload& payload = send.payload;
   out.send = &send;
   out.frame.envelope = send.envelope;
+  if (send.mode == SendMode::request) {
+    out.frame.kind = FrameKind::request;
+    out.body = payload;
+    return;
+  }
   if (may_go_eagerly(peer, payload.size())) {
     peer.credit -= credit_for(payload.size());
-    out.frame.kind = send.mode == SendMode::standard ? FrameKind::eager : FrameKind::eager_sync;
+    out.frame.kind = send.mode == SendMode::synchronous ? FrameKind::eager_sync : FrameKind::eager;
     out.body = payload;
   } else {
     const bool readable = peer.link->shows_addresses && payload.contiguous();
     out.offer = {payload.size(), readable ? reinterpret_cast<std::uintptr_t>(payload.data()) : 0,
                  send.signature};
-    out.frame.kind = FrameKind::offer;
+    out.frame.kind = FrameKind::rts;
     out.body = {&out.offer, sizeof out.offer};
   }
   if (out.frame.kind != FrameKind::eager) {
@@ -113,6 +118,7 @@ void Protocol::on_written(Peer& peer) {
   if (send == nullptr) return;
   switch (out.frame.kind) {
     case FrameKind::eager:
+    case FrameKind::request:
       return finish(*send, Fault::none);
     case FrameKind::data:
       send->moved += out.frame.size;
@@ -121,7 +127,7 @@ void Protocol::on_written(Peer& peer) {
       std::atomic_thread_fence(std::memory_order_seq_cst);  // see fetch_stalled
       return finish(*send, Fault::none);
     default:
-      if (send->stage == Operation::Stage::queued) send->stage = Operation::Stage::offered;
+      if (send->stage == Operation::Stage::queued) send->stage = Operation::Stage::announced;
   }
 }
 
@@ -129,7 +135,7 @@ void Protocol::on_accept(Peer& peer, Ticket ticket) {
   const auto entry = peer.unanswered.find(ticket);
   if (entry == peer.unanswered.end()) return;  // withdrawn meanwhile
   Operation& send = *entry->second;
-  if (send.stage != Operation::Stage::offered) return on_gone(peer, Fault::protocol);
+  if (send.stage != Operation::Stage::announced) return on_gone(peer, Fault::protocol);
   send.stage = Operation::Stage::sending;
   peer.streaming.push_back(send);
   enter_backlog(peer);

@@ -46,6 +46,9 @@ const std::vector<Setting>& settings_table() {
          "The ports to listen on, such as 7000-7099; any if empty"},
         {"tcp.timeout", Type::integer, "25",
          "Seconds after which a host that does not answer counts as lost"},
+        {"test.cpus", Type::integer, "0",
+         "Pretends that each machine has this many CPUs, to try the code for ranks with a core "
+         "each; 0 counts the real ones"},
         {"test.hosts", Type::integer, "0",
          "Deals the ranks round-robin onto this many pretended hosts, to try mixed transports on "
          "one machine"},

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "collectives/selection/selector.hpp"
-#include "runtime/log.hpp"
+#include "runtime/observe/log.hpp"
 #include "tests/collectives/trial.hpp"
 
 namespace minimpi::testing {

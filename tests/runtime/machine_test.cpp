@@ -9,7 +9,7 @@
 #include <fstream>
 #include <map>
 
-#include "runtime/shm/spreader.hpp"
+#include "runtime/transport/shm/spreader.hpp"
 #include "tests/support/thread_job.hpp"
 
 namespace minimpi {
@@ -71,8 +71,8 @@ TEST(Crowding, IsSeenUnderAOneCpuMask) {
     CPU_SET(::sched_getcpu(), &one);
     ASSERT_EQ(::sched_setaffinity(0, sizeof one, &one), 0);
     testing::run_thread_job(2, {}, [](Runtime& runtime) {
-      EXPECT_TRUE(runtime.world().engine().crowded());
-      EXPECT_EQ(runtime.world().engine().cpus(), 1);
+      EXPECT_TRUE(runtime.world().engine().job().crowded);
+      EXPECT_EQ(runtime.world().engine().job().cpus, 1);
       EXPECT_EQ(os::allowed_cpus().count(), 1U);
     });
   }).join();

@@ -44,7 +44,7 @@ TEST(Matching, AReceiveTakesTheOldestMessageThatFits) {
   std::mt19937 random(2);
   std::deque<Message> storage;
   std::vector<Message*> naive;
-  EarlyMessages early;
+  UnexpectedMessages early;
   for (int step = 0; step < 6000; ++step) {
     if (should_grow(random, step)) {
       storage.emplace_back().envelope = random_envelope(random, false);

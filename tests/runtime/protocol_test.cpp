@@ -128,8 +128,8 @@ TEST(Protocol, ALongMessageWaitsForItsReceive) {
   pair.settle();
   EXPECT_TRUE(send.done());
   EXPECT_TRUE(same(got, message));
-  EXPECT_EQ(pair.sender.link.kinds, (Kinds{FrameKind::offer, FrameKind::data}));
-  EXPECT_EQ(pair.receiver.link.kinds, Kinds{FrameKind::accept});
+  EXPECT_EQ(pair.sender.link.kinds, (Kinds{FrameKind::rts, FrameKind::data}));
+  EXPECT_EQ(pair.receiver.link.kinds, Kinds{FrameKind::cts});
 }
 
 TEST(Protocol, ASynchronousSendEndsOnlyWhenMatched) {
@@ -164,7 +164,7 @@ TEST(Protocol, WithoutCreditOnlyEnvelopesTravelAndAnyOrderOfReceivesWorks) {
   for (int tag = 0; tag < 10; ++tag) pair.send(messages[tag], tag);
   pair.settle();
   EXPECT_EQ(std::ranges::count(pair.sender.link.kinds, FrameKind::eager), 3);
-  EXPECT_EQ(std::ranges::count(pair.sender.link.kinds, FrameKind::offer), 7);
+  EXPECT_EQ(std::ranges::count(pair.sender.link.kinds, FrameKind::rts), 7);
   for (int tag = 9; tag >= 0; --tag) {
     Buffer got(500);
     pair.recv(got, tag);
@@ -193,7 +193,7 @@ TEST(Protocol, RandomTrafficArrivesWholeAndInOrder) {
     for (int sent = 0, posted = 0; sent < kCount || posted < kCount;) {
       const auto step = random() % 12;
       if (step == 0 && sent < kCount) {
-        pair.send(messages[sent], sent % 4, static_cast<SendMode>(random() % 2));
+        pair.send(messages[sent], sent % 4, static_cast<SendMode>(random() % 3));
         ++sent;
       } else if (step == 1 && posted < kCount) {
         const int i = order[posted++];
@@ -329,9 +329,9 @@ TEST(Protocol, NonsenseFramesFailThePeerAndOverrunNothing) {
       Frame frame = Frame::about(static_cast<FrameKind>(1 + random() % 9), random() % 3,
                                  static_cast<Fault>(random() % 4));
       const bool has_body = frame.kind <= FrameKind::data || random() % 30 == 0;
-      frame.size = frame.kind == FrameKind::offer ? sizeof(Offer) : has_body ? random() % 200 : 0;
+      frame.size = frame.kind == FrameKind::rts ? sizeof(RtsBody) : has_body ? random() % 200 : 0;
       Buffer body = pattern(frame.size, seed);
-      if (frame.kind == FrameKind::offer) std::fill(body.begin() + 1, body.end(), std::byte{0});
+      if (frame.kind == FrameKind::rts) std::fill(body.begin() + 1, body.end(), std::byte{0});
       victim.on_frame(victim.peer(1), frame, body);
       victim.flush();
       pair.sender.link.pieces.clear();

@@ -180,7 +180,7 @@ TEST_P(OverTransport, ARankThatVanishesIsDead) {
   Runtime runtime(std::move(bootstraps[1]), settings);
   send_to(runtime.world(), {}, 0);
   EXPECT_EQ(recv_from(runtime.world(), {}, 0), Fault::peer_died);
-  EXPECT_EQ(runtime.world().engine().deaths(), 1U);
+  EXPECT_EQ(runtime.world().engine().job().deaths, 1U);
   runtime.shut_down();
 }
 
@@ -375,7 +375,7 @@ TEST(Placement, HostsAreNumberedByTheirLowestRank) {
   run_thread_job(5, settings, [](Runtime& runtime) {
     const Communicator& world = runtime.world();
     for (Rank rank = 0; rank < 5; ++rank) EXPECT_EQ(world.host_of(rank), rank % 3);
-    EXPECT_EQ(world.engine().shared_memory() == nullptr, world.rank() == 2);
+    EXPECT_EQ(world.engine().job().shared_memory == nullptr, world.rank() == 2);
   });
 }
 

@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "runtime/bootstrap/fields.hpp"
+#include "runtime/observe/trace_buffer.hpp"
 #include "runtime/os/descriptor.hpp"
-#include "runtime/trace/tape.hpp"
 
 namespace minimpi::trace {
 

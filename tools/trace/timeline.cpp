@@ -6,14 +6,14 @@
 #include <tuple>
 #include <utility>
 
-#include "runtime/trace/tape.hpp"
+#include "runtime/observe/trace_buffer.hpp"
 
 namespace minimpi::trace {
 namespace {
 
 constexpr std::int64_t kNone = Timeline::kNone;
 
-bool has_envelope(FrameKind kind) { return kind <= FrameKind::offer; }
+bool has_envelope(FrameKind kind) { return kind <= FrameKind::rts; }
 
 // A host's clock runs at a steady rate against minirun's.
 std::int64_t to_job_time(const JobRecording::Host& host, std::uint64_t reading) {

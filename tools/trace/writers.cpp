@@ -107,7 +107,7 @@ void print_chrome_arrow(const Arrow& arrow, std::size_t id, const std::vector<st
   std::string more;
   if (arrow.collective != Timeline::kNone) {
     more = fmt::format(R"(,"collective":{})", arrow.collective);
-  } else if (arrow.kind <= FrameKind::offer) {
+  } else if (arrow.kind <= FrameKind::rts) {
     more = fmt::format(R"(,"tag":{})", arrow.tag);
   }
   if (arrow.communicator != Timeline::kNone)

@@ -3,9 +3,9 @@
 #include "api/c/request.hpp"
 #include "runtime/bootstrap/control.hpp"
 #include "runtime/bootstrap/fields.hpp"
-#include "runtime/diagnosis/informant.hpp"
+#include "runtime/observe/recorder.hpp"
+#include "runtime/observe/wait_reporter.hpp"
 #include "runtime/runtime.hpp"
-#include "runtime/trace/recorder.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -63,7 +63,7 @@ void complain_of_leftovers() {
                                            transfer->peer, transfer->envelope.tag));
   });
   process.engine->progress();
-  for (const std::string& message : process.runtime->informant().unreceived(kMostComplaints)) {
+  for (const std::string& message : process.runtime->wait_reporter().unreceived(kMostComplaints)) {
     complaints.push_back(fmt::format("never received a message ({})", message));
   }
 }
@@ -76,7 +76,7 @@ std::string display_name(const Comm& comm) {
 }
 
 void teach_vocabulary() {
-  diagnosis::Vocabulary& vocabulary = process.runtime->informant().vocabulary;
+  diagnosis::Vocabulary& vocabulary = process.runtime->wait_reporter().vocabulary;
   vocabulary.communicator = [](ContextId context) -> std::optional<std::string> {
     if (context == 0) return "MPI_COMM_WORLD";  // even while MPI_Finalize takes it apart
     const Comm* comm =
@@ -103,7 +103,7 @@ void note_end_of(const Comm& comm) {
                           derive_context(digest, (members.rank() + 1) % members.size());
   }
   if (&comm == process.world) keep_history(comm);
-  if (trace::Recorder* recorder = process.engine->recorder(); recorder && !comm.name.empty()) {
+  if (trace::Recorder* recorder = process.engine->job().recorder; recorder && !comm.name.empty()) {
     recorder->name_communicator(comm.peers.context(), comm.name);
   }
 }

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "runtime/bootstrap/store.hpp"
-#include "runtime/log_sink.hpp"
+#include "runtime/observe/log_sink.hpp"
 
 namespace minimpi {
 

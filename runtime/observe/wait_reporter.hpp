@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+
+#include "runtime/bootstrap/bootstrap.hpp"
+#include "runtime/engine.hpp"
+#include "runtime/observe/vocabulary.hpp"
+#include "runtime/os/call_site.hpp"
+#include "runtime/progress/progress_lock.hpp"
+#include "runtime/protocol/protocol.hpp"
+
+namespace minimpi::diagnosis {
+
+// A rank's side of deadlock detection: it answers minirun's questions about what the rank waits
+// for. Only threads that have nothing else to do call it.
+class WaitReporter {
+ public:
+  // The counts of each connection, or nothing while one is being made.
+  using TrafficCounter = std::function<std::optional<std::vector<Traffic>>()>;
+
+  WaitReporter(Bootstrap& bootstrap, const Protocol& protocol, const ProgressLock& lock,
+               TrafficCounter count_traffic)
+      : bootstrap_(bootstrap),
+        protocol_(protocol),
+        lock_(lock),
+        count_traffic_(std::move(count_traffic)) {}
+
+  // A thread that sleeps in a call, for as long as it does.
+  class Sleeper : public Hook<Sleeper> {
+   public:
+    // `awaited` may be null. One with a deadline is not blocked, since it will wake by itself.
+    Sleeper(WaitReporter& wait_reporter, const Operation* awaited, bool has_deadline,
+            unsigned notifications);
+    ~Sleeper();
+
+   private:
+    friend WaitReporter;
+    WaitReporter& wait_reporter_;
+    const Operation* awaited_;
+    bool has_deadline_;
+    unsigned notifications_;
+    Clock::time_point since_ = Clock::now();
+    os::CallSite site_;
+  };
+
+  // Fetch the question, then poll, and answer only if that moved nothing.
+  Question question() const { return bootstrap_.question(); }
+  void answer(const Question& question, bool polling);
+
+  // Each message that no receive has taken, in words.
+  std::vector<std::string> unreceived(std::size_t most) const;
+
+  Vocabulary vocabulary;
+
+ private:
+  bool is_blocked() const;
+  std::vector<std::string> explain(bool polling) const;
+
+  Bootstrap& bootstrap_;
+  const Protocol& protocol_;
+  const ProgressLock& lock_;
+  TrafficCounter count_traffic_;
+  List<Sleeper> sleepers_;
+  std::uint64_t epoch_ = 0;
+  std::uint32_t answered_ = 0;
+};
+
+}  // namespace minimpi::diagnosis

@@ -1,0 +1,28 @@
+#include "runtime/os/background_thread.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+
+#include "runtime/os/machine.hpp"
+
+namespace minimpi::os {
+namespace {
+
+constinit std::atomic<std::size_t> running_background_threads = 0;
+
+}  // namespace
+
+BackgroundThread::BackgroundThread(const char* name, std::function<void()> body) {
+  const SignalsBlocked inherited;
+  thread_ = std::jthread([name, work = std::move(body)] {
+    ++running_background_threads;
+    ::pthread_setname_np(::pthread_self(), name);
+    work();
+    --running_background_threads;
+  });
+}
+
+std::size_t BackgroundThread::count() { return running_background_threads; }
+
+}  // namespace minimpi::os

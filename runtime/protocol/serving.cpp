@@ -1,0 +1,34 @@
+// Requests: messages that a Server takes as they come, with no receive and no credit.
+#include "runtime/protocol/protocol.hpp"
+
+namespace minimpi {
+
+void Protocol::set_server(ContextId context, Server* server) {
+  if (server == nullptr) {
+    servers_.erase(context);
+  } else {
+    servers_[context] = server;
+  }
+}
+
+// A server may write, which nothing may do while a transport is reading. So the request is queued.
+void Protocol::on_request(Peer& peer, const Frame& frame, ConstBytes piece) {
+  if (frame.size > kMaxRequest) return on_gone(peer, Fault::protocol);
+  Message& request = new_message(peer, frame, frame.size, 0);
+  arriving_requests_.push_back(request);
+  peer.incoming = {frame, frame.size, 0, nullptr, &request};
+  on_body(peer, piece);
+}
+
+bool Protocol::drain_requests() {
+  while (Message* request = requests_.first()) {
+    const Envelope& envelope = request->envelope;
+    if (const auto entry = servers_.find(envelope.context); entry != servers_.end()) {
+      entry->second->on_request(envelope.source, envelope.tag, {request->data(), request->size});
+    }
+    recycle(*request);
+  }
+  return true;
+}
+
+}  // namespace minimpi

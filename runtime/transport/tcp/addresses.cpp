@@ -1,0 +1,75 @@
+#include "runtime/transport/tcp/addresses.hpp"
+
+#include <algorithm>
+
+#include "runtime/bootstrap/words.hpp"
+#include "runtime/error.hpp"
+#include "runtime/os/addresses.hpp"
+
+namespace minimpi::tcp {
+namespace {
+
+std::pair<int, int> port_range(const std::string& text) {
+  if (text.empty()) return {0, 0};
+  const auto [from, to] = cut(text, '-');
+  const int first = parse_integer(from).value_or(0);
+  const int last = to.empty() ? first : parse_integer(to).value_or(0);
+  if (first < 1 || last < first || last > 65535) {
+    fail(Fault::invalid_setting, "bad value '{}' for tcp.port_range; expected one like 7000-7099",
+         text);
+  }
+  return {first, last};
+}
+
+bool is_ipv6(const std::string& address) { return address.find(':') != std::string::npos; }
+
+std::vector<std::string> addresses_to_offer(const std::string& interface,
+                                            const std::string& reachable) {
+  constexpr std::size_t kMostAddresses = 8;  // as many as fit on a card
+  std::vector<std::string> offered;
+  std::string names;
+  for (const os::InterfaceAddress& own : os::interface_addresses()) {
+    if (interface.empty() ? own.address == reachable && !own.loopback
+                          : own.interface == interface || own.address == interface) {
+      return {own.address};
+    }
+    if (!own.loopback && offered.size() < kMostAddresses) offered.push_back(own.address);
+    names += fmt::format(" {} ({})", own.interface, own.address);
+  }
+  if (!interface.empty()) {
+    fail(Fault::invalid_setting, "tcp.interface is '{}', but this host has only:{}", interface,
+         names);
+  }
+  if (offered.empty()) {
+    fail(Fault::system, "the job spans several hosts, but this one has no address except loopback");
+  }
+  return offered;
+}
+
+}  // namespace
+
+ListeningPoint listen(ServiceThread& service, const Settings& settings, bool loopback_is_enough,
+                      const std::string& reachable) {
+  const std::vector<std::string> addresses =
+      loopback_is_enough ? std::vector<std::string>{"127.0.0.1"}
+                         : addresses_to_offer(settings.text("tcp.interface"), reachable);
+  const std::string everywhere = std::ranges::any_of(addresses, is_ipv6) ? "::" : "0.0.0.0";
+  const auto [first_port, last_port] = port_range(settings.text("tcp.port_range"));
+  const Endpoint where{addresses.size() == 1 ? addresses[0] : everywhere, first_port};
+
+  ListeningPoint point{std::make_unique<AuthenticatedListener>(service, where, last_port), {}};
+  point.card = std::to_string(point.gate->port());
+  for (const std::string& address : addresses) point.card += "," + address;
+  return point;
+}
+
+std::vector<Endpoint> endpoints_on(std::string_view card) {
+  const auto [port, addresses] = cut(card, ',');
+  std::vector<Endpoint> endpoints;
+  for (const std::string_view address : split(addresses, ",")) {
+    endpoints.push_back({std::string(address), parse_integer(port).value_or(0)});
+  }
+  return endpoints;
+}
+
+}  // namespace minimpi::tcp
