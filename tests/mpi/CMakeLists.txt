@@ -1,8 +1,17 @@
-# Each <name>_test.cpp is a suite of harness.hpp's cases, run on both transports. Comment lines in
-# it may say "// ranks: 1 2 5" (the default is 4) and "// labels: slow". A suite whose name ends in
-# "threads" gets MPI_THREAD_MULTIPLE.
+# Each <name>_test.cpp is a suite of harness.hpp's cases, and a test for each rank count and network.
+# Comment lines in it may say "// ranks: 1 2 5" (the default is 4), "// networks: shm mixed" (the
+# default is shm and tcp) and "// labels: slow". A suite whose name ends in "threads" gets
+# MPI_THREAD_MULTIPLE.
+set(network_shm --transport shm)
+set(network_tcp --transport tcp)
+set(network_mixed --set test.hosts=2)
+# Nearly every message has to wait for its receive, or for credit.
+set(network_tight ${network_mixed} --set shm.eager_limit=1K --set tcp.eager_limit=1K
+                  --set unexpected_limit=64K)
+
+file(GLOB random_program CONFIGURE_DEPENDS random_program/*.cpp)
 file(GLOB suites CONFIGURE_DEPENDS *_test.cpp)
-add_executable(mpi_test harness.cpp ${suites})
+add_executable(mpi_test harness.cpp ${suites} ${random_program})
 target_link_libraries(mpi_test PRIVATE mpi_abi Threads::Threads)
 target_compile_options(mpi_test PRIVATE -O0)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${suites})
@@ -22,10 +31,11 @@ foreach(file ${suites})
   string(REGEX REPLACE ".*/(.*)_test.cpp" "\\1" suite ${file})
   read_suite_option(${file} ranks 4)
   read_suite_option(${file} labels mpi)
+  read_suite_option(${file} networks shm tcp)
   foreach(count ${ranks})
-    foreach(transport shm tcp)
-      set(name mpi.${suite}.${count}.${transport})
-      add_test(NAME ${name} COMMAND minirun -np ${count} --transport ${transport}
+    foreach(network ${networks})
+      set(name mpi.${suite}.${count}.${network})
+      add_test(NAME ${name} COMMAND minirun -np ${count} ${network_${network}}
                                     $<TARGET_FILE:mpi_test> ${suite})
       set_tests_properties(${name} PROPERTIES TIMEOUT 300 LABELS "${labels}")
     endforeach()
