@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 
 import results
 import summary
-from implementations import BenchError, Intel, Job, Mpi, parse_peers
+from implementations import BenchError, Intel, Job, Minimpi, Mpi, parse_peers
+from programs import case_files, with_headers
 from results import OURS, Figure, Report
 from turns import contest
 
@@ -122,6 +123,31 @@ class Peers(unittest.TestCase):
             (headers / "mpi.h").touch()
             peers = parse_peers([f"intel={intel}", f"mpich={folder}"])
             self.assertEqual(peers[0], Intel("intel", intel, headers))
+
+    def test_another_minimpi_may_have_settings(self) -> None:
+        self.assertEqual(
+            parse_peers(["minimpi-b=/opt/b,wait.spread=false"]),
+            [Minimpi("minimpi-b", Path("/opt/b"), ["wait.spread=false"])],
+        )
+
+
+class Building(unittest.TestCase):
+    def test_a_source_depends_on_the_headers_that_it_includes(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            source, used, unused = (Path(folder, name) for name in ("a.cpp", "b.hpp", "c.hpp"))
+            source.write_text('#include <mpi.h>\n#include "b.hpp"\n')
+            used.write_text("one")
+            before = with_headers(source)
+            unused.write_text("two")
+            self.assertEqual(with_headers(source), before)
+            used.write_text("two")
+            self.assertNotEqual(with_headers(source), before)
+
+    def test_files_are_chosen_by_the_start_of_their_names(self) -> None:
+        names = [file.name for file in case_files(["datatype"])]
+        self.assertEqual(names, ["datatype_shapes.cpp", "datatypes.cpp"])
+        with self.assertRaisesRegex(BenchError, "starts with 'none'"):
+            case_files(["none"])
 
 
 if __name__ == "__main__":

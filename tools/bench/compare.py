@@ -5,6 +5,7 @@ examples:
   compare.py --peer openmpi=/usr 'p2p/*'
   compare.py --transport tcp --ranks 2,7 --save times.json 'live/*' 'ring/*'
   compare.py --transport tcp --ranks 2,7 --show times.json --under 1
+  compare.py --files patterns --transport shm,tcp --ranks 2,7
   compare.py --launch --ranks 2,16,64
 """
 
@@ -20,7 +21,7 @@ from pathlib import Path
 
 import results
 from implementations import BenchError, Job, Minimpi, Mpi, OpenMpi, parse_peers
-from programs import SOURCES, Programs
+from programs import SOURCES, Programs, case_files
 from results import ANY_DISTANCE, OURS, Figure, Report
 from turns import Contestant, contest
 
@@ -34,6 +35,12 @@ def rank_counts(text: str) -> list[int]:
     return counts
 
 
+def transports(text: str) -> list[str]:
+    if not set(text.split(",")) <= {"shm", "tcp"}:
+        raise ValueError(text)
+    return text.split(",")
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -42,7 +49,8 @@ def parse_arguments() -> argparse.Namespace:
     build = SOURCES.parents[1] / "build"
     add("patterns", nargs="*", metavar="PATTERN", help="shell patterns of case names")
     add("--launch", action="store_true", help="measure launch time and memory instead")
-    add("--transport", choices=["shm", "tcp"], default="shm")
+    add("--transport", type=transports, default=["shm"], metavar="shm,tcp", help="default: shm")
+    add("--files", metavar="NAME,...", help="build only these files of cases/ (default: all)")
     add("--hosts", metavar="NAME,...", help="spread the ranks over these; Open MPI peers only")
     add("--ranks", type=rank_counts, default=[2], metavar="N,...", help="default: 2")
     add("--peer", action="append", metavar="NAME=PREFIX", help="default: those in $BENCH_PEERS")
@@ -54,7 +62,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--save", type=Path, metavar="FILE", help="add the figures to this file")
     add("--show", type=Path, metavar="FILE", help="report this file's figures, and run nothing")
     add("--work", type=Path, default=build / "bench", metavar="DIR", help="where to build")
-    add("--build-only", action="store_true", help="compile, and measure nothing")
+    add("--build-only", action="store_true", help="build, print the programs' paths, and stop")
     add("--brief", action="store_true", help="print only the means of sets")
     add("--under", type=float, metavar="RATIO", help="the same, and the cases under this ratio")
     return parser.parse_intermixed_args()
@@ -130,15 +138,18 @@ def saved_figures(job: Job, options: argparse.Namespace) -> list[Figure]:
 
 def compare(options: argparse.Namespace) -> None:
     hosts = tuple(options.hosts.split(",")) if options.hosts else ()
-    jobs = [Job("mixed" if hosts else options.transport, ranks, hosts) for ranks in options.ranks]
+    kinds = ["mixed"] if hosts else options.transport
+    jobs = [Job(transport, ranks, hosts) for transport in kinds for ranks in options.ranks]
     if options.show:
         for job in jobs:
             print_report(job, saved_figures(job, options), options)
         return
-    entrants = [Programs(mpi, options.work.absolute()) for mpi in chosen_mpis(options)]
-    for programs in entrants:
-        programs.build()
-    if not options.build_only:
+    cases = case_files(options.files.split(",") if options.files else None)
+    entrants = [Programs(mpi, options.work.absolute(), cases) for mpi in chosen_mpis(options)]
+    built = [programs.idle if options.launch else programs.bench for programs in entrants]
+    if options.build_only:
+        print(*built, sep="\n")
+    else:
         for job in jobs:
             print_report(job, measure(entrants, job, options), options)
 

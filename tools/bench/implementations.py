@@ -11,6 +11,12 @@ Environment = dict[str, str]
 # With more unexpected messages than FI_TCP_MAX_SAVED, which is 64 by default, libfabric hangs.
 LIBFABRIC_TCP = {"FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo", "FI_TCP_MAX_SAVED": "4096"}
 
+# How the names start of the cases that time no collective.
+WITHOUT_COLLECTIVES = (
+    *("p2p/", "traffic/", "edges/", "ring/", "datatype"),
+    *("patterns/burst", "patterns/overlap/", "patterns/workers/", "patterns/ring/"),
+)
+
 
 class BenchError(Exception):
     """A mistake or a failure that is told in one message, without a traceback."""
@@ -50,6 +56,11 @@ class Mpi:
     name: str
     prefix: Path
 
+    @property
+    def abi(self) -> str:
+        """MPIs that give the same text here can link the same object files."""
+        return str(self.prefix)
+
     def tool(self, name: str) -> str:
         path = self.prefix / "bin" / name
         if not path.exists():
@@ -75,6 +86,10 @@ class Mpi:
 @dataclass
 class Minimpi(Mpi):
     settings: list[str] = field(default_factory=list)
+
+    @property
+    def abi(self) -> str:
+        return "the standard ABI"
 
     def compiler(self, cxx: bool) -> Command:
         return Command([self.tool("minicxx" if cxx else "minicc")])
@@ -137,6 +152,10 @@ class Intel(Mpi):
 
     headers: Path
 
+    @property
+    def abi(self) -> str:
+        return str(self.headers.parent)
+
     def compiler(self, cxx: bool) -> Command:
         return Command(["c++" if cxx else "cc", f"-I{self.headers}"])
 
@@ -155,24 +174,32 @@ class Intel(Mpi):
 
     def competes(self, job: Job, case: str) -> bool:
         # Its collectives use shared memory even when it is told to use TCP.
-        return not job.tcp or case.startswith(("p2p/", "traffic/", "edges/", "ring/", "datatype"))
+        return not job.tcp or case.startswith(WITHOUT_COLLECTIVES)
 
 
 def parse_peers(specifications: list[str]) -> list[Mpi]:
-    """Reads NAME=PREFIX words. A name starts with its kind, as in openmpi5."""
+    """Reads NAME=PREFIX words. A name starts with its kind, as in openmpi5.
+
+    The prefix of another minimpi may be followed by settings: minimpi-b=build,KEY=VALUE.
+    """
     prefixes: dict[str, Path] = {}
+    settings: dict[str, list[str]] = {}
     for specification in specifications:
-        if not re.fullmatch(r"(openmpi|mpich|mvapich|intel|ucc)[\w.-]*=.+", specification):
+        if not re.fullmatch(r"(openmpi|mpich|mvapich|intel|ucc|minimpi-)[\w.-]*=.+", specification):
             raise BenchError(
                 f"peer '{specification}' is not NAME=PREFIX with a name that starts with "
-                "openmpi, mpich, mvapich, intel or ucc"
+                "openmpi, mpich, mvapich, intel, ucc or minimpi-"
             )
         name, _, path = specification.partition("=")
+        if name.startswith("minimpi-"):
+            path, *settings[name] = path.split(",")
         prefixes[name] = Path(path).expanduser().absolute()
 
     def make(name: str, prefix: Path) -> Mpi:
         if name.startswith("openmpi"):
             return OpenMpi(name, prefix)
+        if name.startswith("minimpi-"):
+            return Minimpi(name, prefix, settings[name])
         if name.startswith("ucc"):
             return Ucc(name, prefix)
         if not name.startswith("intel"):

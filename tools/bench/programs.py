@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+import re
 import shlex
 import subprocess
 import textwrap
+from functools import cached_property
 from pathlib import Path
 
 from implementations import BenchError, Command, Job, Mpi
@@ -37,33 +39,63 @@ def execute(command: Command, arguments: list[str], timeout: float | None = None
     return output
 
 
-def is_stale(product: Path, inputs: list[Path]) -> bool:
-    return not product.exists() or any(i.stat().st_mtime > product.stat().st_mtime for i in inputs)
+def digest(*parts: bytes) -> str:
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12]
+
+
+def with_headers(source: Path) -> bytes:
+    """The file's text, followed by that of the benchmark's own headers that it includes."""
+    text = source.read_bytes()
+    names = re.findall(rb'^#include "(.+)"', text, re.MULTILINE)
+    return text + b"".join(with_headers(source.parent / name.decode()) for name in names)
+
+
+def case_files(names: list[str] | None) -> list[Path]:
+    """The files of cases/ whose names start with one of these; without names, all of them."""
+    files = sorted(SOURCES.glob("cases/*.cpp"))
+    for name in names or []:
+        if not any(file.name.startswith(name) for file in files):
+            raise BenchError(f"no file in {SOURCES / 'cases'} starts with '{name}'")
+    return [file for file in files if names is None or file.name.startswith(tuple(names))]
 
 
 class Programs:
-    def __init__(self, mpi: Mpi, work: Path) -> None:
-        self.mpi = mpi
-        digest = hashlib.sha256(bytes(mpi.prefix)).hexdigest()[:8]
-        self.folder = work / f"{mpi.name}-{digest}"
-        self.bench = self.folder / "minimpi-bench"
-        self.idle = self.folder / "idle"
+    """Each product is named after a digest of its sources. So nothing is built twice, and several
+    checkouts can share one work folder."""
 
-    def build(self) -> None:
-        self._link(self.bench, sorted(SOURCES.rglob("*.cpp")), cxx=True)
-        self._link(self.idle, [SOURCES / "idle.c"], cxx=False)
+    def __init__(self, mpi: Mpi, work: Path, cases: list[Path]) -> None:
+        self.mpi = mpi
+        self._work = work
+        self._cases = cases
+
+    @cached_property
+    def bench(self) -> Path:
+        return self._link("bench", sorted(SOURCES.glob("*.cpp")) + self._cases, cxx=True)
+
+    @cached_property
+    def idle(self) -> Path:
+        return self._link("idle", [SOURCES / "idle.c"], cxx=False)
 
     def run(self, job: Job, program: Path, arguments: list[str], timeout: float) -> str:
         return execute(self.mpi.launcher(job), [str(program), *arguments], timeout)
 
-    def _link(self, program: Path, sources: list[Path], cxx: bool) -> None:
-        compiler = self.mpi.compiler(cxx)
+    def _link(self, name: str, sources: list[Path], cxx: bool) -> Path:
+        objects = [str(self._compile(source, cxx)) for source in sources]
+        arguments = [*objects, *self.mpi.link_flags()]
+        return self._make(f"{name}-{digest(shlex.join(arguments).encode())}", arguments, cxx)
+
+    def _compile(self, source: Path, cxx: bool) -> Path:
         flags = [*FLAGS, "-std=c++17"] if cxx else FLAGS
-        headers = list(SOURCES.rglob("*.h*"))
-        objects = [self.folder / s.relative_to(SOURCES).with_suffix(".o") for s in sources]
-        for source, product in zip(sources, objects, strict=True):
-            if is_stale(product, [source, *headers]):
-                product.parent.mkdir(parents=True, exist_ok=True)
-                execute(compiler, [*flags, "-c", str(source), "-o", str(product)])
-        if is_stale(program, objects):
-            execute(compiler, [*map(str, objects), "-o", str(program), *self.mpi.link_flags()])
+        key = digest(shlex.join([self.mpi.abi, *flags]).encode(), with_headers(source))
+        return self._make(f"{source.stem}-{key}.o", [*flags, "-c", str(source)], cxx)
+
+    def _make(self, name: str, arguments: list[str], cxx: bool) -> Path:
+        product = self._work / name
+        if not product.exists():
+            self._work.mkdir(parents=True, exist_ok=True)
+            compiler = self.mpi.compiler(cxx)
+            compiler.words[:0] = shlex.split(os.environ.get("BENCH_COMPILER_LAUNCHER", ""))
+            partial = self._work / f"{os.getpid()}-{name}"
+            execute(compiler, [*arguments, "-o", str(partial)])
+            partial.rename(product)
+        return product

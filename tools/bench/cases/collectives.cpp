@@ -3,9 +3,11 @@
 // sum doubles, the root is rank 0, and calls follow each other with no barrier between them.
 //
 // A fourth set, "live", calls the blocking forms as programs do: it writes the input before each
-// call and reads the result after, from buffers that start mid-line, and moves the root on.
+// call and reads the result after, from buffers that start mid-line, and moves the root on. A
+// fifth, "one-root", does the same with short calls whose root stays, so that ranks can run ahead.
 
 #include <algorithm>
+#include <set>
 
 #include "../bench.hpp"
 
@@ -28,7 +30,7 @@
 namespace bench {
 namespace {
 
-enum class Form { blocking, nonblocking, persistent, live };
+enum class Form { blocking, nonblocking, persistent, live, one_root };
 
 // One batch of one case. Element i of rank r's input is value(r, i), which sums exactly.
 struct CollectiveRun {
@@ -69,9 +71,9 @@ struct CollectiveRun {
   template <class Blocking, class Nonblocking, class Persistent>
   void time(Blocking blocking, Nonblocking nonblocking, Persistent persistent) {
     if (form == Form::blocking) return batch.time(blocking);
-    if (form == Form::live) {
+    if (is_live()) {
       return batch.time([&] {
-        root = root + 1 == size ? 0 : root + 1;
+        if (form == Form::live) root = root + 1 == size ? 0 : root + 1;
         write_input();
         blocking();
         read_result();
@@ -125,8 +127,9 @@ struct CollectiveRun {
     int count = 0;
   };
 
+  bool is_live() const { return form == Form::live || form == Form::one_root; }
   double* allocate(int count) const {
-    return batch.buffer<double>(count + 1) + (form == Form::live ? 1 : 0);
+    return batch.buffer<double>(count + 1) + (is_live() ? 1 : 0);
   }
   void write_input() const {
     if (result == Result::in_input && rank != root) return;
@@ -288,8 +291,10 @@ void add_collective_set(Cases& cases, const std::string& set, Form form,
       {"scan", time_scan},
       {"exscan", time_exscan},
   };
-  if (form != Form::live) add("barrier", time_barrier, 0);
+  if (form != Form::live && form != Form::one_root) add("barrier", time_barrier, 0);
+  const std::set<std::string> rooted = {"bcast", "gather", "scatter", "reduce"};
   for (const auto& [name, timer] : timers) {
+    if (form == Form::one_root && rooted.count(name) == 0) continue;
     for (const std::size_t bytes : sizes) add(name, timer, bytes);
   }
 }
@@ -301,6 +306,7 @@ const Topic collectives{[](Cases& cases) {
   add_collective_set(cases, "persistent", Form::persistent, round);
   // Most lie just past a size at which minimpi changes its method.
   add_collective_set(cases, "live", Form::live, {40, 1032, 4104, 16392, 262152, 3000000});
+  add_collective_set(cases, "one-root", Form::one_root, {8, 256, 1000});
 }};
 
 }  // namespace
