@@ -29,6 +29,8 @@ class Watcher : public Hook<Watcher> {
   // The rank of the job that must act next, if one is known. If that rank is computing, the engine
   // asks its helper thread to act for it.
   virtual Rank awaited_peer() const { return kAnySource; }
+  // Whether it waits only for a thread of this rank, as for a disk. The rank is then not blocked.
+  virtual bool is_working() const { return false; }
 
  protected:
   ~Watcher() = default;

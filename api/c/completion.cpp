@@ -2,7 +2,7 @@
 // are tests that leave the requests as they are.
 
 #include <algorithm>
-#include <optional>
+#include <exception>
 
 #include "api/c/entry.hpp"
 #include "api/c/request.hpp"
@@ -93,7 +93,7 @@ class Outcomes {
   bool hopeless() const { return hopeless_; }
 
   void finish() const {
-    if (failure_) throw CommRejection(*failure_);
+    if (failure_) std::rethrow_exception(failure_);
   }
 
  private:
@@ -110,21 +110,27 @@ class Outcomes {
     const auto* owned = dynamic_cast<const CommRejection*>(&error);
     Comm* comm = owned != nullptr ? owned->comm.get() : nullptr;
     record(cause.code());
-    hopeless_ |= cause.fault() != Fault::truncated || comm == nullptr || comm->errhandler.fatal();
+    const auto* other = dynamic_cast<const OwnedRejection*>(&error);
+    hopeless_ |= other != nullptr ? cause.fault() == Fault::peer_died || other->handler.fatal()
+                                  : cause.fault() != Fault::truncated || comm == nullptr ||
+                                        comm->errhandler.fatal();
     if (failure_) return;
     for (std::size_t index = 0; statuses_ != MPI_STATUSES_IGNORE && index < count_; ++index) {
       statuses_[index].MPI_ERROR = MPI_SUCCESS;
     }
     const std::string message =
         fmt::format("a request failed with {}: {}", error_name(cause.code()), cause.what());
-    failure_.emplace(Rejection(MPI_ERR_IN_STATUS, message, cause.fault()), comm);
+    const Rejection summary(MPI_ERR_IN_STATUS, message, cause.fault());
+    failure_ = other != nullptr
+                   ? std::make_exception_ptr(OwnedRejection(summary, other->handler, other->owner))
+                   : std::make_exception_ptr(CommRejection(summary, comm));
   }
 
   MPI_Status* statuses_;
   Style style_;
   std::size_t count_ = 0;
   bool hopeless_ = false;
-  std::optional<CommRejection> failure_;
+  std::exception_ptr failure_;
 };
 
 // The first request that a call may complete, or null. `idle` tells that none is active. A wait

@@ -48,6 +48,9 @@ void ApiCall::unlock(Locking held) {
 }
 
 int ApiCall::raise(const char* call, const std::exception& error, MPI_Comm owner) {
+  if (const auto* other = dynamic_cast<const OwnedRejection*>(&error)) {
+    return other->handler.invoke(call, *other, other->owner);
+  }
   const auto* owned = dynamic_cast<const CommRejection*>(&error);
   const Comm* comm = owned != nullptr ? owned->comm.get() : find_comm(owner);
   if (comm == nullptr) comm = default_owner();

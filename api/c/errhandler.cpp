@@ -1,5 +1,7 @@
 #include "api/c/errhandler.hpp"
 
+#include <array>
+
 #include "api/c/callback.hpp"
 #include "api/c/comm.hpp"
 #include "api/c/entry.hpp"
@@ -10,11 +12,10 @@ namespace {
 struct CustomHandler;
 constinit HandleTable<MPI_Errhandler, CustomHandler*> custom_handlers;
 
-// It has one of the two functions. Its handle stays the same for as long as anything uses it.
+// Its handle stays the same for as long as anything uses it.
 struct CustomHandler : Counted {
-  CustomHandler(MPI_Comm_errhandler_function* for_comm,
-                MPI_Session_errhandler_function* for_session)
-      : on_comm(for_comm), on_session(for_session), handle(custom_handlers.insert(this)) {}
+  explicit CustomHandler(const AnyErrorFunction& code)
+      : function(code), handle(custom_handlers.insert(this)) {}
   ~CustomHandler() override { custom_handlers.erase(handle); }
 
   MPI_Errhandler share() {
@@ -23,8 +24,7 @@ struct CustomHandler : Counted {
     return handle;
   }
 
-  MPI_Comm_errhandler_function* on_comm;
-  MPI_Session_errhandler_function* on_session;
+  AnyErrorFunction function;
   MPI_Errhandler handle;
   std::size_t shares = 0;  // how often the program may still free it
 };
@@ -39,12 +39,6 @@ CustomHandler* to_custom_handler(MPI_Errhandler handle) {
   return is_builtin_handler(handle) ? nullptr : custom_handlers.at(handle);
 }
 
-void create_handler(MPI_Comm_errhandler_function* on_comm,
-                    MPI_Session_errhandler_function* on_session, MPI_Errhandler& handle) {
-  if (on_comm == nullptr && on_session == nullptr) reject(MPI_ERR_ARG, "the function is null");
-  handle = make_ref<CustomHandler>(on_comm, on_session)->share();
-}
-
 void free_handler(MPI_Errhandler& handle) {
   if (CustomHandler* custom = to_custom_handler(handle)) {
     if (custom->shares == 0) reject_handle(handle);
@@ -54,30 +48,48 @@ void free_handler(MPI_Errhandler& handle) {
   handle = MPI_ERRHANDLER_NULL;
 }
 
-void call_handler(const Errhandler& handler, const char* call, int code, void* owner) {
-  handler.invoke(call, {code, "the program raised an error"}, owner);
+// In the order of AnyErrorFunction's alternatives.
+struct OwnerKind {
+  const char* noun;
+  void* null;
+};
+const std::array<OwnerKind, 4> kOwnerKinds{{{"communicator", MPI_COMM_NULL},
+                                            {"session", MPI_SESSION_NULL},
+                                            {"file", MPI_FILE_NULL},
+                                            {"window", MPI_WIN_NULL}}};
+
+template <class Handle>
+void run_error_function(ErrorFunction<Handle> function, void* owner, int code) {
+  auto handle = static_cast<Handle>(owner);
+  function(&handle, &code);
 }
 
 }  // namespace
 
-Errhandler::Errhandler(MPI_Errhandler handle, bool session) : handle_(handle) {
+MPI_Errhandler create_errhandler(const AnyErrorFunction& function) {
+  if (std::visit([](auto pointer) { return pointer == nullptr; }, function)) {
+    reject(MPI_ERR_ARG, "the function is null");
+  }
+  return make_ref<CustomHandler>(function)->share();
+}
+
+void call_errhandler(const Errhandler& handler, const char* call, int code, void* owner) {
+  handler.invoke(call, {code, "the program raised an error"}, owner);
+}
+
+Errhandler::Errhandler(MPI_Errhandler handle, const AnyErrorFunction& kind) : handle_(handle) {
   CustomHandler* custom = to_custom_handler(handle);
-  if (custom != nullptr && (custom->on_session != nullptr) != session) {
-    reject(MPI_ERR_ARG, "the error handler was not made for a {}",
-           session ? "session" : "communicator");
+  if (custom != nullptr && custom->function.index() != kind.index()) {
+    reject(MPI_ERR_ARG, "the error handler was not made for a {}", kOwnerKinds[kind.index()].noun);
   }
   custom_ = Ref<Counted>(custom);
 }
-
-Errhandler Errhandler::for_comm(MPI_Errhandler handle) { return {handle, false}; }
-
-Errhandler Errhandler::for_session(MPI_Errhandler handle) { return {handle, true}; }
 
 std::optional<Errhandler> Errhandler::find(MPI_Errhandler handle) {
   if (is_builtin_handler(handle)) return for_comm(handle);
   CustomHandler* const* custom = custom_handlers.find(handle);
   if (custom == nullptr) return std::nullopt;
-  return Errhandler(handle, (*custom)->on_session != nullptr);
+  return Errhandler(handle, (*custom)->function);
 }
 
 MPI_Errhandler Errhandler::share() const {
@@ -86,43 +98,38 @@ MPI_Errhandler Errhandler::share() const {
 }
 
 int Errhandler::invoke(const char* call, const Rejection& error, void* owner) const {
-  int code = error.code();
+  const int code = error.code();
   const std::string message = fmt::format("{}: {}", call, error.what());
   if (fatal()) abort_job(code, fmt::format("{} ({})", message, error_name(code)));
   remember_error(code, message);
   if (const Ref<CustomHandler> custom{static_cast<CustomHandler*>(custom_.get())}) {
     const Unlocked unlocked;
-    if (custom->on_comm != nullptr) {
-      MPI_Comm comm = owner != nullptr ? static_cast<MPI_Comm>(owner) : MPI_COMM_NULL;
-      custom->on_comm(&comm, &code);
-    } else {
-      MPI_Session session = owner != nullptr ? static_cast<MPI_Session>(owner) : MPI_SESSION_NULL;
-      custom->on_session(&session, &code);
-    }
+    if (owner == nullptr) owner = kOwnerKinds[custom->function.index()].null;
+    std::visit([&](auto function) { run_error_function(function, owner, code); }, custom->function);
   }
   return error.code();
 }
 
 MINIMPI_ENTRY(MPI_Comm_create_errhandler,
               (MPI_Comm_errhandler_function * function, MPI_Errhandler* handler), kNoComm,
-              create_handler(function, nullptr, out(handler)))
+              out(handler), *handler = create_errhandler(function))
 MINIMPI_ENTRY(MPI_Comm_set_errhandler, (MPI_Comm comm, MPI_Errhandler handler), comm,
               to_comm(comm).errhandler = Errhandler::for_comm(handler))
 MINIMPI_ENTRY(MPI_Comm_get_errhandler, (MPI_Comm comm, MPI_Errhandler* handler), comm,
               out(handler) = to_comm(comm).errhandler.share())
 MINIMPI_ENTRY(MPI_Comm_call_errhandler, (MPI_Comm comm, int code), comm,
-              call_handler(to_comm(comm).errhandler, "MPI_Comm_call_errhandler", code, comm))
+              call_errhandler(to_comm(comm).errhandler, "MPI_Comm_call_errhandler", code, comm))
 
 MINIMPI_ENTRY(MPI_Session_create_errhandler,
               (MPI_Session_errhandler_function * function, MPI_Errhandler* handler), kNoComm,
-              create_handler(nullptr, function, out(handler)))
+              out(handler), *handler = create_errhandler(function))
 MINIMPI_ENTRY(MPI_Session_set_errhandler, (MPI_Session session, MPI_Errhandler handler), session,
               to_session(session).errhandler = Errhandler::for_session(handler))
 MINIMPI_ENTRY(MPI_Session_get_errhandler, (MPI_Session session, MPI_Errhandler* handler), session,
               out(handler) = to_session(session).errhandler.share())
 MINIMPI_ENTRY(MPI_Session_call_errhandler, (MPI_Session session, int code), session,
-              call_handler(to_session(session).errhandler, "MPI_Session_call_errhandler", code,
-                           session))
+              call_errhandler(to_session(session).errhandler, "MPI_Session_call_errhandler", code,
+                              session))
 
 MINIMPI_ENTRY(MPI_Errhandler_free, (MPI_Errhandler * handler), kNoComm, free_handler(out(handler)))
 MINIMPI_HANDLE_ENTRIES(MPI_Errhandler, MPI_Errhandler, custom_handlers)

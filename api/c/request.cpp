@@ -134,6 +134,7 @@ void cancel_request(MPI_Request handle) {
 void Request::cancel() { reject(MPI_ERR_REQUEST, "this kind of request cannot be cancelled"); }
 
 void reject_on(Comm* comm, const std::exception& error) {
+  if (const auto* owned = dynamic_cast<const OwnedRejection*>(&error)) throw OwnedRejection(*owned);
   throw CommRejection(Rejection(error), comm);
 }
 

@@ -222,8 +222,12 @@ bool ProgressEngine::yield_for_progress(Clock::time_point deadline, unsigned not
 
 void ProgressEngine::sleep_for_progress(Clock::time_point deadline, unsigned notifications,
                                         const Operation* awaited) {
-  const diagnosis::WaitReporter::Sleeper sleeper(
-      wait_reporter_, awaited, deadline != Clock::time_point::max(), notifications);
+  bool wakes_by_itself = deadline != kNever;
+  for (Watcher* each = watchers_.first(); each != nullptr; each = watchers_.after(*each)) {
+    wakes_by_itself |= each->is_working();
+  }
+  const diagnosis::WaitReporter::Sleeper sleeper(wait_reporter_, awaited, wakes_by_itself,
+                                                 notifications);
   std::uint32_t last_announcement = 0;
   for (Clock::time_point now = Clock::now(); now < deadline; now = Clock::now()) {
     const diagnosis::Question question = wait_reporter_.question();
