@@ -19,6 +19,7 @@ constexpr MPI_Comm comm = kNoComm;
   MINIMPI_EXPORT(result, name, parameters) { return refuse(#name, comm); } \
   static_assert(true)
 #include "mpi/unsupported.h"
+#include "mpi/windows.h"
 #undef MINIMPI_API
 
 // Only the null window and the null file exist.

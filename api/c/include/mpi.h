@@ -53,6 +53,7 @@ extern "C" {
 #include "mpi/point_to_point.h"
 #include "mpi/topologies.h"
 #include "mpi/unsupported_types.h"
+#include "mpi/windows.h"
 
 /* These two build on the ones above. */
 #include "mpi/legacy.h"

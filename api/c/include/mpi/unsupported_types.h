@@ -1,34 +1,5 @@
 /* What the calls in unsupported.h need in order to compile. */
 
-/* One-sided communication. */
-typedef int MPI_Win_copy_attr_function(MPI_Win win, int keyval, void* state, void* value_in,
-                                       void* value_out, int* flag);
-typedef int MPI_Win_delete_attr_function(MPI_Win win, int keyval, void* value, void* state);
-typedef void MPI_Win_errhandler_function(MPI_Win* win, int* error_code, ...);
-typedef MPI_Win_errhandler_function MPI_Win_errhandler_fn;
-#define MPI_WIN_NULL ((MPI_Win)0x110)
-#define MPI_WIN_FLAVOR_CREATE 311
-#define MPI_WIN_FLAVOR_ALLOCATE 312
-#define MPI_WIN_FLAVOR_DYNAMIC 313
-#define MPI_WIN_FLAVOR_SHARED 314
-#define MPI_WIN_UNIFIED 321
-#define MPI_WIN_SEPARATE 322
-#define MPI_WIN_BASE 601
-#define MPI_WIN_DISP_UNIT 602
-#define MPI_WIN_SIZE 603
-#define MPI_WIN_CREATE_FLAVOR 604
-#define MPI_WIN_MODEL 605
-#define MPI_WIN_NULL_COPY_FN ((MPI_Win_copy_attr_function*)0)
-#define MPI_WIN_DUP_FN ((MPI_Win_copy_attr_function*)1)
-#define MPI_WIN_NULL_DELETE_FN ((MPI_Win_delete_attr_function*)0)
-#define MPI_LOCK_EXCLUSIVE 301
-#define MPI_LOCK_SHARED 302
-#define MPI_MODE_NOCHECK 1024
-#define MPI_MODE_NOPRECEDE 2048
-#define MPI_MODE_NOPUT 4096
-#define MPI_MODE_NOSTORE 8192
-#define MPI_MODE_NOSUCCEED 16384
-
 /* Files. */
 typedef void MPI_File_errhandler_function(MPI_File* file, int* error_code, ...);
 typedef int MPI_Datarep_extent_function(MPI_Datatype type, MPI_Aint* extent, void* state);
