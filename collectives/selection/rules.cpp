@@ -1,5 +1,6 @@
 #include "collectives/selection/rules.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
@@ -7,6 +8,25 @@
 #include "runtime/error.hpp"
 
 namespace minimpi {
+namespace {
+
+// Drops what follows a # or a // that is not in quotes. Lines keep their numbers.
+std::string without_comments(std::string_view text) {
+  std::string kept;
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (!quoted && (text[i] == '#' || text.substr(i, 2) == "//")) {
+      i = std::min(text.find('\n', i), text.size()) - 1;
+      continue;
+    }
+    kept += text[i];
+    if (text[i] == '"') quoted = !quoted;
+    if (quoted && text[i] == '\\' && i + 1 < text.size()) kept += text[++i];
+  }
+  return kept;
+}
+
+}  // namespace
 
 std::size_t rule_bytes(Collective kind, const Situation& situation) {
   const auto size = static_cast<std::size_t>(situation.size);
@@ -47,9 +67,10 @@ Rules parse_rules(std::string_view text, std::string_view name) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (text.substr(i, 2) != "\r\n") plain += text[i] == '\r' ? '\n' : text[i];
   }
-  const std::size_t first = plain.find_first_not_of(" \t\n");
-  const bool json = first != std::string::npos && (plain[first] == '{' || plain[first] == '[');
-  return json ? parse_json_rules(plain, name) : parse_classic_rules(plain, name);
+  // The classic format has no brackets.
+  const std::string bare = without_comments(plain);
+  const bool json = bare.find_first_of("{[") != std::string::npos;
+  return json ? parse_json_rules(bare, name) : parse_classic_rules(plain, name);
 }
 
 Rules read_rules(const std::string& path) {

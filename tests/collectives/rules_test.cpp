@@ -70,6 +70,15 @@ TEST(Rules, TheWayAFileWasSavedMakesNoDifference) {
 }
 
 // What `minimpi tune` wrote in version 1 must always read as it did then.
+TEST(Rules, JsonMayHaveComments) {
+  const std::string text = sample("tuned_v1.json");
+  const std::string rules = to_json(parse_rules(text, "f"));
+  EXPECT_EQ(to_json(parse_rules("// exported {today}\n" + text + "# the end", "f")), rules);
+  EXPECT_EQ(to_json(parse_rules(R"({"comment": "\"#1\" at http://a",)" + text.substr(1), "f")),
+            rules);
+  EXPECT_TRUE(complaint_about("```json\n" + text).starts_with("f:1: syntax error"));
+}
+
 TEST(Rules, VersionOneReadsBackAsWritten) {
   const Rules rules = read_rules(SAMPLES "/tuned_v1.json");
   EXPECT_TRUE(rules.repeatable_only);
