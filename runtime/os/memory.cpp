@@ -62,10 +62,11 @@ void discard_pages(const Descriptor& memory, std::uint64_t offset, std::size_t s
 }
 
 void populate(ConstBytes shared) {
+  constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ, which glibc names only from 2.35 on
   const auto start = reinterpret_cast<std::uintptr_t>(shared.data());
   const std::size_t into_page = start % static_cast<std::size_t>(::getpagesize());
   ::madvise(const_cast<std::byte*>(shared.data()) - into_page, into_page + shared.size(),
-            MADV_POPULATE_READ);
+            kPopulateRead);
 }
 
 // glibc raises its thresholds to suit the largest block that has been freed. mallopt would fix

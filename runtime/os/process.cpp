@@ -241,8 +241,13 @@ std::optional<int> next_signal(int descriptor) {
 }
 
 std::string signal_name(int signal) {
-  const char* const name = ::sigabbrev_np(signal);
-  return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
+  // Linux's numbers from 1 on, which are the same on x86-64 and AArch64.
+  const std::vector<std::string_view> names = split(
+      "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP "
+      "TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH POLL PWR SYS",
+      " ");
+  if (signal < 1 || std::cmp_greater(signal, names.size())) return fmt::format("signal {}", signal);
+  return fmt::format("SIG{}", names[signal - 1]);
 }
 
 }  // namespace minimpi::os
