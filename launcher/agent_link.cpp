@@ -59,7 +59,7 @@ std::string_view Greeting::skip(std::string_view bytes) {
       fail(Fault::protocol,
            "its minirun speaks protocol version {} and this one {}; install the same minimpi on "
            "both",
-           printable(line_.substr(at + kGreetingStart.size())), control::kVersion);
+           excerpt(line_.substr(at + kGreetingStart.size())), control::kVersion);
     }
     line_.clear();
   }

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <future>
 #include <utility>
 
 #include "runtime/os/channels.hpp"
@@ -75,6 +76,12 @@ void Console::show(LineMerger::Writer writer, std::string_view text) {
 void Console::when_written(Callback callback) {
   if (!thread_.joinable()) return loop_.post(std::move(callback));
   enqueue({STDOUT_FILENO, {}, std::move(callback)});
+}
+
+void Console::exit_with_message(int exit_code, const std::string& message) {
+  const auto written = std::async(std::launch::async, os::write_all, STDERR_FILENO, message);
+  written.wait_for(Milliseconds(500));
+  ::_exit(exit_code);
 }
 
 void Console::enqueue(Task task) {

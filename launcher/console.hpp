@@ -29,6 +29,10 @@ class Console {
   // Calls back on the loop once all that was shown so far has been written.
   void when_written(Callback callback);
 
+  // Ends the process without waiting for a reader that has stalled. The message goes to standard
+  // error, unless that has stalled too.
+  [[noreturn]] static void exit_with_message(int exit_code, const std::string& message);
+
  private:
   struct Task {
     int descriptor;

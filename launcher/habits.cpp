@@ -126,14 +126,14 @@ void apply_mapping(std::string_view policy, Options& options) {
     options.map_by_node = parts[0] == "node";
   } else if (!parts.empty()) {
     fail(Fault::invalid_argument, "--map-by takes slot, node or ppr:N:node, not '{}'",
-         printable(policy));
+         excerpt(policy));
   }
 }
 
 void apply_binding(std::string_view unit, Options& options) {
   const std::string lower = lower_case(unit);
   if (!is_among(lower, "none core core:overload-allowed")) {
-    fail(Fault::invalid_argument, "--bind-to takes none or core, not '{}'", printable(unit));
+    fail(Fault::invalid_argument, "--bind-to takes none or core, not '{}'", excerpt(unit));
   }
   options.bind_to_core = lower != "none";
 }

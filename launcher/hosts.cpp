@@ -26,7 +26,7 @@ void check_host_name(std::string_view name) {
   };
   if (name.empty() || name.size() > kMaxNameLength || name.front() == '-' || name.back() == '@' ||
       !std::ranges::all_of(name, allowed)) {
-    fail(Fault::invalid_argument, "'{}' is not a host name", printable(name));
+    fail(Fault::invalid_argument, "'{}' is not a host name", excerpt(name));
   }
 }
 
@@ -71,7 +71,7 @@ Host parse_host(std::string_view text) {
   }
   const bool has_colon = name.find(':') != name.npos;
   if ((has_colon && !is_ipv6_address(name)) || (!count.empty() && count.front() != ':')) {
-    fail(Fault::invalid_argument, "'{}' is neither NAME nor NAME:SLOTS", printable(text));
+    fail(Fault::invalid_argument, "'{}' is neither NAME nor NAME:SLOTS", excerpt(text));
   }
   return {std::string(name), count.empty() ? 1 : parse_count(count.substr(1), "slots")};
 }
@@ -103,7 +103,7 @@ void add_host_line(HostCollector& hosts, std::string_view line) {
       if (!has_slots) host.slots = most;
     } else {
       fail(Fault::invalid_argument, "expected slots=N after the host name, not '{}'",
-           printable(words[i]));
+           excerpt(words[i]));
     }
   }
   hosts.add(host);
@@ -113,7 +113,7 @@ void add_host_line(HostCollector& hosts, std::string_view line) {
 std::vector<std::string> expand_ranges(std::string_view ranges) {
   const auto number = [&](std::string_view digits) {
     const std::optional<int> value = parse_integer(digits);
-    if (!value || *value < 0) fail(Fault::invalid_argument, "bad range '{}'", printable(ranges));
+    if (!value || *value < 0) fail(Fault::invalid_argument, "bad range '{}'", excerpt(ranges));
     return long{*value};
   };
   std::vector<std::string> numbers;
@@ -135,7 +135,7 @@ std::vector<std::string> take_node_pattern(std::string_view& list) {
     std::vector<std::string> endings;
     if (list.front() == '[') {
       const std::size_t end = list.find(']');
-      if (end == list.npos) fail(Fault::invalid_argument, "no ] in '{}'", printable(list));
+      if (end == list.npos) fail(Fault::invalid_argument, "no ] in '{}'", excerpt(list));
       endings = expand_ranges(list.substr(1, end - 1));
       list.remove_prefix(end + 1);
     } else {
@@ -175,7 +175,7 @@ int parse_count(std::string_view text, std::string_view what) {
   const std::optional<int> count = parse_integer(text);
   if (!count || *count < 1 || *count > kMaxRanks) {
     fail(Fault::invalid_argument, "{} must be a number from 1 to {}, not '{}'", what, kMaxRanks,
-         printable(text));
+         excerpt(text));
   }
   return *count;
 }
@@ -231,7 +231,7 @@ Hosts parse_slurm_hosts(std::string_view node_list, std::string_view tasks_per_n
   }
   if (nodes != counts.size()) {
     fail(Fault::invalid_argument, "Slurm's node list does not match its task counts '{}'",
-         printable(tasks_per_node));
+         excerpt(tasks_per_node));
   }
   return hosts.finish("Slurm's node list");
 }

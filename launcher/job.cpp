@@ -17,6 +17,7 @@
 #include "launcher/text.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/observe/log.hpp"
+#include "runtime/printable.hpp"
 
 namespace minimpi::launcher {
 namespace {
@@ -31,6 +32,8 @@ constexpr Milliseconds kAftermath{250};
 constexpr Milliseconds kInterruptGrace{2000};
 // How long an ending job waits for a silent host, or an interrupted one for its output's reader.
 constexpr Milliseconds kLastWait{5000};
+// How long a job that has timed out waits for its output's reader.
+constexpr Milliseconds kOutputWaitAfterTimeout{2000};
 constexpr int kTimeoutExitCode = 124;
 
 std::vector<std::string> rank_names(const JobPlan& plan) {
@@ -76,10 +79,7 @@ class Job {
                                : start_remote_agent(options.launch_agent, each.name));
     }
     if (options.timeout_seconds > 0) {
-      timeout_.start(std::chrono::seconds(options.timeout_seconds), [this] {
-        supervisor_.explain_and_end(
-            {kTimeoutExitCode, fmt::format("timed out after {} s", options_.timeout_seconds)});
-      });
+      timeout_.start(std::chrono::seconds(options.timeout_seconds), [this] { on_timeout(); });
     }
   }
 
@@ -165,7 +165,7 @@ class Job {
         fail(Fault::protocol, "control message {} is out of place",
              static_cast<unsigned>(message.kind));
     }
-    if (ledger_.failed() && !ending_ && !aftermath_.pending()) {
+    if (ledger_.must_end() && !ending_ && !aftermath_.pending()) {
       aftermath_.start(kAftermath, [this] { end_ranks(kFailureGrace); });
     }
   }
@@ -246,9 +246,23 @@ class Job {
           impatient ? Milliseconds(0) : kInterruptGrace);
       // The agents clean up whether or not minirun is there to see it.
       last_wait_.start(impatient ? kFailureGrace : kInterruptGrace + kLastWait,
-                       [this] { ::_exit(exit_code()); });
+                       [this] { exit_now(); });
     }
   }
+
+  void on_timeout() {
+    timed_out_ = true;
+    const std::string text = fmt::format("timed out after {} s", options_.timeout_seconds);
+    if (hosts_ended_ < sites_.size()) return supervisor_.explain_and_end({kTimeoutExitCode, text});
+    // The ranks are done. Unless the output is taken after all, losing it fails the job.
+    output_wait_.start(kOutputWaitAfterTimeout, [this, text] {
+      ledger_.record({kTimeoutExitCode, text + ", because nothing reads the output"});
+      exit_now();
+    });
+  }
+
+  // Drops the output that has not been written yet.
+  [[noreturn]] void exit_now() { Console::exit_with_message(exit_code(), verdict_text()); }
 
   void end(Failure failure, Milliseconds grace = kFailureGrace) {
     ledger_.record(std::move(failure));
@@ -273,28 +287,35 @@ class Job {
   void on_host_ended(std::size_t host, const std::string& problem) {
     if (!problem.empty()) {
       const HostPlan& plan = plan_.hosts[host];
-      end({1, fmt::format("{} host {} ({}): {}", sites_[host].launched ? "lost" : "cannot start on",
-                          plan.name, describe_ranks(plan.ranks()), problem)});
+      const char* const what = sites_[host].launched ? "lost" : "cannot start on";
+      ledger_.lost_host({1, fmt::format("{} host {} ({}): {}", what, plan.name,
+                                        describe_ranks(plan.ranks()), printable(problem))});
+      end_ranks(kFailureGrace);
     }
     if (++hosts_ended_ < sites_.size()) return;
-    timeout_.cancel();
     supervisor_.stand_down();
     if (const std::optional<Failure> flaw = supervisor_.verdict(); flaw && !ledger_.failed()) {
       ledger_.record(*flaw);
     }
     if (tracer_ && !tracer_->write(ledger_.verdict().value_or(Failure{0, ""}).description)) {
-      ledger_.record({1, "`minimpi render` could not write the trace"});
+      ledger_.record({1, "could not write the trace"});
     }
     console_.flush();
     console_.when_written([this] { report(); });
+    if (timed_out_) on_timeout();
+  }
+
+  std::string verdict_text() const {
+    const std::optional<Failure> failure = ledger_.verdict();
+    if (!failure || failure->description.empty()) return {};
+    return fmt::format("minirun: {}\n", printable_lines(failure->description));
   }
 
   // The verdict comes after all output, where it is seen.
   void report() {
-    if (const std::optional<Failure> failure = ledger_.verdict();
-        failure && !failure->description.empty()) {
+    if (const std::string text = verdict_text(); !text.empty()) {
       console_.write(plan_.size() + static_cast<int>(sites_.size()), Console::Stream::error, "",
-                     fmt::format("minirun: {}\n", failure->description));
+                     text);
       console_.flush();
     }
     console_.when_written([this] { loop_.stop(); });
@@ -322,6 +343,8 @@ class Job {
   Timer timeout_{loop_};
   Timer aftermath_{loop_};
   Timer last_wait_{loop_};
+  Timer output_wait_{loop_};
+  bool timed_out_ = false;
   bool ending_ = false;
   std::size_t hosts_ended_ = 0;
 };

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "launcher/text.hpp"
+#include "runtime/printable.hpp"
 
 namespace minimpi::launcher {
 
@@ -33,7 +34,7 @@ std::optional<std::vector<std::string>> Ledger::lay_card(Rank rank, std::string 
 }
 
 void Ledger::check_exchange() {
-  if (!waiter_ || !absentee_ || failed()) return;
+  if (!waiter_ || !absentee_ || must_end()) return;
   blame(*absentee_, 1,
         fmt::format(" exited without calling MPI_Init, where {} waits for it",
                     ranks_[*waiter_].name));
@@ -46,29 +47,32 @@ void Ledger::saw_death(Rank witness, Rank peer) {
 void Ledger::aborted(Rank rank, int code, const std::string& reason) {
   // Only the low byte reaches a shell, and a failed job never exits 0.
   const int exit_code = code & 0xff;
-  blame(rank, exit_code != 0 ? exit_code : 1, ": " + reason);
+  blame(rank, exit_code != 0 ? exit_code : 1, ": " + printable(reason));
 }
 
-void Ledger::finished(Rank rank) { ranks_[rank].joined = false; }
+void Ledger::finished(Rank rank) {
+  ranks_[rank].joined = false;
+  ranks_[rank].has_finalized = true;
+}
 
 void Ledger::disconnected(Rank rank) {
   if (ranks_[rank].joined) blame(rank, 1, " ended without calling MPI_Finalize", true);
 }
 
 void Ledger::exited(Rank rank, int wait_status) {
-  if (WIFSIGNALED(wait_status)) {
-    const int signal = WTERMSIG(wait_status);
-    if (closed_ && (signal == SIGTERM || signal == SIGKILL)) return;
-    blame(rank, 128 + signal, " " + describe_exit(wait_status));
-  } else if (const int code = WEXITSTATUS(wait_status); code != 0) {
-    blame(rank, code, " " + describe_exit(wait_status));
-  } else if (ranks_[rank].joined) {
-    blame(rank, 1, " exited without calling MPI_Finalize");
-  } else if (!absentee_) {
-    absentee_ = rank;
-    check_exchange();
-  }
+  const Account& account = ranks_[rank];
+  const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+  if (closed_ && (signal == SIGTERM || signal == SIGKILL)) return;
+  const int code = signal != 0 ? 128 + signal : WEXITSTATUS(wait_status);
+  const std::string how = " " + describe_exit(wait_status);
+  if (code != 0 && (account.joined || !account.has_finalized)) return blame(rank, code, how);
+  if (account.joined) return blame(rank, 1, " exited without calling MPI_Finalize");
+  if (code != 0 && !closed_ && !late_failure_) late_failure_ = {code, account.name + how};
+  if (!absentee_) absentee_ = rank;
+  check_exchange();
 }
+
+void Ledger::lost_host(Failure failure) { reports_.push_back({std::move(failure), std::nullopt}); }
 
 void Ledger::record(Failure failure) {
   if (!closed_) reports_.push_back({std::move(failure), std::nullopt});
@@ -96,14 +100,27 @@ std::optional<Rank> Ledger::excuse(const Report& report) const {
 }
 
 std::optional<Failure> Ledger::verdict() const {
-  if (reports_.empty()) return std::nullopt;
+  if (reports_.empty()) return late_failure_;
+  if (!late_failure_) return first_cause();
+  // A script's first program has failed, and the other ranks wait for its second.
+  if (absentee_ && reports_.front().rank == absentee_) return late_failure_;
+  Failure failure = first_cause();
+  failure.description = fmt::format("{}; then {}", late_failure_->description, failure.description);
+  return failure;
+}
+
+Failure Ledger::first_cause() const {
   const auto first =
       std::ranges::find_if(reports_, [this](const Report& each) { return !excuse(each); });
   if (first == reports_.end()) {
-    const Report& witness = reports_.front();
-    return Failure{witness.failure.exit_code,
-                   fmt::format("contact with {} was lost (then {})", ranks_[*excuse(witness)].name,
-                               witness.failure.description)};
+    // Each of these ranks failed because it lost another. One of which nothing was heard is on a
+    // host that cannot be reached, so the exit code is that of a lost host.
+    const auto lost_a_silent_rank = std::ranges::find_if(
+        reports_, [this](const Report& each) { return !ranks_[*excuse(each)].report; });
+    const Report& witness =
+        lost_a_silent_rank != reports_.end() ? *lost_a_silent_rank : reports_.front();
+    return Failure{1, fmt::format("contact with {} was lost (then {})",
+                                  ranks_[*excuse(witness)].name, witness.failure.description)};
   }
   Failure failure = first->failure;
   const auto witness = std::ranges::find_if(reports_, [&](const Report& each) {

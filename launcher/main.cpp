@@ -8,6 +8,7 @@
 #include "launcher/job.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/channels.hpp"
+#include "runtime/printable.hpp"
 
 namespace {
 
@@ -23,11 +24,13 @@ void settle_in() {
     if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
   }
   std::signal(SIGCHLD, SIG_DFL);
-  // Blocked and not ignored, because children would inherit that.
-  sigset_t broken_pipe;
-  sigemptyset(&broken_pipe);
-  sigaddset(&broken_pipe, SIGPIPE);
-  ::sigprocmask(SIG_BLOCK, &broken_pipe, nullptr);
+  // A write to a closed pipe, or past `ulimit -f`, is to fail and not to kill. The signals are
+  // blocked and not ignored, because ranks would inherit that.
+  sigset_t failed_writes;
+  sigemptyset(&failed_writes);
+  sigaddset(&failed_writes, SIGPIPE);
+  sigaddset(&failed_writes, SIGXFSZ);
+  ::sigprocmask(SIG_BLOCK, &failed_writes, nullptr);
 }
 
 int run(const std::vector<std::string>& words) {
@@ -47,7 +50,7 @@ int main(int argc, char** argv) {
   try {
     return run({argv + 1, argv + argc});
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "minirun: %s\n", error.what());
+    std::fprintf(stderr, "minirun: %s\n", minimpi::printable(error.what()).c_str());
     const auto* const own = dynamic_cast<const minimpi::Error*>(&error);
     return own != nullptr && own->fault() != Fault::system ? kUsageExitCode : 1;
   }

@@ -38,7 +38,7 @@ std::string setting_key(std::string_view name) {
   for (const Setting& setting : settings_table()) {
     if (variable_name(setting.key) == name) return setting.key;
   }
-  fail(Fault::invalid_setting, "{} names no setting; `minimpi info` lists them", printable(name));
+  fail(Fault::invalid_setting, "{} names no setting; `minimpi info` lists them", excerpt(name));
 }
 
 class CommandLine {
@@ -161,7 +161,7 @@ class CommandLine {
            [this](const std::string& path) {
              if (!path.ends_with(".html") && !path.ends_with(".json")) {
                fail(Fault::invalid_argument, "--trace needs a .html or .json file, not '{}'",
-                    printable(path));
+                    excerpt(path));
              }
              options_.trace_file = path;
            });
@@ -185,7 +185,7 @@ class CommandLine {
 
   void add_variable(const std::string& text, std::vector<std::string>& variables) {
     const auto [name, value] = cut(text, '=');
-    if (name.empty()) fail(Fault::invalid_argument, "'{}' names no variable", printable(text));
+    if (name.empty()) fail(Fault::invalid_argument, "'{}' names no variable", excerpt(text));
     if (name.size() == text.size()) {
       // Scripts pass on variables that may not be set, which is no error elsewhere either.
       if (const char* inherited = std::getenv(text.c_str()))
@@ -201,7 +201,7 @@ class CommandLine {
     const std::optional<int> seconds = parse_integer(text);
     if (!seconds) {
       fail(Fault::invalid_argument, "{} must be a whole number of seconds, not '{}'", origin,
-           printable(text));
+           excerpt(text));
     }
     options_.timeout_seconds = std::max(*seconds, 0);
   }
@@ -231,7 +231,7 @@ class CommandLine {
       names.insert(names.end(), known->get_lnames().begin(), known->get_lnames().end());
     }
     fail(Fault::invalid_argument, "unknown option '{}'; did you mean --{}? See minirun --help",
-         printable(name), nearest(name, names));
+         excerpt(name), nearest(name, names));
   }
 
   // Returns whether another program follows.

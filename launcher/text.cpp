@@ -4,20 +4,13 @@
 #include <sys/wait.h>
 
 #include "runtime/os/process.hpp"
+#include "runtime/printable.hpp"
 
 namespace minimpi::launcher {
 
-std::string printable(std::string_view text) {
+std::string excerpt(std::string_view text) {
   constexpr std::size_t kMostShown = 80;
-  std::string shown;
-  for (const char letter : text.substr(0, kMostShown)) {
-    if (letter >= ' ' && letter <= '~') {
-      shown += letter;
-    } else {
-      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(letter));
-    }
-  }
-  return text.size() > kMostShown ? shown + "..." : shown;
+  return printable(text.substr(0, kMostShown)) + (text.size() > kMostShown ? "..." : "");
 }
 
 std::string shell_quoted(std::string_view word) {
@@ -42,7 +35,7 @@ std::string describe_numbers(const std::vector<int>& numbers) {
 }
 
 std::string describe_ranks(const std::vector<Rank>& ranks) {
-  return (ranks.size() == 1 ? "rank " : "ranks ") + printable(describe_numbers(ranks));
+  return (ranks.size() == 1 ? "rank " : "ranks ") + excerpt(describe_numbers(ranks));
 }
 
 }  // namespace minimpi::launcher

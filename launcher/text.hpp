@@ -7,8 +7,8 @@
 
 namespace minimpi::launcher {
 
-// The start of `text` with unprintable bytes escaped, to be shown in a message.
-std::string printable(std::string_view text);
+// The start of `text` with control characters escaped, to be shown in a message.
+std::string excerpt(std::string_view text);
 
 // `word` as one word for a POSIX shell.
 std::string shell_quoted(std::string_view word);

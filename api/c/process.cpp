@@ -12,6 +12,7 @@
 #include "collectives/ucc/backend.hpp"
 #include "runtime/bootstrap/environment.hpp"
 #include "runtime/os/memory.hpp"
+#include "runtime/printable.hpp"
 #include "runtime/progress/progress_thread.hpp"
 #include "runtime/runtime.hpp"
 
@@ -68,8 +69,6 @@ void start_backend(const Settings& settings) {
 void start_runtime() {
   Settings settings = Settings::from_environment();
   auto bootstrap = bootstrap_from_environment();
-  // A launcher makes stdout a pipe, which would hold finished lines back and lose them in a crash.
-  if (bootstrap->size() > 1) std::setvbuf(stdout, nullptr, _IOLBF, 0);
   os::keep_freed_memory();
   Log log = Log::to_stderr(fmt::format("minimpi: rank {}", bootstrap->rank()),
                            settings.text("log.level"));
@@ -143,9 +142,9 @@ void abort_job(int code, std::string_view reason) {
   std::fflush(nullptr);
   Runtime* runtime = process.runtime;
   if (runtime == nullptr) {
-    fmt::print(stderr, "minimpi: {}\n", reason);
+    fmt::print(stderr, "minimpi: {}\n", printable(reason));
   } else if (process.stopped || !runtime->bootstrap().abort(code, reason)) {
-    fmt::print(stderr, "minimpi: rank {}: {}\n", runtime->world().rank(), reason);
+    fmt::print(stderr, "minimpi: rank {}: {}\n", runtime->world().rank(), printable(reason));
   }
   // An exit status has eight bits, and a job that failed never exits 0.
   _exit(code % 256 != 0 ? code : 1);

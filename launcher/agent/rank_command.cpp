@@ -23,6 +23,10 @@ RankCommands::RankCommands(const HostPlan& plan, const std::string& gate_name) :
   }
   for (const ProgramPlan& program : plan.programs) {
     os::Environment& environment = environments_.emplace_back(os::Environment::inherited());
+    // Python has a buffer of its own, in which it would lose finished lines in a crash.
+    if (!plan.output_is_terminal && environment.get("PYTHONUNBUFFERED").empty()) {
+      environment.set("PYTHONUNBUFFERED", "1");
+    }
     for (const std::string& assignment : program.variables) environment.set(assignment);
     // If minirun was itself started through PMI, that is no business of its ranks.
     environment.unset("PMI_FD");
@@ -51,7 +55,7 @@ std::optional<RankCommand> RankCommands::next() {
   if (!cores_.empty()) command.cpus = cores_[local_rank % cores_.size()];
   if (plan_.report_bindings) {
     result.binding_report =
-        fmt::format("minirun: rank {} on {} {} CPUs {}\n", rank, plan_.name,
+        fmt::format("minirun: rank {} on {} {} CPUs {}\n", rank, excerpt(plan_.name),
                     cores_.empty() ? "is not bound, and may use" : "is bound to",
                     describe_numbers(cores_.empty() ? os::allowed_cpu_numbers() : command.cpus));
   }

@@ -9,12 +9,15 @@
 
 namespace minimpi::launcher {
 
-// The tapes of one host's ranks. The agent holds them, so they outlast a rank's crash.
+inline constexpr std::uint64_t kLeastTraceEvents = 1 << 10;
+
+// The shared memory in which one host's ranks record their traces. The agent holds it, so it
+// outlasts a rank's crash.
 class TraceBuffers {
  public:
   // Returns the path at which the rank finds it.
   std::string create(Rank rank, std::uint64_t capacity);
-  // Reads and frees the next tape; nothing once all are.
+  // Reads and frees the next buffer; nothing once all are.
   std::optional<trace::Recording> take();
 
  private:

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "runtime/bootstrap/fields.hpp"
+#include "runtime/printable.hpp"
 
 namespace minimpi::launcher {
 namespace {
@@ -24,7 +25,8 @@ std::string listing(const std::vector<std::string>& names,
     if (shown++ == kMostRanksShown) {
       return text + fmt::format("\n  and {} more ranks", statements.size() - kMostRanksShown);
     }
-    for (const std::string& line : lines) text += fmt::format("\n  {} {}", names[rank], line);
+    for (const std::string& line : lines)
+      text += fmt::format("\n  {} {}", names[rank], printable(line));
   }
   return text;
 }
@@ -122,7 +124,7 @@ void Supervisor::on_epilogue(Rank rank, diagnosis::Epilogue epilogue) {
         histories_.try_emplace({program, history.context}, FirstReport{rank, history})
             .first->second;
     if (mismatch_ || first.history.digest == history.digest) continue;
-    mismatch_ = history.communicator + ":" +
+    mismatch_ = printable(history.communicator) + ":" +
                 listing(names_, {{first.rank, {first.history.summary}}, {rank, {history.summary}}});
   }
 }

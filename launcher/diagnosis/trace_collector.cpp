@@ -1,26 +1,27 @@
 #include "launcher/diagnosis/trace_collector.hpp"
 
-#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "launcher/agent/trace_buffers.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/os/channels.hpp"
+#include "runtime/os/files.hpp"
 #include "runtime/os/process.hpp"
 
 namespace minimpi::launcher {
 
 std::uint64_t tape_capacity(const Settings& settings, Rank size) {
   // The upper limit keeps a tape within one control message.
-  return std::clamp<std::uint64_t>(settings.integer("trace.events") / size, 1 << 10, 1 << 20);
+  return std::clamp<std::uint64_t>(settings.integer("trace.events") / size, kLeastTraceEvents,
+                                   1 << 20);
 }
 
 TraceCollector::TraceCollector(EventLoop& loop, std::string path, const JobPlan& plan, Send send)
     : path_(std::move(path)), plan_(plan), send_(std::move(send)) {
-  const os::Descriptor writable(os::checked(
-      ::open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666), "write the trace to " + path_));
+  os::check_replaceable(path_);
   job_.host_of = plan.host_of;
   for (const HostPlan& host : plan.hosts) {
     job_.hosts.push_back({host.name, {}, {}});

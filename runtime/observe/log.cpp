@@ -1,4 +1,5 @@
 #include "runtime/observe/log.hpp"
+#include "runtime/printable.hpp"
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
@@ -17,7 +18,8 @@ Log Log::to_stderr(std::string_view prefix, std::string_view level) {
   auto logger = std::make_shared<spdlog::logger>(std::string(prefix),
                                                  std::make_shared<spdlog::sinks::stderr_sink_mt>());
   logger->set_pattern("%n: %v");
-  return {threshold_for(level), [logger](LogLevel, std::string_view line) { logger->info(line); }};
+  return {threshold_for(level),
+          [logger](LogLevel, std::string_view line) { logger->info(printable(line)); }};
 }
 
 }  // namespace minimpi

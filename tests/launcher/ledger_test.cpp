@@ -53,11 +53,50 @@ TEST(Ledger, NamesTheCallThatWaited) {
   Ledger ledger = running_job();
   ledger.saw_death(1, 0);
   ledger.aborted(1, 58, "MPI_Recv: rank 0 died");
-  EXPECT_EQ(summary(ledger),
-            "58 contact with rank 0 was lost (then rank 1: MPI_Recv: rank 0 died)");
+  EXPECT_EQ(summary(ledger), "1 contact with rank 0 was lost (then rank 1: MPI_Recv: rank 0 died)");
   ledger.exited(0, 0);
   EXPECT_EQ(summary(ledger),
             "1 rank 0 exited without calling MPI_Finalize (then rank 1: MPI_Recv: rank 0 died)");
+}
+
+TEST(Ledger, ALostHostGivesItsCodeInWhateverOrderNewsArrives) {
+  const std::function<void(Ledger&)> news[] = {
+      [](Ledger& ledger) {
+        ledger.saw_death(0, 1);
+        ledger.aborted(0, 58, "rank 1 died");
+      },
+      [](Ledger& ledger) {
+        ledger.saw_death(1, 2);
+        ledger.aborted(1, 58, "rank 2 died");
+      },
+      [](Ledger& ledger) { ledger.close(); },
+      [](Ledger& ledger) {
+        ledger.lost_host({1, "lost host c"});
+      },
+  };
+  std::array<int, 4> order = {0, 1, 2, 3};
+  do {
+    Ledger ledger = running_job();
+    for (const int item : order) {
+      news[item](ledger);
+      if (ledger.failed()) {
+        EXPECT_TRUE(summary(ledger).starts_with("1 ")) << summary(ledger);
+      }
+    }
+    EXPECT_EQ(summary(ledger), "1 lost host c");
+  } while (std::ranges::next_permutation(order).found);
+}
+
+TEST(Ledger, AFailureAfterFinalizingEndsTheJobOnlyIfOthersWaitForTheRank) {
+  Ledger ledger = running_job();
+  for (const Rank rank : {0, 1, 2}) ledger.finished(rank);
+  ledger.exited(1, W_EXITCODE(3, 0));
+  ledger.exited(2, SIGSEGV);
+  EXPECT_FALSE(ledger.must_end());
+  EXPECT_EQ(summary(ledger), "3 rank 1 exited with code 3");
+  ledger.lay_card(0, "card");
+  EXPECT_TRUE(ledger.must_end());
+  EXPECT_EQ(summary(ledger), "3 rank 1 exited with code 3");
 }
 
 TEST(Ledger, APeerThatFinalizedIsNoExcuse) {

@@ -128,6 +128,14 @@ static void play(const char* name, char** arguments) {
     for (int line = 0; line < 100000; ++line) printf("line %d\n", line);
     printf("tail");
     MPI_Abort(MPI_COMM_WORLD, 42);
+  } else if (strcmp(name, "crash") == 0) {
+    puts("after MPI_Init");
+    raise(SIGKILL);
+  } else if (strcmp(name, "named") == 0) {  // deadlocks on a communicator of the given name
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_name(comm, arguments[0]);
+    MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE);
   } else if (strcmp(name, "system") == 0) {
     if (rank == 0) expect(system(arguments[0]) == 0, "status from system()");
     sum_ranks();
@@ -143,6 +151,8 @@ static void play(const char* name, char** arguments) {
 }
 
 int main(int argc, char** argv) {
+  if (getenv("FULLY_BUFFERED") != NULL) setvbuf(stdout, NULL, _IOFBF, 0);
+  if (strcmp(argv[1], "crash") == 0) puts("before MPI_Init");
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);

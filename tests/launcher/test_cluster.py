@@ -137,7 +137,7 @@ class Cluster(Case):
         (self.folder / "go").touch()
         result = job.finish()
         self.assertRegex(result.err, r"minirun: contact with rank \d on [bc] was lost.*\n\Z")
-        self.assertNotEqual(result.code, 0)
+        self.assertEqual(result.code, 1)
 
     def test_a_busy_or_stopped_rank_is_not_declared_dead(self) -> None:
         job, pids = self.hold(*IMPATIENT)

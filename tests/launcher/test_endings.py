@@ -67,6 +67,13 @@ class Failures(Case):
         result = self.minirun("-np", 2, "sh", "-c", line, SCENARIO)
         self.assert_fails(result, 1, "rank 1[^(]* ended without calling MPI_Finalize")
 
+    def test_a_rank_that_fails_after_finalizing_leaves_the_others_running(self) -> None:
+        # Rank 0 outlasts the time in which a failure would have ended it.
+        line = '"$0" churn 1; [ $MINIRUN_RANK = 0 ] || exit 3; sleep 1.5; echo results'
+        result = self.minirun("-np", 2, "sh", "-c", line, SCENARIO)
+        self.assert_fails(result, 3, "rank 1[^(]* exited with code 3")
+        self.assertEqual(result.out, "results\n")
+
     def test_timeout(self) -> None:
         result = self.minirun("-np", 2, "sleep", 600, env={"MPIEXEC_TIMEOUT": "1"})
         self.assertEqual(result.err.splitlines()[0], "minirun: timed out after 1 s")

@@ -7,6 +7,7 @@ import random
 import select
 import shutil
 import signal
+import sys
 import time
 import unittest
 
@@ -73,6 +74,25 @@ class Streams(Case):
         wait_until(lambda: not job.processes("yes"), "the ranks to end")
         self.assert_fails(job.finish(), 128 + signal.SIGTERM, "SIGTERM")
 
+    def test_a_timeout_ends_a_job_whose_reader_has_stalled(self) -> None:
+        # The first job never ends. The second does, with more output than a pipe holds.
+        programs = (["yes"], ["head", "-c", "200000", "/dev/zero"])
+        for job in [self.start("-np", 1, "--timeout", 1, *program) for program in programs]:
+            self.assertEqual(job.process.wait(DEADLINE), 124)
+            self.assertRegex(job.finish().err, r"\Aminirun: timed out after 1 s")
+
+    def test_a_crash_loses_no_finished_line(self) -> None:
+        self.assertEqual(
+            self.minirun("-np", 1, SCENARIO, "crash").out, "before MPI_Init\nafter MPI_Init\n"
+        )
+        python = (sys.executable, "-c", "import os; print('kept'); os.kill(os.getpid(), 9)")
+        self.assertEqual(self.minirun("-np", 1, *python).out, "kept\n")
+
+    def test_the_buffering_that_a_program_chooses_stands(self) -> None:
+        self.assertEqual(
+            self.minirun("-np", 2, "-x", "FULLY_BUFFERED=1", SCENARIO, "crash").out, ""
+        )
+
 
 class RemoteStreams(Streams):
     placement = (*PRETEND_SSH, "-H", "a,b")
@@ -86,6 +106,16 @@ class Inherited(Case):
     def test_a_full_disk_fails_the_job(self) -> None:
         result = self.spawn("sh", "-c", f"exec '{MINIRUN}' -np 2 echo lost >/dev/full").finish()
         self.assert_fails(result, 1, "cannot write the output: No space left")
+
+    @unittest.skipIf(os.environ.get("TEST_SANITIZE"), "Python cannot load a sanitized library")
+    def test_a_library_that_is_loaded_late_still_saves_finished_lines(self) -> None:
+        program = (
+            "import ctypes, os; c = ctypes.CDLL(None); c.puts(b'before'); c.fflush(None);"
+            "ctypes.CDLL('libmpi_abi.so.1'); c.puts(b'after'); os.kill(os.getpid(), 9)"
+        )
+        # With -E, Python leaves C's buffering alone.
+        result = self.minirun("-np", 1, sys.executable, "-E", "-c", program)
+        self.assertEqual(result.out, "before\nafter\n")
 
     def test_closed_streams_are_harmless(self) -> None:
         line = f"exec '{MINIRUN}' -np 2 sh -c 'cat; echo a; echo b >&2' <&- >&-"

@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -41,11 +42,20 @@ def load(path: Path) -> list[Figure]:
         raise BenchError(f"cannot read saved results from {path}: {error}") from error
 
 
+def replace_file(path: Path, text: str) -> None:
+    """If the disk is full, the old file stays."""
+    target = path.resolve()
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        written = Path(folder, target.name)
+        written.write_text(text, encoding="utf-8")
+        written.replace(target)
+
+
 def save(path: Path, figures: list[Figure]) -> None:
     """Keeps the file's other figures, so that runs at different distances add up."""
     replaced = {figure.subject for figure in figures}
     kept = [f for f in (load(path) if path.exists() else []) if f.subject not in replaced]
-    path.write_text(json.dumps([asdict(figure) for figure in kept + figures], indent=1) + "\n")
+    replace_file(path, json.dumps([asdict(figure) for figure in kept + figures], indent=1) + "\n")
 
 
 @dataclass(frozen=True)

@@ -108,4 +108,4 @@ if __name__ == "__main__":
         sys.exit(f"summary.py: {error}")
     print(summary_table(loaded))
     if options.chart:
-        options.chart.write_text(chart(loaded), encoding="utf-8")
+        results.replace_file(options.chart, chart(loaded))

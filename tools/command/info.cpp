@@ -14,6 +14,7 @@
 #include "runtime/os/addresses.hpp"
 #include "runtime/os/machine.hpp"
 #include "runtime/os/memory.hpp"
+#include "runtime/printable.hpp"
 #include "runtime/settings/collective_rows.hpp"
 #include "tools/command/commands.hpp"
 #include "tools/command/support.hpp"
@@ -74,7 +75,7 @@ void print_settings(const Settings& settings) {
     const auto given = settings.given().find(setting.key);
     const bool is_default = given == settings.given().end();
     const std::string& value = is_default ? setting.fallback : given->second.value;
-    rows.push_back({setting.key, value.empty() ? "\"\"" : value,
+    rows.push_back({setting.key, value.empty() ? "\"\"" : printable(value),
                     is_default ? "default" : given->second.origin});
   }
   print_table(rows);

@@ -1,10 +1,14 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <iostream>
+#include <sstream>
 
 #include "runtime/error.hpp"
+#include "runtime/printable.hpp"
 #include "tools/command/commands.hpp"
 #include "tools/trace/render.hpp"
 
@@ -140,7 +144,10 @@ int run_command(std::vector<std::string> words) {
   try {
     app.parse(words);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kUsageExitCode;
+    std::ostringstream complaint;
+    const int code = app.exit(error, std::cout, complaint);
+    std::fputs(printable_lines(complaint.view()).c_str(), stderr);
+    return code == 0 ? 0 : kUsageExitCode;
   }
   if (std::fflush(stdout) != 0) fail(Fault::system, "cannot write the output");
   return 0;
@@ -150,10 +157,12 @@ int run_command(std::vector<std::string> words) {
 }  // namespace minimpi::command
 
 int main(int argc, char** argv) {
+  // A write past `ulimit -f` is to fail with a message.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return minimpi::command::run_command({argv + 1, argv + argc});
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "minimpi: %s\n", error.what());
+    std::fprintf(stderr, "minimpi: %s\n", minimpi::printable(error.what()).c_str());
     const auto* const own = dynamic_cast<const minimpi::Error*>(&error);
     const bool misused = own != nullptr && (own->fault() == minimpi::Fault::invalid_setting ||
                                             own->fault() == minimpi::Fault::invalid_argument);

@@ -7,6 +7,7 @@
 
 #include "collectives/selection/selector.hpp"
 #include "runtime/error.hpp"
+#include "runtime/os/files.hpp"
 #include "runtime/os/machine.hpp"
 #include "tools/command/networks.hpp"
 #include "tools/command/plot.hpp"
@@ -185,7 +186,7 @@ void simulate(const SimulateOptions& options) {
   const std::vector<Scenario> scenarios = scenarios_of(options);
   const Scenario& first = scenarios.front();
   const std::vector<Choice> choices = choices_of(options, first);
-  if (!options.plot.empty()) check_writable(options.plot);
+  if (!options.plot.empty()) os::check_replaceable(options.plot);
   std::vector<Run> runs;
   for (const Scenario& scenario : scenarios) {
     for (const Choice& choice : choices) runs.push_back({scenario, choice});
@@ -195,8 +196,8 @@ void simulate(const SimulateOptions& options) {
     fail(Fault::invalid_argument, "{}", runs.front().problem);
   }
   if (!options.plot.empty()) {
-    write_file(options.plot,
-               plot_svg(title_of(first), link_text(first.model.remote), curves_of(runs)));
+    os::replace_file(options.plot,
+                     plot_svg(title_of(first), link_text(first.model.remote), curves_of(runs)));
   }
 
   std::ranges::stable_sort(runs, {}, [](const Run& run) {

@@ -4,15 +4,12 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <filesystem>
-#include <fstream>
 #include <mutex>
 #include <thread>
 
 #include "collectives/selection/policy.hpp"
 #include "runtime/bootstrap/threads.hpp"
 #include "runtime/error.hpp"
-#include "runtime/os/descriptor.hpp"
 #include "runtime/os/machine.hpp"
 
 namespace minimpi::command {
@@ -79,19 +76,6 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
     for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("  {:{}}", row[i], widths[i]);
     fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
   }
-}
-
-void write_file(const std::string& path, std::string_view contents) {
-  std::ofstream file(path, std::ios::binary);
-  file << contents;
-  file.close();
-  if (!file) os::fail_errno("write " + path);
-}
-
-void check_writable(const std::string& path) {
-  const bool existed = std::filesystem::exists(path);
-  if (!std::ofstream(path, std::ios::app)) os::fail_errno("write " + path);
-  if (!existed) std::filesystem::remove(path);
 }
 
 void run_as_threads(Rank size, const Settings& settings,

@@ -27,10 +27,6 @@ std::string counted(std::size_t count, std::string_view noun);
 // Columns padded to one width, under a first row of titles.
 void print_table(const std::vector<std::vector<std::string>>& rows);
 
-void write_file(const std::string& path, std::string_view contents);
-// Fails now if write_file() would later. It leaves things as they were.
-void check_writable(const std::string& path);
-
 // Runs `body` on each rank of a job of threads, and throws the first failure.
 void run_as_threads(Rank size, const Settings& settings, const std::function<void(Runtime&)>& body);
 

@@ -8,7 +8,9 @@
 #include "collectives/simulation/workload.hpp"
 #include "runtime/bootstrap/environment.hpp"
 #include "runtime/error.hpp"
+#include "runtime/os/files.hpp"
 #include "runtime/os/machine.hpp"
+#include "runtime/printable.hpp"
 #include "tools/command/support.hpp"
 
 namespace minimpi::command {
@@ -179,7 +181,7 @@ void tune(const TuneOptions& options) {
   } else if (sizes.empty()) {
     sizes = {std::max(2, static_cast<Rank>(os::allowed_cpus().count()))};
   }
-  if (speaks) check_writable(options.output);
+  if (speaks) os::check_replaceable(options.output);
 
   std::size_t steps = 0;
   for (const Collective kind : kinds) steps += sizes_to_tune(kind, options.max_bytes).size();
@@ -205,8 +207,8 @@ void tune(const TuneOptions& options) {
 
   if (!speaks) return;
   progress.reset();
-  write_file(options.output, to_json(rules));
-  fmt::print("Wrote {}. To use it, set coll.rules_file to that path.\n", options.output);
+  os::replace_file(options.output, to_json(rules));
+  fmt::print("Wrote {}. To use it, set coll.rules_file to that path.\n", printable(options.output));
 }
 
 }  // namespace minimpi::command
