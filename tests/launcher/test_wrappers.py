@@ -42,6 +42,12 @@ class Wrappers(Case):
         result = self.spawn(self.prefix / "bin/minirun", "-n", 2, self.folder / "app", "hello")
         self.assert_prints(result.finish(), hello_from(2))
 
+    def test_an_mpi_program_in_cxx_does_not_load_the_embedding_library(self) -> None:
+        source = self.folder / "app.cpp"
+        source.write_text("#include <mpi.h>\nint main() { return MPI_Init(0, 0); }\n")
+        output_of(self.prefix / "bin/minicxx", source, "-o", self.folder / "app")
+        self.assertNotIn("libminimpi", output_of("ldd", self.folder / "app"))
+
     def test_answers_queries(self) -> None:
         def ask(*words: str) -> list[str]:
             return shlex.split(output_of(self.minicc, *words))

@@ -1,0 +1,2 @@
+# run.py itself is a stage of CI, which runs it before any test is built.
+minimpi_python_test(manual run manual)
