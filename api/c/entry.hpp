@@ -38,6 +38,7 @@ class ApiCall {
   static void unlock(Locking held);
   [[gnu::cold]] static int raise(const char* call, const std::exception& error, MPI_Comm owner);
   [[gnu::cold]] static int raise(const char* call, const std::exception& error, MPI_Session owner);
+  [[gnu::cold]] static int raise(const char* call, const std::exception& error, MPI_File owner);
   [[gnu::cold]] static int raise(const char* call, const std::exception& error,
                                  MPI_Errhandler handler);
   template <class Handle>

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "api/c/entry.hpp"
+#include "io/error.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -126,8 +127,45 @@ int class_of_fault(Fault fault) {
   }
 }
 
+int class_of_errno(int number) {
+  switch (number) {
+    case EACCES:
+    case EPERM:
+      return MPI_ERR_ACCESS;
+    case EISDIR:
+    case ELOOP:
+    case ENAMETOOLONG:
+    case ENOTDIR:
+      return MPI_ERR_BAD_FILE;
+    case EEXIST:
+      return MPI_ERR_FILE_EXISTS;
+    case EBUSY:
+    case ETXTBSY:
+      return MPI_ERR_FILE_IN_USE;
+    case ENOMEM:
+      return MPI_ERR_NO_MEM;
+    case ENOSPC:
+      return MPI_ERR_NO_SPACE;
+    case ENOENT:
+      return MPI_ERR_NO_SUCH_FILE;
+    case EDQUOT:
+    case EFBIG:
+      return MPI_ERR_QUOTA;
+    case EROFS:
+      return MPI_ERR_READ_ONLY;
+    default:
+      return MPI_ERR_IO;
+  }
+}
+
 Rejection to_rejection(const std::exception& error) {
   if (const auto* rejection = dynamic_cast<const Rejection*>(&error)) return *rejection;
+  if (const auto* failed = dynamic_cast<const io::FileError*>(&error)) {
+    return {class_of_errno(failed->cause()), error.what(), Fault::system};
+  }
+  if (dynamic_cast<const io::ArgumentMismatch*>(&error) != nullptr) {
+    return {MPI_ERR_NOT_SAME, error.what()};
+  }
   if (const auto* ours = dynamic_cast<const Error*>(&error)) {
     return {class_of_fault(ours->fault()), error.what(), ours->fault()};
   }

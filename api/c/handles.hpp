@@ -47,6 +47,9 @@ constexpr HandleKind kind_of(MPI_Datatype) {
 constexpr HandleKind kind_of(MPI_Errhandler) {
   return {3, MPI_ERR_ERRHANDLER, "error handler", "MPI_ERRHANDLER_NULL", 0x140};
 }
+constexpr HandleKind kind_of(MPI_File) {
+  return {11, MPI_ERR_FILE, "file", "MPI_FILE_NULL", 0x118};
+}
 constexpr HandleKind kind_of(MPI_Group) {
   return {4, MPI_ERR_GROUP, "group", "MPI_GROUP_NULL", 0x108};
 }

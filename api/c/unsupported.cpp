@@ -22,14 +22,10 @@ constexpr MPI_Comm comm = kNoComm;
 #include "mpi/windows.h"
 #undef MINIMPI_API
 
-// Only the null window and the null file exist.
+// Only the null window exists.
 MINIMPI_EXPORT(int, MPI_Win_toint, (MPI_Win win)) { return handle_to_int(win); }
 MINIMPI_EXPORT(MPI_Win, MPI_Win_fromint, (int win)) {
   return handle_from<MPI_Win>(static_cast<unsigned>(win));
-}
-MINIMPI_EXPORT(int, MPI_File_toint, (MPI_File file)) { return handle_to_int(file); }
-MINIMPI_EXPORT(MPI_File, MPI_File_fromint, (int file)) {
-  return handle_from<MPI_File>(static_cast<unsigned>(file));
 }
 
 }  // namespace minimpi::c::unsupported

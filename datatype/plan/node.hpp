@@ -13,6 +13,12 @@ struct Segment {
   std::size_t size;
 };
 
+// A run, and any others of its size that follow it evenly: `count` in all, `stride` apart.
+struct StridedSegments : Segment {
+  std::size_t count = 1;
+  std::int64_t stride = 0;
+};
+
 // One run of a record.
 struct Field : Segment {
   const BlockKernels* kernels;
@@ -46,8 +52,8 @@ struct Node {
                                 : list_base + offsets[index];
   }
 
-  // The rest of the run that holds this packed byte.
-  Segment locate(std::size_t position) const;
+  // The rest of the run that holds this packed byte, and some that follow it evenly.
+  StridedSegments locate(std::size_t position) const;
 
   Form form;
   std::size_t size;

@@ -64,18 +64,23 @@ bool Plan::copy_alike(const std::byte* from, std::byte* to, std::size_t size) co
   return true;
 }
 
-Segment Plan::locate(std::size_t offset) const {
-  const Segment run = instances_->locate(offset);
-  return {instance_.offset + run.offset, run.size};
+StridedSegments Plan::locate(std::size_t offset) const {
+  StridedSegments runs = instances_->locate(offset);
+  runs.offset += instance_.offset;
+  return runs;
 }
 
-Segment Node::locate(std::size_t position) const {
+StridedSegments Node::locate(std::size_t position) const {
   std::int64_t origin = 0;
   const Node* node = this;
   while (node->form != Form::run) {
     if (node->child != nullptr) {
-      origin += node->offset_of_copy(position / node->child->size);
+      const std::size_t copy = position / node->child->size;
+      origin += node->offset_of_copy(copy);
       position %= node->child->size;
+      if (node->form == Form::repeat && node->child->form == Form::run && position == 0) {
+        return {{origin, node->child->size}, node->count - copy, node->stride};
+      }
       node = node->child;
       continue;
     }
@@ -84,12 +89,12 @@ Segment Node::locate(std::size_t position) const {
     const std::size_t within = position - node->start_of(index);
     origin += part.offset;
     if (node->form == Form::runs) {
-      return {origin + static_cast<std::int64_t>(within), part.end - position};
+      return {{origin + static_cast<std::int64_t>(within), part.end - position}};
     }
     position = within;
     node = node->children[index];
   }
-  return {origin + static_cast<std::int64_t>(position), node->size - position};
+  return {{origin + static_cast<std::int64_t>(position), node->size - position}};
 }
 
 }  // namespace minimpi

@@ -20,8 +20,8 @@ class Plan final : public Layout {
   void unpack(std::byte* base, std::size_t offset, ConstBytes in) const override;
   bool copy_alike(const std::byte* from, std::byte* to, std::size_t size) const override;
 
-  // The rest of the run that holds this packed byte.
-  Segment locate(std::size_t offset) const;
+  // The rest of the run that holds this packed byte, and some that follow it evenly.
+  StridedSegments locate(std::size_t offset) const;
 
   const Piece& instance() const { return instance_; }
 

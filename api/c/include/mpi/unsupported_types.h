@@ -1,31 +1,5 @@
 /* What the calls in unsupported.h need in order to compile. */
 
-/* Files. */
-typedef void MPI_File_errhandler_function(MPI_File* file, int* error_code, ...);
-typedef int MPI_Datarep_extent_function(MPI_Datatype type, MPI_Aint* extent, void* state);
-typedef int MPI_Datarep_conversion_function(void* userbuf, MPI_Datatype type, int count,
-                                            void* filebuf, MPI_Offset position, void* state);
-typedef int MPI_Datarep_conversion_function_c(void* userbuf, MPI_Datatype type, MPI_Count count,
-                                              void* filebuf, MPI_Offset position, void* state);
-typedef MPI_File_errhandler_function MPI_File_errhandler_fn;
-#define MPI_FILE_NULL ((MPI_File)0x118)
-#define MPI_MODE_APPEND 1
-#define MPI_MODE_CREATE 2
-#define MPI_MODE_DELETE_ON_CLOSE 4
-#define MPI_MODE_EXCL 8
-#define MPI_MODE_RDONLY 16
-#define MPI_MODE_RDWR 32
-#define MPI_MODE_SEQUENTIAL 64
-#define MPI_MODE_UNIQUE_OPEN 128
-#define MPI_MODE_WRONLY 256
-#define MPI_SEEK_CUR 401
-#define MPI_SEEK_END 402
-#define MPI_SEEK_SET 403
-#define MPI_DISPLACEMENT_CURRENT ((MPI_Offset)-1)
-#define MPI_CONVERSION_FN_NULL ((MPI_Datarep_conversion_function*)0)
-#define MPI_CONVERSION_FN_NULL_C ((MPI_Datarep_conversion_function_c*)0)
-#define MPI_MAX_DATAREP_STRING 128
-
 /* Starting and connecting jobs. */
 #define MPI_ARGV_NULL ((char**)0)
 #define MPI_ARGVS_NULL ((char***)0)

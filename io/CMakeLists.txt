@@ -1,0 +1,1 @@
+minimpi_layer(io minimpi_collectives)

@@ -1,0 +1,107 @@
+#include "io/file_mapping.hpp"
+
+#include <sys/mman.h>
+
+#include <csetjmp>
+#include <csignal>
+
+namespace minimpi::io {
+namespace {
+
+// Where a write call would fail, as on a full disk, a store to a mapping raises SIGBUS. For as long
+// as one of these lives, that signal makes run() return false instead. The program's own handler
+// is put back afterwards, and gets any SIGBUS that is not from the mapping.
+class BusErrorGuard {
+ public:
+  explicit BusErrorGuard(Bytes mapping) : mapping_(mapping) {
+    sigset_t bus;
+    sigemptyset(&bus);
+    sigaddset(&bus, SIGBUS);
+    pthread_sigmask(SIG_UNBLOCK, &bus, &old_mask_);
+    innermost = this;
+    const std::lock_guard lock(mutex);
+    if (guards++ != 0) return;
+    struct sigaction action {};
+    action.sa_sigaction = on_signal;
+    action.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK;
+    sigaction(SIGBUS, &action, &old_action);
+  }
+  BusErrorGuard(const BusErrorGuard&) = delete;
+  BusErrorGuard& operator=(const BusErrorGuard&) = delete;
+  ~BusErrorGuard() {
+    innermost = nullptr;
+    if (sigismember(&old_mask_, SIGBUS) == 1) pthread_sigmask(SIG_SETMASK, &old_mask_, nullptr);
+    const std::lock_guard lock(mutex);
+    if (--guards == 0) sigaction(SIGBUS, &old_action, nullptr);
+  }
+
+  bool run(const FileMapping::Copy& copy, std::byte* mirror) {
+    if (sigsetjmp(escape_, 0) != 0) return false;
+    copy(mirror);
+    return true;
+  }
+
+ private:
+  static void on_signal(int, siginfo_t* info, void*) {
+    const bool from_access = info->si_code > 0;
+    const auto* address = static_cast<std::byte*>(info->si_addr);
+    if (BusErrorGuard* guard = innermost; from_access && guard != nullptr) {
+      const Bytes mapping = guard->mapping_;
+      if (address >= mapping.data() && address < mapping.data() + mapping.size()) {
+        siglongjmp(guard->escape_, 1);
+      }
+    }
+    // The faulting instruction runs again on return, and then meets the program's action.
+    sigaction(SIGBUS, &old_action, nullptr);
+    if (!from_access) raise(SIGBUS);
+  }
+
+  // A signal's action belongs to the whole process.
+  static inline std::mutex mutex;
+  static inline int guards = 0;
+  static inline struct sigaction old_action;
+  static inline thread_local BusErrorGuard* innermost = nullptr;
+
+  Bytes mapping_;
+  sigset_t old_mask_{};
+  sigjmp_buf escape_{};
+};
+
+}  // namespace
+
+bool FileMapping::try_read(const Range& range, const Copy& copy) {
+  return file_.file_system() == FileSystem::disk && range.size() <= kLongestRange &&
+         range.end <= file_.size() && try_copy(range, false, copy);
+}
+
+bool FileMapping::try_write(const Range& range, std::byte last_byte, const Copy& copy) {
+  if (!file_.is_local() || range.size() > kLongestRange) return false;
+  // Stores cannot make a file longer. Unlike ftruncate, a write can never make it shorter again
+  // just as another rank has gone further.
+  if (file_.size() < range.end) file_.write(range.end - 1, {&last_byte, 1});
+  file_.note_mapped_write();
+  return try_copy(range, true, copy);
+}
+
+bool FileMapping::try_copy(const Range& range, bool writing, const Copy& copy) {
+  const std::lock_guard lock(mutex_);
+  if (range.begin < begin_ || range.end > begin_ + memory_.size() || (writing && !writable_)) {
+    constexpr std::size_t kHugePage = std::size_t{2} << 20;
+    constexpr std::size_t kSize = kLongestRange + kHugePage;
+    unmap();
+    begin_ = range.begin / kHugePage * kHugePage;
+    writable_ |= writing;
+    void* memory = mmap(nullptr, kSize, writable_ ? PROT_READ | PROT_WRITE : PROT_READ, MAP_SHARED,
+                        file_.descriptor(), static_cast<off_t>(begin_));
+    if (memory == MAP_FAILED) return false;
+    memory_ = {static_cast<std::byte*>(memory), kSize};
+  }
+  return BusErrorGuard(memory_).run(copy, displace(memory_.data(), -static_cast<off_t>(begin_)));
+}
+
+void FileMapping::unmap() {
+  if (!memory_.empty()) munmap(memory_.data(), memory_.size());
+  memory_ = {};
+}
+
+}  // namespace minimpi::io

@@ -1,0 +1,98 @@
+// A disk that fails or is slow.
+
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "support.hpp"
+
+using faulty_disk::controls;
+
+MPI_CASE(an_aggregators_error_reaches_every_rank) {
+  const TestPath path;
+  std::string data(64 * 4096, own_letter());
+  for (const auto& [cause, expected] :
+       {std::pair(ENOSPC, MPI_ERR_NO_SPACE), {EDQUOT, MPI_ERR_QUOTA}, {EIO, MPI_ERR_IO}}) {
+    controls.file_system = faulty_disk::kLustre;
+    const TestFile file(path, kCreate, {{"cb_nodes", "2"}, {"cb_buffer_size", "65536"}});
+    file.returning();
+    file.interleave(64);
+    if (rank() == 1) controls.error = cause;
+    MPI_Status status;
+    CHECK_EQ(MPI_File_write_at_all(file, 0, data.data(), data.size(), MPI_BYTE, &status), expected);
+    CHECK_EQ(count_of(status), 0);
+    CHECK_EQ(MPI_File_read_at_all(file, 0, data.data(), data.size(), MPI_BYTE, &status), expected);
+    MPI_Request request;
+    CHECK_OK(MPI_File_iwrite_at_all(file, 0, data.data(), data.size(), MPI_BYTE, &request));
+    CHECK_EQ(MPI_Wait(&request, &status), expected);
+    CHECK_EQ(MPI_File_sync(file), expected);
+
+    controls.error = 0;
+    CHECK_OK(MPI_File_write_at_all(file, 0, data.data(), data.size(), MPI_BYTE, &status));
+    CHECK(path.contents() == interleaved_letters(64, 4096));
+  }
+}
+
+MPI_CASE(a_failed_write_gives_its_lock_back) {
+  const TestPath path;
+  const TestFile file(path);
+  file.returning();
+  MPI_File_set_atomicity(file, 1);
+  controls.error = EIO;
+  for (int turn = 0; turn < 2; ++turn) {
+    CHECK_EQ(MPI_File_write_at(file, 0, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE), MPI_ERR_IO);
+  }
+}
+
+MPI_CASE(an_error_at_closing_reaches_every_rank) {
+  const TestPath path;
+  MPI_File file;
+  MPI_File_open(MPI_COMM_WORLD, path.c_str(), kCreate, MPI_INFO_NULL, &file);
+  MPI_File_set_errhandler(file, MPI_ERRORS_RETURN);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank() == 2) controls.close_error = EDQUOT;
+  CHECK_EQ(MPI_File_close(&file), MPI_ERR_QUOTA);
+  CHECK(file == MPI_FILE_NULL);
+}
+
+MPI_CASE(a_limit_on_file_size_is_an_error_and_no_signal) {
+  const TestPath path;
+  rlimit old{};
+  getrlimit(RLIMIT_FSIZE, &old);
+  const rlimit low{rlim_t{1} << 50, old.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &low);
+  {
+    const TestFile file(path);
+    file.returning();
+    CHECK_EQ(MPI_File_write_at(file, low.rlim_cur, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE),
+             MPI_ERR_QUOTA);
+    CHECK_EQ(MPI_File_set_size(file, low.rlim_cur + 1), MPI_ERR_QUOTA);
+    CHECK_EQ(MPI_File_preallocate(file, low.rlim_cur + 1), MPI_ERR_QUOTA);
+  }
+  setrlimit(RLIMIT_FSIZE, &old);
+}
+
+MPI_CASE(the_programs_signal_handler_is_left_in_place) {
+  const TestPath path;
+  const TestFile file(path);
+  file.interleave(8);
+  const auto old = std::signal(SIGBUS, SIG_IGN);
+  const std::string data(800, own_letter());
+  MPI_File_write(file, data.data(), data.size(), MPI_BYTE, MPI_STATUS_IGNORE);
+  CHECK(std::signal(SIGBUS, old) == SIG_IGN);
+}
+
+MPI_CASE(a_nonblocking_write_goes_on_outside_mpi) {
+  const TestPath path;
+  const TestFile file(path);
+  controls.stalled = true;
+  MPI_Request request;
+  MPI_File_iwrite_at(file, 4 * rank(), "data", 4, MPI_CHAR, &request);
+  int done = 1;
+  MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+  CHECK_EQ(done, 0);
+  MPI_Barrier(MPI_COMM_WORLD);
+  controls.stalled = false;
+  while (controls.bytes_written != 4) usleep(100);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
