@@ -13,6 +13,7 @@
 
 #include "runtime/error.hpp"
 #include "runtime/settings/collective_rows.hpp"
+#include "runtime/settings/service_links.hpp"
 
 namespace minimpi {
 namespace {
@@ -119,6 +120,7 @@ Settings Settings::from_environment() {
     if (!assignment.starts_with(kVariablePrefix)) continue;
     const std::size_t equals = assignment.find('=');
     const std::string_view name = assignment.substr(0, equals);
+    if (is_service_link_variable(name, assignment.substr(equals + 1))) continue;
     settings.set(find_setting(name, variable_name).key, assignment.substr(equals + 1), name);
   }
   return settings;

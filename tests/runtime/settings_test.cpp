@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "runtime/error.hpp"
+#include "runtime/settings/service_links.hpp"
 
 namespace minimpi {
 namespace {
@@ -51,6 +52,28 @@ TEST(Settings, ComeFromTheEnvironment) {
   ::setenv("MINIMPI_TCP_EAGER", "2K", 1);
   EXPECT_THROW(Settings::from_environment(), Error);
   ::unsetenv("MINIMPI_TCP_EAGER");
+}
+
+TEST(Settings, TheVariablesOfAServiceCalledMinimpiAreNoMistakes) {
+  for (const std::string service : {"MINIMPI", "MINIMPI_TCP", "MINIMPI_MY_PORT_WORKERS"}) {
+    for (const auto& [suffix, value] : {std::pair("_SERVICE_HOST", "10.0.0.11"),
+                                        {"_SERVICE_PORT", "7000"},
+                                        {"_SERVICE_PORT_HTTP", "80"},
+                                        {"_PORT", "tcp://10.0.0.11:7000"},
+                                        {"_PORT_7000_TCP", "tcp://10.0.0.11:7000"},
+                                        {"_PORT_53_UDP_ADDR", "10.0.0.11"},
+                                        {"_NAME", "/web/minimpi"},
+                                        {"_ENV_LANG", "C"}}) {
+      const std::string name = service + suffix;
+      ::setenv(name.c_str(), value, 1);
+      EXPECT_NO_THROW(Settings::from_environment()) << name;
+      ::unsetenv(name.c_str());
+    }
+  }
+  for (const Setting& row : settings_table()) {
+    EXPECT_FALSE(is_service_link_variable(variable_name(row.key), "/a://b")) << row.key;
+  }
+  EXPECT_FALSE(is_service_link_variable("MINIMPI_TCP_PORT", "7000"));
 }
 
 }  // namespace
