@@ -12,6 +12,7 @@
 #include "runtime/bootstrap/words.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/channels.hpp"
+#include "runtime/os/fork.hpp"
 
 namespace minimpi {
 namespace {
@@ -140,6 +141,7 @@ std::unique_ptr<Bootstrap> join_pmi() {
   const int descriptor = integer_variable(kPmiDescriptorVariable, 0, INT_MAX);
   if (is_inherited_socket(descriptor)) {
     ::fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+    os::close_on_fork(descriptor);
     ::setenv(kHolderVariable, std::to_string(::getpid()).c_str(), 1);
     return std::make_unique<PmiBootstrap>(os::Descriptor(descriptor));
   }

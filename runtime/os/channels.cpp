@@ -12,6 +12,8 @@
 #include <cstddef>
 #include <cstdlib>
 
+#include "runtime/os/fork.hpp"
+
 namespace minimpi::os {
 namespace {
 
@@ -37,8 +39,9 @@ int write_with(Write write, int descriptor, std::string_view bytes) {
 }
 
 Descriptor make_local_socket() {
-  return Descriptor(
-      checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a local socket"));
+  return open_closed_on_fork([] {
+    return checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a local socket");
+  });
 }
 
 }  // namespace
@@ -68,7 +71,8 @@ Ends make_terminal_pipe() {
 }
 
 Descriptor duplicate(int descriptor) {
-  return Descriptor(checked(::fcntl(descriptor, F_DUPFD_CLOEXEC, 3), "duplicate a descriptor"));
+  return open_closed_on_fork(
+      [&] { return checked(::fcntl(descriptor, F_DUPFD_CLOEXEC, 3), "duplicate a descriptor"); });
 }
 
 Descriptor open_null_device() {

@@ -13,6 +13,8 @@
 #include <cerrno>
 #include <climits>
 
+#include "runtime/os/fork.hpp"
+
 namespace minimpi::os {
 namespace {
 
@@ -51,11 +53,13 @@ struct DescriptorMessage {
 }  // namespace
 
 Descriptor open_stream_socket(int family) {
-  return Descriptor(::socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  return open_closed_on_fork(
+      [&] { return ::socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0); });
 }
 
 Descriptor accept_connection(int listener) {
-  return Descriptor(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  return open_closed_on_fork(
+      [&] { return ::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK); });
 }
 
 std::optional<std::size_t> send_some(int socket, ConstBytes first, ConstBytes second) {

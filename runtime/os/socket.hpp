@@ -8,7 +8,8 @@
 #include "runtime/os/descriptor.hpp"
 #include "runtime/payload.hpp"
 
-// What Asio does not offer. Every socket here is closed on exec, and none raises SIGPIPE.
+// What Asio does not offer. Every socket here is closed on exec and on fork, and none raises
+// SIGPIPE.
 namespace minimpi::os {
 
 // Empty on failure, with errno set.
