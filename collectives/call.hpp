@@ -64,6 +64,12 @@ struct Call {
   Procedure procedure = nullptr;
   const void* extra = nullptr;
 
+  // For a caller that guards against ranks that disagree. A fingerprint is a negative tag that
+  // depends on the arguments, so that only equal calls match. Each pair's block of a `v` form has a
+  // length of its own, so with `exact_blocks` even an empty one travels, and must fill its buffer.
+  Tag fingerprint = 0;
+  bool exact_blocks = false;
+
   // This rank's operand of a reduction.
   const Payload& input() const { return in_place ? recv : send; }
 };

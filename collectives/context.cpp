@@ -14,6 +14,7 @@ Procedure Context::choose(const Call& call, bool messages_only) {
       recorder->collective(algorithm, comm().context(), tag_);
     }
   };
+  exact_blocks_ = call.exact_blocks;
   if (call.procedure != nullptr) {
     record("");
     return call.procedure;
@@ -42,7 +43,18 @@ void Context::copy_slowly(const Payload& from, const Payload& to) {
   minimpi::copy(from.slice(0, std::min(from.size(), to.size())), to);
 }
 
+void Context::throw_mismatch(Rank other) const {
+  throw Error(Fault::mismatch, fmt::format("rank {} made another collective call", other),
+              comm().job_rank(other));
+}
+
 void Context::report(const Operation& operation) {
+  if (operation.fault == Fault::none) {
+    // The source of a send is this rank.
+    const Rank source = operation.envelope.source;
+    if (source != rank() && operation.bytes < operation.payload.size()) note_short_block(source);
+    return;
+  }
   try {
     throw_failure(operation);
   } catch (const Error& error) {

@@ -52,6 +52,7 @@ class MINIMPI_PUBLIC Context {
   Rank rank() const { return comm().rank(); }
   Rank size() const { return comm().size(); }
   Tag tag() const { return tag_; }
+  bool has_fingerprint() const { return tag_ < 0; }
   bool blocking() const { return form_ == Form::blocking; }
   Pool& pool() const { return *pool_; }
   const Tuning& tuning() const { return tuning_; }
@@ -90,10 +91,15 @@ class MINIMPI_PUBLIC Context {
   std::exception_ptr& late_error() { return late_error_; }
 
   void check(const Operation& operation) {
-    if (operation.fault != Fault::none) [[unlikely]] {
+    if (operation.fault != Fault::none || exact_blocks_) [[unlikely]] {
       report(operation);
     }
   }
+  // Call when a rank of the team has sent less than its buffer holds.
+  void note_short_block(Rank source) const {
+    if (exact_blocks_) throw_mismatch(source);
+  }
+  [[noreturn]] void throw_mismatch(Rank other) const;
 
  private:
   void copy_slowly(const Payload& from, const Payload& to);
@@ -107,6 +113,7 @@ class MINIMPI_PUBLIC Context {
   std::unique_ptr<Attachment>* ordered_;
   Tag tag_;
   Form form_;
+  bool exact_blocks_ = false;
   Tuning tuning_;
   std::exception_ptr late_error_;
 };

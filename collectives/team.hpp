@@ -55,6 +55,7 @@ class Team {
     last_root_ = call.root;
     workspace_->last_context = comm_.context();
     const std::uint64_t number = calls_++;
+    if (call.fingerprint != 0) return call.fingerprint;
     return static_cast<Tag>(persistent ? kTagRange + persistent_calls_++ % kTagRange
                                        : number % kTagRange);
   }

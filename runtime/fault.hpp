@@ -37,6 +37,9 @@ enum class Fault : std::uint8_t {
   protocol,  // a peer sent something that makes no sense
   system,
   out_of_memory,
+  // Between the members of a group.
+  mismatch,  // they made different collective calls
+  minority,  // too few of them answer to go on without the rest
 };
 
 // The one exception type of every layer. Its message names the cause and the offending value.

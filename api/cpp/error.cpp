@@ -1,14 +1,12 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
+// Failures as std::error_code, for completion handlers.
 #include <minimpi/error.hpp>
 
-#include "api/cpp/cause.hpp"
+#include "membership/cause.hpp"
 
 namespace minimpi {
 namespace {
 
-// A code's value is its Fault, and above that one more than its rank.
+// A code's value is | rank + 1 | fault:8 |, with 0 for no rank.
 constexpr int kFaultBits = 8;
 
 Fault fault_in(int value) { return static_cast<Fault>(value & ((1 << kFaultBits) - 1)); }
@@ -22,7 +20,7 @@ class Category final : public std::error_category {
  public:
   const char* name() const noexcept override { return "minimpi"; }
   std::string message(int value) const override {
-    return embed::Cause{fault_in(value), rank_in(value)}.text();
+    return membership::Cause{fault_in(value), rank_in(value)}.text();
   }
   std::error_condition default_error_condition(int value) const noexcept override {
     return make_error_condition(fault_in(value));
@@ -44,42 +42,6 @@ const std::error_category& category() {
 }
 
 }  // namespace
-
-std::string embed::Cause::text() const {
-  const std::string who = !rank ? "a member"
-                          : others.empty()
-                              ? fmt::format("rank {}", *rank)
-                              : fmt::format("ranks {}, {}", *rank, fmt::join(others, ", "));
-  switch (fault) {
-    case Fault::none:
-      return "success";
-    case Fault::truncated:
-      return "the message from " + who + " is longer than the buffer for it";
-    case Fault::cancelled:
-      return "the operation was cancelled";
-    case Fault::withdrawn:
-      return who + " gave up its part of an operation";
-    case Fault::peer_left:
-      return who + " has left the group";
-    case Fault::peer_died:
-      return who + " died or cannot be reached";
-    case Fault::deadline:
-      return rank ? who + " did not answer by the deadline" : "the deadline has passed";
-    case Fault::revoked:
-      return who + " has revoked the group";
-    case Fault::expelled:
-      return "the other members have gone on without this one";
-    case Fault::protocol:
-      return who + " sent a malformed frame";
-    case Fault::invalid_op:
-      return "the function of a reduction threw an exception";
-    case Fault::system:
-    case Fault::out_of_memory:
-      return "the operation failed on this member";
-    default:
-      return "the members' arguments do not fit together";
-  }
-}
 
 std::error_code make_error_code(const Error& error) {
   return {static_cast<int>(error.fault()) | (error.rank().value_or(-1) + 1) << kFaultBits,

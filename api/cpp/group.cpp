@@ -11,7 +11,7 @@ namespace {
 std::shared_ptr<embed::GroupState> make_part(embed::GroupState& parent,
                                              std::span<const Rank> ranks) {
   const auto hold = parent.lock();
-  parent.admit(embed::Scope::Kind::collective, {});
+  parent.throw_if_refused(embed::Scope::Kind::collective, {});
   const ContextId context = derive_context(parent.next_context(), ranks.front());
   return parent.child(parent.comm().view(ranks, context));
 }
@@ -45,7 +45,7 @@ std::span<const Rank> Group::members() const { return *state().comm().members();
 Group Group::duplicate() {
   embed::GroupState& group = state();
   const auto hold = group.lock();
-  group.admit(embed::Scope::Kind::collective, {});
+  group.throw_if_refused(embed::Scope::Kind::collective, {});
   return Group(group.child(group.comm().view(group.next_context())));
 }
 
@@ -59,9 +59,9 @@ void Group::revoke() {
   const auto hold = group.lock();
   // The others should hear of a failure that is known here, rather than of this call.
   group.engine().progress();
-  group.read_news();
+  group.read_notices();
   group.revoke();
-  group.read_news();
+  group.read_notices();
 }
 
 Cartesian::Cartesian(Group& parent, std::vector<Axis> axes) {

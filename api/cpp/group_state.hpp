@@ -1,142 +1,122 @@
 #pragma once
 
 #include <mutex>
+#include <unordered_set>
 
-#include "api/cpp/agreement.hpp"
 #include "api/cpp/member.hpp"
 #include "api/cpp/pending.hpp"
 #include "collectives/team.hpp"
+#include "membership/group_health.hpp"
 #include "topo/topology.hpp"
 
 namespace minimpi::embed {
 
-// For derive_context(). A group's children count up from 0, and its Team takes the topmost values.
-inline constexpr std::uint64_t kNoticeSalt = std::uint64_t{1} << 63;
-inline constexpr std::uint64_t kRollCallSalt = kNoticeSalt + 1;
-inline constexpr std::uint64_t kShrinkSalt = kNoticeSalt + 2;
-
 // Most waits end here, with no look at the clock or at notices. Returns whether this one has.
 template <class Condition>
 bool wait_briefly(Engine& engine, Condition holds) {
-  constexpr int kMostTurns = 32;
-  for (int turn = 0; !holds(); ++turn) {
-    if (turn == kMostTurns || !engine.await_progress(kBriefly)) return false;
+  constexpr int kMostPolls = 32;
+  for (int polls = 0; !holds(); ++polls) {
+    if (polls == kMostPolls || !engine.await_progress(kBriefly)) return false;
   }
   return true;
 }
 
-// What is behind a Group: its communicator, its waiting operations, and what it knows of failures.
-// Except for making and destroying it, use it under its member's lock. Ranks are the group's.
-//
-//   sound --a collective fails--> broken --revoke() or shrink()--> revoked
-//
-// Whoever takes either step tells all the others why, and so does each who hears of it. So nobody
-// waits for a member that has given up. For the same reason a group is revoked with its parent.
+// What is behind a Group: its communicator, its health, and the operations that wait in it. It
+// turns the group's failures into those operations' errors. Except for making and destroying it,
+// use it under its member's lock. Ranks are the group's.
 class GroupState : public Hook<GroupState>, public std::enable_shared_from_this<GroupState> {
  public:
+  // A group with a parent is revoked with it.
   GroupState(std::shared_ptr<Member> member, const Communicator& comm,
              std::shared_ptr<GroupState> parent = nullptr);
   ~GroupState();
 
   Member& member() const { return *member_; }
-  Engine& engine() const { return comm_.engine(); }
-  const Communicator& comm() const { return comm_; }
-  const Communicator& notices() const { return notices_; }
+  Engine& engine() const { return comm().engine(); }
+  const Communicator& comm() const { return health_.comm(); }
+  membership::GroupHealth& health() { return health_; }
+  membership::CallLog& calls() { return *calls_; }
   Team& team() { return *team_; }
-  std::optional<Rank> rank_of(Rank job_rank) const;
   [[nodiscard]] std::unique_lock<ProgressLock> lock() const { return std::unique_lock(lock_); }
 
   // All members make a group's children in the same order.
-  ContextId next_context() { return derive_context(comm_.context(), children_++); }
+  ContextId next_context() { return derive_context(comm().context(), children_++); }
   std::shared_ptr<GroupState> child(const Communicator& comm);
+  // The group that a shrink puts in this one's place.
   std::shared_ptr<GroupState> successor(const Communicator& comm) const;
 
   // Acts on the notices and deaths that have come, even if no operation is waiting.
-  void read_news();
+  void read_notices() noexcept;
   // Why an operation may not even start, or null.
   std::exception_ptr refusal(Scope::Kind kind, const Limit& limit) {
-    // A member that never has to wait must hear the news too.
-    constexpr unsigned kCallsBetweenLooks = 256;
-    const bool usual = ++calls_ % kCallsBetweenLooks != 0 && !cause_ &&
-                       deaths_seen_ == engine().job().deaths &&
-                       revocations_seen_ == member_->revocations && !limit.stop.stop_requested();
-    return usual ? nullptr : refusal_in_trouble(kind, limit);
+    // A member that never has to wait must read its notices too.
+    constexpr unsigned kStartsBetweenReads = 256;
+    const bool usual = ++starts_ % kStartsBetweenReads != 0 && health_.seems_sound() &&
+                       !limit.stop.stop_requested();
+    return usual ? nullptr : find_refusal(kind, limit);
   }
-  void admit(Scope::Kind kind, const Limit& limit) {
+  void throw_if_refused(Scope::Kind kind, const Limit& limit) {
     if (const std::exception_ptr error = refusal(kind, limit)) std::rethrow_exception(error);
   }
 
   // Blocks until the condition has held, or throws why it will not. It makes progress once more
   // after that, which may undo a condition that can be undone.
   template <class Condition>
-  void await(Scope scope, const Limit& limit, Condition holds) {
+  void await(const Scope& scope, const Limit& limit, Condition holds) {
     if (wait_briefly(engine(), holds)) [[likely]] {
       return;
     }
-    await_at_length(scope, limit, std::ref(holds));
+    await_as_pending(scope, limit, std::ref(holds));
   }
 
   // For pending operations and their member.
-  void enlist(Pending& pending, Clock::time_point now);
+  void add(Pending& pending, Clock::time_point now);
   bool is_idle() const { return pending_.empty(); }
-  Clock::time_point tend(Clock::time_point now, bool stops_due);
-  std::optional<Cause> obstacle(Scope scope);
-  void cancel_all();
-  // Returns when the members were asked, which may have been a moment ago.
-  Clock::time_point call_roll(Clock::time_point now);
-  Cause absent_since(Clock::time_point asked) const;
+  // Checks the operations, if `forced`, if the group's health has changed or if one is due.
+  Clock::time_point check_operations(Clock::time_point now, bool forced);
+  // The failure in the group that keeps such an operation from finishing, if any.
+  std::optional<Cause> obstacle(const Scope& scope);
+  // When a collective that has waited since `started` may ask whether the others made that call.
+  Clock::time_point time_to_compare_calls(Clock::time_point started) const;
+  void compare_calls(std::uint64_t number, Clock::time_point now);
+  void cancel_all() noexcept;
+  // Cancels the operation even if its message has just arrived.
+  void cancel_now(Pending& pending) noexcept;
+  void abort_all(const std::exception_ptr& error) noexcept;
 
-  // Failures. The first cause stays.
-  void break_up(const Cause& cause);
-  void give_up_collective() { break_up({Fault::withdrawn, comm_.rank()}); }
-  void revoke();
-  void note_timeout(const Cause& cause) { last_timeout_ = {calls_, cause}; }
+  void give_up_collective() noexcept { health_.mark_broken({Fault::withdrawn, comm().rank()}); }
+  // If a message has just timed out, the others are told of that rather than of this call.
+  void revoke() noexcept;
+  void note_timeout(const Cause& cause) { last_timeout_ = {starts_, cause}; }
   // What to throw for a message or a collective that has failed by itself. A collective gets null
   // if a peer has given up, and its reason is still on the way.
-  std::exception_ptr explain(const Operation& operation);
-  std::exception_ptr explain(const std::exception_ptr& error);
-
-  Agreement& agreement();
+  std::exception_ptr explain(const Operation& operation) noexcept;
+  std::exception_ptr explain(const std::exception_ptr& error) noexcept;
 
   std::optional<topo::Topology> topology;
   bool in_blocking_collective = false;
+  bool shrink_begun = false;
+  std::unordered_set<Tag> tags_in_use;  // by nonblocking collectives that wait
 
  private:
-  std::exception_ptr refusal_in_trouble(Scope::Kind kind, const Limit& limit);
-  void await_at_length(Scope scope, const Limit& limit, const std::function<bool()>& holds);
-  void catch_up(Clock::time_point now);
-  void hear(const Notice& notice, Clock::time_point now);
-  void note_deaths();
-  void follow_parent(Clock::time_point now);
-  std::optional<Cause> desertion() const;
-  void spread(Notice::Kind kind);
+  std::exception_ptr find_refusal(Scope::Kind kind, const Limit& limit);
+  void await_as_pending(const Scope& scope, const Limit& limit, const std::function<bool()>& holds);
+  void on_health_change();
 
   std::shared_ptr<Member> member_;
   std::shared_ptr<GroupState> parent_;
   ProgressLock& lock_;
-  Communicator comm_;
-  Communicator notices_;
+  membership::GroupHealth health_;
+  membership::CallLog* calls_ = nullptr;
   std::optional<Team> team_;
   std::uint64_t children_ = 0;
-  unsigned calls_ = 0;
+  unsigned starts_ = 0;  // of operations
 
   List<Pending> pending_;
-  bool has_news_ = false;  // for the pending operations
-  Clock::time_point next_look_ = Clock::time_point::max();
-
-  std::optional<Cause> cause_;  // once broken
-  bool revoked_ = false;
-  bool deserted_ = false;
-  std::optional<std::pair<unsigned, Cause>> last_timeout_;  // of a message, and in which call
-  unsigned revocations_seen_ = 0;
-  unsigned deaths_seen_ = 0;
-  std::vector<Rank> dead_;
-  std::size_t deaths_reported_ = 0;                // to receives from any source
-  std::map<Rank, std::vector<Rank>> also_silent_;  // by the member that says so
-
-  Clock::time_point roll_called_;
-  std::vector<Clock::time_point> answered_at_;
-  std::optional<Agreement> agreement_;
+  bool must_check_ = false;
+  Clock::time_point next_check_ = kNever;
+  Clock::time_point calls_compared_at_;
+  std::optional<std::pair<unsigned, Cause>> last_timeout_;  // of a message, with `starts_` then
 };
 
 }  // namespace minimpi::embed

@@ -13,6 +13,7 @@ namespace minimpi {
 namespace {
 
 constexpr std::chrono::minutes kTimeToJoin{1};
+constexpr Rank kMostMembers = 1 << 20;
 
 Settings settings_for(const Options& options) {
   if (options.timeout && options.timeout->count() <= 0) {
@@ -21,6 +22,8 @@ Settings settings_for(const Options& options) {
   Settings settings = Settings::from_environment();
   for (const auto& [key, value] : options.settings) settings.set(key, value);
   if (options.progress_thread) settings.set("progress.thread", "true");
+  if (!options.version.empty()) settings.set("group.version", options.version);
+  if (options.allow_minority) settings.set("group.allow_minority", "true");
   if (settings.text("coll.backend") != "own") {
     fail(Fault::invalid_setting, "an embedded group cannot use coll.backend=ucc");
   }
@@ -48,9 +51,8 @@ int count_venues(const Options& options) {
 }
 
 void check_group_size(Rank size) {
-  if (size < 1 || size > embed::Notice::kMostRanks) {
-    fail(Fault::invalid_count, "a group has 1 to {} members, not {}", embed::Notice::kMostRanks,
-         size);
+  if (size < 1 || size > kMostMembers) {
+    fail(Fault::invalid_count, "a group has 1 to {} members, not {}", kMostMembers, size);
   }
 }
 
@@ -62,7 +64,7 @@ Options with_master_variables(Options options) {
   const bool needs_brackets = host.find(':') != std::string_view::npos && !host.starts_with('[');
   options.rendezvous =
       needs_brackets ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
-  options.size = integer_variable("WORLD_SIZE", 1, embed::Notice::kMostRanks);
+  options.size = integer_variable("WORLD_SIZE", 1, kMostMembers);
   options.rank = integer_variable("RANK", 0, options.size - 1);
   if (options.secret.empty()) options.secret = variable("MASTER_SECRET");
   return options;

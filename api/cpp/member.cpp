@@ -4,15 +4,26 @@
 #include "datatype/constructors.hpp"
 
 namespace minimpi::embed {
+namespace {
+
+// The pause before work that ran out of memory is tried again.
+constexpr std::chrono::milliseconds kRetryDelay{1};
+
+membership::Quorum quorum_in(const Settings& settings) {
+  using membership::Quorum;
+  return settings.flag("group.allow_minority") ? Quorum::any : Quorum::majority;
+}
+
+}  // namespace
 
 Member::Member(std::unique_ptr<Bootstrap> bootstrap, Settings settings, Log log,
                std::optional<Clock::duration> timeout)
-    : runtime_(std::move(bootstrap), std::move(settings), std::move(log)),
+    : out_of_memory_(std::make_exception_ptr(Error(Fault::out_of_memory, "out of memory"))),
+      runtime_(std::move(bootstrap), std::move(settings), std::move(log)),
       workspace_(world(), runtime_.settings(), runtime_.log()),
-      roll_call_(world().view(derive_context(world().context(), kRollCallSalt))),
+      membership_(world(), notice_sender_, runtime_.log(), quorum_in(runtime_.settings())),
       timeout_(timeout),
-      always_in_background_(runtime_.settings().flag("progress.thread")),
-      answered_at_(world().size()) {
+      always_in_background_(runtime_.settings().flag("progress.thread")) {
   lock().enable();
   const std::lock_guard hold(lock());
   if (always_in_background_) start_progress_thread();
@@ -21,12 +32,13 @@ Member::Member(std::unique_ptr<Bootstrap> bootstrap, Settings settings, Log log,
 Member::~Member() {
   // How long a peer gets to read the last of what was sent. After a failure it may be frozen.
   const Clock::duration linger =
-      failed_contexts_.empty() ? std::chrono::seconds(10) : std::chrono::milliseconds(250);
+      membership_.has_seen_failure() ? std::chrono::milliseconds(250) : std::chrono::seconds(10);
   progress_thread_.reset();
   try {
     runtime_.shut_down(std::min(linger, timeout_.value_or(linger)));
   } catch (const std::exception& error) {
-    log().write(LogLevel::warning, "could not leave in good order: {}", error.what());
+    or_fail_operations(
+        [&] { log().write(LogLevel::warning, "could not leave in good order: {}", error.what()); });
   }
 }
 
@@ -39,26 +51,40 @@ const Datatype& Member::opaque_type(std::size_t size) {
   return *type;
 }
 
-Clock::time_point Member::tend() {
+Clock::time_point Member::check_operations() noexcept {
+  std::optional<Clock::time_point> next;
+  or_fail_operations([&] { next = check_groups(); });
+  while (Pending* pending = callbacks_to_retry_.pop_front()) {
+    if (!pending->call_back()) break;
+  }
+  if (next && callbacks_to_retry_.empty()) return *next;
+  return std::min(next.value_or(kNever), Clock::now() + kRetryDelay);
+}
+
+Clock::time_point Member::check_groups() {
+  // A shrink must know all that has arrived before it decides. The bound is for a steady stream.
+  constexpr int kMostPolls = 1024;
+  for (int polls = 0; shrinks_ != 0 && polls < kMostPolls && engine().progress();) ++polls;
+
   runtime_.look_for_gone_peers();
   const Clock::time_point now = Clock::now();
-  const unsigned sent = courier_.sent();
-  serve_roll_call(now);
-  const bool stops_due = poll() || stops_due_;
-  stops_due_ = false;
-  Clock::time_point next = Clock::time_point::max();
-  for (GroupState* group = attended_.first(); group != nullptr;) {
-    GroupState& current = *std::exchange(group, attended_.after(*group));
-    next = std::min(next, current.tend(now, stops_due));
+  const unsigned sent = notice_sender_.sent();
+  membership_.serve(now);
+  const bool check_stops = poll() || must_check_stops_;
+  must_check_stops_ = false;
+  Clock::time_point next = kNever;
+  for (GroupState* group = active_groups_.first(); group != nullptr;) {
+    GroupState& current = *std::exchange(group, active_groups_.after(*group));
+    next = std::min(next, current.check_operations(now, check_stops || shrinks_ != 0));
     if (current.is_idle()) current.unlink();
   }
-  if (courier_.sent() == sent) return next;
+  if (notice_sender_.sent() == sent) return next;
   // Sending may let other messages in, and nothing would wake the caller for those.
   return now;
 }
 
-void Member::attend(GroupState& group) {
-  if (!group.linked()) attended_.push_back(group);
+void Member::mark_active(GroupState& group) {
+  if (!group.linked()) active_groups_.push_back(group);
 }
 
 void Member::count_stoppable(int change) {
@@ -72,46 +98,69 @@ void Member::note_stop_request() {
   lock().request_progress();
 }
 
+// Ends the engine's wait when a stop was requested.
 bool Member::poll() {
   if (!stop_requested_.load(std::memory_order_relaxed) || !stop_requested_.exchange(false)) {
     return false;
   }
-  return stops_due_ = true;
+  return must_check_stops_ = true;
 }
 
 void Member::start_progress_thread() {
-  progress_thread_.emplace(engine(), lock(), [this] {
-    const Clock::time_point next = tend();
-    return background_ != 0 ? std::optional(next) : std::nullopt;
-  });
+  const auto between_waits = [this] {
+    const Clock::time_point next = check_operations();
+    const bool has_work = background_ != 0 || !callbacks_to_retry_.empty();
+    return has_work ? std::optional(next) : std::nullopt;
+  };
+  progress_thread_.emplace(engine(), lock(), between_waits, [this] { fail_operations(); });
 }
 
 void Member::count_background(int change) {
-  if (!progress_thread_) start_progress_thread();
+  if (change > 0 && !progress_thread_) start_progress_thread();
   background_ += change;
   if (change > 0) progress_thread_->nudge();
 }
 
-void Member::ask_who_is_there(Rank job_rank) {
-  courier_.send(roll_call_, job_rank, {Notice::Kind::who_is_there});
+void Member::retry_callback(Pending& pending) noexcept {
+  callbacks_to_retry_.push_back(pending);
+  if (progress_thread_) progress_thread_->nudge();
 }
 
-void Member::serve_roll_call(Clock::time_point now) {
-  while (const std::optional<Notice> notice = Courier::take(roll_call_)) {
-    answered_at_[notice->from] = now;
-    if (notice->kind == Notice::Kind::who_is_there) {
-      courier_.send(roll_call_, notice->from, {Notice::Kind::here});
-    }
+std::exception_ptr Member::error_for(const membership::Cause& cause) const noexcept try {
+  return std::make_exception_ptr(cause.error());
+} catch (...) {
+  return out_of_memory_;
+}
+
+std::exception_ptr Member::current_error() const noexcept try {
+  try {
+    throw;
+  } catch (const Error&) {
+    return std::current_exception();
+  } catch (const std::bad_alloc&) {
+    return out_of_memory_;
+  } catch (const std::exception& error) {
+    return std::make_exception_ptr(Error(Fault::system, error.what()));
+  } catch (...) {
+    return std::current_exception();
   }
+} catch (...) {
+  return out_of_memory_;
 }
 
-void Member::retire(std::initializer_list<ContextId> contexts, bool failed) {
-  constexpr std::size_t kMostRemembered = 24;
-  for (const ContextId context : failed_contexts_) Courier::discard_all(world().view(context));
-  for (const ContextId context : contexts) {
-    Courier::discard_all(world().view(context));
-    if (failed) failed_contexts_.push_back(context);
-    if (failed_contexts_.size() > kMostRemembered) failed_contexts_.pop_front();
+Fault Member::fault_of(const std::exception_ptr& error) noexcept try {
+  std::rethrow_exception(error);
+} catch (const Error& failure) {
+  return failure.fault() == Fault::out_of_memory ? Fault::out_of_memory : Fault::system;
+} catch (...) {
+  return Fault::system;
+}
+
+// The exception may have cost any of them a message, so none can be trusted to finish.
+void Member::fail_operations() noexcept {
+  const std::exception_ptr error = current_error();
+  for (GroupState* group = active_groups_.first(); group != nullptr;) {
+    std::exchange(group, active_groups_.after(*group))->abort_all(error);
   }
 }
 

@@ -1,20 +1,21 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
 #include <map>
 
-#include "api/cpp/courier.hpp"
 #include "collectives/ops/reducer.hpp"
 #include "collectives/workspace.hpp"
+#include "membership/cause.hpp"
+#include "membership/membership.hpp"
 #include "runtime/progress/progress_thread.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::embed {
 
 class GroupState;
+class Pending;
 
-// One rank of one join(): the runtime, and what all the groups that stem from it share. Except
+// One rank of one join(): its runtime, and what all the groups that stem from it share. Except
 // where noted, it is used under its lock.
 class Member final : private Watcher {
  public:
@@ -28,7 +29,7 @@ class Member final : private Watcher {
   ProgressLock& lock() const { return runtime_.lock(); }
   const Log& log() const { return runtime_.log(); }
   Workspace& workspace() { return workspace_; }
-  Courier& courier() { return courier_; }
+  membership::Membership& membership() { return membership_; }
   std::optional<Clock::duration> timeout() const { return timeout_; }
   bool always_in_background() const { return always_in_background_; }
   // Making one would add a tenth to a short reduction, so they are kept.
@@ -38,11 +39,11 @@ class Member final : private Watcher {
   // A datatype of so many bytes.
   const Datatype& opaque_type(std::size_t size);
 
-  // Whoever waits calls this between waits. It reads notices, and ends the operations that cannot
-  // finish. Returns when to call it again at the latest.
-  Clock::time_point tend();
-  // Has tend() look after the group for as long as that has operations.
-  void attend(GroupState& group);
+  // Reads notices, and ends the operations that cannot finish. A waiting thread calls this between
+  // its waits. Returns when to call it again at the latest.
+  Clock::time_point check_operations() noexcept;
+  // Has check_operations() visit the group for as long as that has any.
+  void mark_active(GroupState& group);
 
   // Operations with a stop token are counted, so that the others pay nothing for them.
   void count_stoppable(int change);
@@ -50,37 +51,48 @@ class Member final : private Watcher {
   void note_stop_request();
   // The progress thread runs while any operation is counted.
   void count_background(int change);
+  void count_shrinks(int change) { shrinks_ += change; }
+  // For an operation whose callback ran out of memory. Without it, nobody might hear of its end.
+  void retry_callback(Pending& pending) noexcept;
 
-  // Members that are in the library answer a roll call, whatever they are waiting for.
-  void ask_who_is_there(Rank job_rank);
-  Clock::time_point last_answer_of(Rank job_rank) const { return answered_at_[job_rank]; }
-
-  // Drops what has come for a group that is no more. If that had failed, more may yet come, and a
-  // peer may never read what we have sent.
-  void retire(std::initializer_list<ContextId> contexts, bool failed);
-
-  unsigned revocations = 0;  // of any of its groups
+  // The exception for an operation to end with. If memory is too short for it, one that says so.
+  std::exception_ptr error_for(const membership::Cause& cause) const noexcept;
+  // The same for the exception that is being handled.
+  std::exception_ptr current_error() const noexcept;
+  // What the other members are told of such an exception.
+  static Fault fault_of(const std::exception_ptr& error) noexcept;
+  // For work with no caller to throw to: if it throws, all pending operations end with the error.
+  template <class Work>
+  void or_fail_operations(Work work) noexcept {
+    try {
+      work();
+    } catch (...) {
+      fail_operations();
+    }
+  }
 
  private:
   bool poll() override;
   void start_progress_thread();
-  void serve_roll_call(Clock::time_point now);
+  Clock::time_point check_groups();
+  void fail_operations() noexcept;
 
-  Courier courier_;
+  const std::exception_ptr out_of_memory_;
+  membership::NoticeSender notice_sender_;
   Runtime runtime_;
   Workspace workspace_;
-  Communicator roll_call_;
+  membership::Membership membership_;
   std::optional<Clock::duration> timeout_;
   bool always_in_background_;
   std::map<std::pair<Builtin, Predefined>, Reducer> reducers_;
   std::map<std::size_t, TypeRef> opaque_types_;
 
-  List<GroupState> attended_;
-  std::vector<Clock::time_point> answered_at_;
-  std::deque<ContextId> failed_contexts_;
+  List<GroupState> active_groups_;
+  List<Pending, Member> callbacks_to_retry_;
   int stoppable_ = 0;
-  std::atomic<bool> stop_requested_ = false;
-  bool stops_due_ = false;
+  std::atomic<bool> stop_requested_ = false;  // by any token, since the last poll()
+  bool must_check_stops_ = false;
+  int shrinks_ = 0;
   int background_ = 0;
   std::optional<ProgressThread> progress_thread_;
 };

@@ -1,6 +1,6 @@
 #include "api/cpp/messages.hpp"
 
-#include "api/cpp/description.hpp"
+#include "api/cpp/checked_call.hpp"
 #include "api/cpp/group_state.hpp"
 #include "runtime/error.hpp"
 
@@ -70,7 +70,7 @@ PendingMessage::PendingMessage(GroupState& group, const Input& data)
 void PendingMessage::follow(const Limit& limit) {
   if (operation_.done()) return on_done(operation_);
   operation_.handler = this;
-  enlist(limit);
+  begin_waiting(limit);
 }
 
 Status PendingMessage::status() const { return status_of(operation_); }
@@ -88,7 +88,7 @@ void Group::send(Input data, Rank to, Tag tag, const Limit& limit) {
   if (to == kNobody) return;
   embed::check_address(group.comm(), to, tag);
   const auto hold = group.lock();
-  group.admit(embed::Scope::Kind::message, limit);
+  group.throw_if_refused(embed::Scope::Kind::message, limit);
   if (group.comm().try_send(data.payload, to, tag)) return;
   embed::BlockingMessage message(group);
   group.comm().post_send(message, data.payload, to, tag);
@@ -100,7 +100,7 @@ Status Group::recv(Output buffer, Rank from, Tag tag, const Limit& limit) {
   if (from == kNobody) return embed::kNoMessage;
   embed::check_pattern(group.comm(), from, tag);
   const auto hold = group.lock();
-  group.admit(embed::Scope::Kind::message, limit);
+  group.throw_if_refused(embed::Scope::Kind::message, limit);
   embed::BlockingMessage message(group);
   group.comm().post_recv(message, buffer.payload, from, tag);
   message.wait(limit);
@@ -113,7 +113,7 @@ Status Group::exchange(Input out, Rank to, Output in, Rank from, Tag tag, const 
   if (from != kNobody) embed::check_pattern(group.comm(), from, tag);
   embed::check_apart(out, in);
   const auto hold = group.lock();
-  group.admit(embed::Scope::Kind::message, limit);
+  group.throw_if_refused(embed::Scope::Kind::message, limit);
   embed::BlockingMessage outgoing(group);
   embed::BlockingMessage incoming(group);
   if (to != kNobody) outgoing.send(out.payload, to, tag);
@@ -130,7 +130,7 @@ void Group::recv_whole(const std::function<Output(std::size_t)>& make_room, Rank
   const Communicator& comm = group.comm();
   embed::check_pattern(comm, from, tag);
   const auto hold = group.lock();
-  group.admit(embed::Scope::Kind::message, limit);
+  group.throw_if_refused(embed::Scope::Kind::message, limit);
   embed::BlockingMessage message(group);
   message.peer = from == kAnySource ? from : comm.job_rank(from);
   const auto is_settled = [&] {
@@ -155,8 +155,8 @@ std::optional<Status> Group::probe(Rank from, Tag tag) {
   embed::check_pattern(group.comm(), from, tag);
   const auto hold = group.lock();
   group.engine().progress();
-  group.read_news();
-  group.admit(embed::Scope::Kind::message, {});
+  group.read_notices();
+  group.throw_if_refused(embed::Scope::Kind::message, {});
   const Arrival* arrival = group.comm().probe(from, tag);
   if (arrival != nullptr) {
     return Status{arrival->envelope.source, arrival->envelope.tag, arrival->size};

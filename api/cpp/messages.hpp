@@ -7,9 +7,10 @@
 
 namespace minimpi::embed {
 
+// What a receive from kNobody gets.
 inline constexpr Status kNoMessage{kNobody, kAnyTag, 0};
 
-// A nonblocking send or receive.
+// A nonblocking send or receive. It keeps the datatype of a view alive.
 class PendingMessage final : public Pending, private CompletionHandler {
  public:
   PendingMessage(GroupState& group, const Input& data);

@@ -5,6 +5,14 @@
 #include "api/cpp/shrink.hpp"
 
 namespace minimpi {
+namespace {
+
+// An exception must end the request, or its buffers would still be in use when the caller unwinds.
+void make_progress(embed::GroupState& group) {
+  group.member().or_fail_operations([&] { group.engine().progress(); });
+}
+
+}  // namespace
 
 AnyRequest::AnyRequest() noexcept = default;
 AnyRequest::AnyRequest(AnyRequest&& other) noexcept = default;
@@ -25,15 +33,15 @@ AnyRequest& AnyRequest::operator=(AnyRequest&& other) noexcept {
 AnyRequest::~AnyRequest() {
   if (!pending_) return;
   const auto hold = group_->lock();
-  pending_->cancel_now();
+  group_->cancel_now(*pending_);
   pending_.reset();
 }
 
 bool AnyRequest::test() {
   if (!pending_) return true;
   const auto hold = group_->lock();
-  if (!pending_->done()) group_->engine().progress();
-  if (!pending_->done()) group_->member().tend();
+  if (!pending_->done()) make_progress(*group_);
+  if (!pending_->done()) group_->member().check_operations();
   return pending_->done();
 }
 
@@ -41,15 +49,15 @@ void AnyRequest::wait() {
   if (!pending_) return;
   const auto hold = group_->lock();
   pending_->wait();
-  while (!pending_->done()) group_->engine().progress();
+  while (!pending_->done()) make_progress(*group_);  // until its handler has heard
   if (pending_->error()) std::rethrow_exception(pending_->error());
 }
 
 void AnyRequest::cancel() {
   if (!pending_) return;
   const auto hold = group_->lock();
-  pending_->cancel_now();
-  group_->member().tend();
+  group_->cancel_now(*pending_);
+  group_->member().check_operations();
 }
 
 std::error_code AnyRequest::error() const {
@@ -61,7 +69,7 @@ std::error_code AnyRequest::error() const {
   } catch (const Error& error) {
     return make_error_code(error);
   } catch (...) {
-    return make_error_code(Error(Fault::system, ""));
+    return {static_cast<int>(Fault::system), make_error_condition(Fault::system).category()};
   }
 }
 

@@ -3,27 +3,25 @@
 #include <memory>
 
 #include "api/cpp/pending.hpp"
+#include "membership/shrink.hpp"
 
 namespace minimpi::embed {
 
-// Runs a group's Agreement, telling it who has gone and who has kept it waiting for too long.
+// The operation behind shrink() and ishrink(). Its limit is no deadline for the whole: it is how
+// long each answer may take.
 class PendingShrink final : public Pending {
  public:
   explicit PendingShrink(GroupState& group) : Pending(group, {Scope::Kind::shrink}) {}
 
-  Clock::time_point inspect(Clock::time_point now) override;
-  void cancel() override;
+  Clock::time_point check(Clock::time_point now) override;
   std::shared_ptr<GroupState> take_successor() { return std::move(successor_); }
 
  private:
-  bool runs_out_of_patience(Clock::time_point now);
-  void conclude();
-  void warn_other_successors();
+  void withdraw() override;
+  void succeed();
 
+  std::optional<membership::Shrink> shrink_;
   std::shared_ptr<GroupState> successor_;
-  std::size_t excluded_seen_ = SIZE_MAX;
-  int ticks_ = 0;
-  Clock::time_point next_tick_ = Clock::time_point::max();
 };
 
 }  // namespace minimpi::embed

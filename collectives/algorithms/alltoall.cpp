@@ -8,7 +8,7 @@ Task alltoall_in_place(Context& ctx, const Call& call) {
   const Blocks blocks = blocks_to_receive(ctx, call);
   for (Rank step = 0; step < ctx.size(); ++step) {
     const Rank partner = wrap(step - ctx.rank(), ctx.size());
-    if (partner == ctx.rank() || !blocks.travels(partner)) continue;
+    if (partner == ctx.rank() || !blocks.travels(partner, call.exact_blocks)) continue;
     const Scratch outgoing(ctx, blocks[partner].size());
     ctx.copy(blocks[partner], outgoing);
     co_await ctx.exchange(outgoing, partner, blocks[partner], partner);
@@ -25,8 +25,8 @@ Task alltoall_in_steps(Context& ctx, const Call& call, int backlog) {
     co_await transfers.at_most(backlog);
     const Rank to = wrap(ctx.rank() + step, ctx.size());
     const Rank from = wrap(ctx.rank() - step, ctx.size());
-    if (out.travels(to)) transfers.send(out[to], to);
-    if (in.travels(from)) transfers.recv(in[from], from);
+    if (out.travels(to, call.exact_blocks)) transfers.send(out[to], to);
+    if (in.travels(from, call.exact_blocks)) transfers.recv(in[from], from);
   }
   co_await copy_meanwhile(ctx, out[ctx.rank()], in[ctx.rank()]);
   co_await transfers;

@@ -6,14 +6,16 @@ namespace {
 // Everyone sends to the root.
 Task gather_linear(Context& ctx, const Call& call) {
   if (ctx.rank() != call.root) {
-    const bool skipped = call.kind == Collective::gatherv && call.send.size() == 0;
+    const bool skipped =
+        call.kind == Collective::gatherv && call.send.size() == 0 && !call.exact_blocks;
     if (!skipped) co_await ctx.send(call.send, call.root);
     co_return;
   }
   const Blocks blocks = blocks_to_receive(ctx, call);
   Batch receives(ctx);
   for (Rank peer = 0; peer < ctx.size(); ++peer) {
-    if (peer != call.root && blocks.travels(peer)) receives.recv(blocks[peer], peer);
+    if (peer != call.root && blocks.travels(peer, call.exact_blocks))
+      receives.recv(blocks[peer], peer);
   }
   if (!call.in_place) co_await copy_meanwhile(ctx, call.send, blocks[call.root]);
   co_await receives;

@@ -6,14 +6,15 @@ namespace {
 // The root sends each rank its block, whenever no more than `backlog` sends are unfinished.
 Task scatter_from_root(Context& ctx, const Call& call, int backlog) {
   if (ctx.rank() != call.root) {
-    const bool skipped = call.kind == Collective::scatterv && call.recv.size() == 0;
+    const bool skipped =
+        call.kind == Collective::scatterv && call.recv.size() == 0 && !call.exact_blocks;
     if (!skipped) co_await ctx.recv(call.recv, call.root);
     co_return;
   }
   const Blocks blocks = blocks_to_send(ctx, call);
   Batch sends(ctx);
   for (Rank peer = 0; peer < ctx.size(); ++peer) {
-    if (peer == call.root || !blocks.travels(peer)) continue;
+    if (peer == call.root || !blocks.travels(peer, call.exact_blocks)) continue;
     co_await sends.at_most(backlog);
     sends.send(blocks[peer], peer);
   }

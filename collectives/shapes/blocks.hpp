@@ -85,8 +85,11 @@ class Blocks {
   Payload operator[](Rank rank) const {
     return listed() ? list_[rank] : partition_.of(whole_, rank);
   }
-  // Both sides of a `v` form know which of their blocks are empty, and skip those messages.
-  bool travels(Rank rank) const { return !listed() || list_[rank].size() != 0; }
+  // Both sides of a `v` form know which of their blocks are empty, and skip those messages, unless
+  // the lengths are to be checked.
+  bool travels(Rank rank, bool exact_blocks) const {
+    return !listed() || list_[rank].size() != 0 || exact_blocks;
+  }
 
  private:
   friend class Bundle;

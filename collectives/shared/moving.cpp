@@ -141,6 +141,7 @@ class Packer {
     bytes = entry.bytes;
     offset = entry.offset;
   }
+  if (bytes < to.size()) ctx.note_short_block(source);
   if (bytes > to.size()) bytes = truncate(ctx, source, bytes, to.size());
   const std::size_t size = std::min<std::size_t>(cell.piece, bytes - start);
   if (size != 0) to.write(start, {turn.read(source, cell, offset, size).data(), size});

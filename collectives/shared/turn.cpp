@@ -62,6 +62,7 @@ bool Turn::Wait::poll() {
 
 void Turn::Wait::report() const {
   if (fate_ != Fault::none) throw_fate(turn_.ctx_.comm().job_rank(next_), fate_);
+  if (turn_.ctx_.has_fingerprint()) turn_.ctx_.throw_mismatch(next_);
   const std::uint32_t theirs = turn_.region_of(next_).cells[cell_index(stamp_)].purpose;
   const auto name = [](std::uint32_t purpose) {
     return name_of(static_cast<Collective>(purpose & 0xff));

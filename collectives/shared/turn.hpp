@@ -87,7 +87,7 @@ class Turn {
         members_(channel.members_.data()),
         first_(first),
         rank_(ctx.rank()),
-        purpose_(static_cast<std::uint32_t>(call.root) << 8 | static_cast<std::uint8_t>(call.kind)),
+        purpose_(ctx.has_fingerprint() ? ctx.tag() : call.root << 8 | static_cast<int>(call.kind)),
         streams_(lets_ranks_run_ahead(call.kind)),
         twinned_(!streams_ && !channel.crowded_ && ctx.size() <= 64) {
     channel.queue.hold();

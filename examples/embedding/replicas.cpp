@@ -52,16 +52,20 @@ awaitable<void> serve(tcp::acceptor& acceptor, Statistics& statistics) {
 
 awaitable<void> aggregate(minimpi::Group& group, Statistics& statistics) {
   asio::steady_timer pause(co_await asio::this_coro::executor);
-  while (true) {
+  const int replicas_at_first = group.size();
+  for (int failures = 0;;) {
     try {
       long hits = statistics.own_hits;
       co_await minimpi::async(group.iallreduce(hits, minimpi::sum), use_awaitable);
       statistics.all_hits = hits;
       statistics.replicas = group.size();
+      failures = 0;
       pause.expires_after(std::chrono::milliseconds(100));
       co_await pause.async_wait(use_awaitable);
       continue;
     } catch (const std::system_error& error) {
+      // Each loss of a replica may fail a try or two. More in a row is an error that will last.
+      if (++failures > 3 * replicas_at_first) throw;
       std::printf("%s\n", error.what());
     }
     group = co_await minimpi::async(group.ishrink(), use_awaitable);
@@ -80,7 +84,7 @@ int main(int argc, char** argv) try {
   Statistics statistics;
   asio::io_context loop;
   tcp::acceptor acceptor(loop, {asio::ip::address_v4::loopback(), port});
-  // A replica that is frozen for this long is left behind like a dead one. The group is declared
+  // A replica that is frozen for this long is left behind by a majority. The group is declared
   // after the loop, so that it cancels its requests while the loop is still there.
   minimpi::Group group = minimpi::join({.timeout = std::chrono::seconds(10)});
   std::printf("serving http://127.0.0.1:%d/\n", acceptor.local_endpoint().port());

@@ -52,11 +52,17 @@ int main(int argc, char** argv) try {
   const int crash_at = argc > 1 ? std::stoi(argv[1]) : -1;
   minimpi::Group group = minimpi::join({.timeout = std::chrono::seconds(30)});
   Model model;
-  while (model.step < kSteps) {
+  for (int fruitless_shrinks = 0; model.step < kSteps;) {
+    const int step_before = model.step;
     try {
       train(group, model, crash_at);
     } catch (const minimpi::Error& error) {
+      const int size_before = group.size();
       group = group.shrink();
+      // An error that keeps coming back, though nobody is lost, is a mistake in the program.
+      const bool fruitless = group.size() == size_before && model.step == step_before;
+      fruitless_shrinks = fruitless ? fruitless_shrinks + 1 : 0;
+      if (fruitless_shrinks == 3) throw;
       if (group.rank() != 0) continue;
       std::printf("step %d: %s; going on with %d workers\n", model.step, error.what(),
                   group.size());

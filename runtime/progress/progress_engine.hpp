@@ -29,6 +29,7 @@ class ProgressEngine final : public Engine {
 
   int host_of(Rank peer) const override { return peers_.host_of[peer]; }
   Fault fate_of(Rank peer) const override { return protocol_.fate_of(peer); }
+  bool went_silent(Rank peer) const override { return protocol_.went_silent(peer); }
   void serve(ContextId context, Server* server) override { protocol_.set_server(context, server); }
   void watch(Watcher& watcher) override { watchers_.push_back(watcher); }
 

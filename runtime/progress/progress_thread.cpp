@@ -7,8 +7,9 @@
 
 namespace minimpi {
 
-ProgressThread::ProgressThread(Engine& engine, ProgressLock& lock, Duty duty)
-    : engine_(engine), lock_(lock), duty_(std::move(duty)) {
+ProgressThread::ProgressThread(Engine& engine, ProgressLock& lock, Duty duty,
+                               OnException on_exception)
+    : engine_(engine), lock_(lock), duty_(std::move(duty)), on_exception_(std::move(on_exception)) {
   const os::SignalsBlocked inherited;
   thread_ = std::thread([this] { run(); });
 }
@@ -31,15 +32,21 @@ void ProgressThread::run() {
     const bool program_is_busy = lock_.notifications() != notifications_seen;
     notifications_seen = lock_.notifications();
     const bool stand_back = !std::exchange(nudged_, false) && program_is_busy;
-    const std::optional<Clock::time_point> until = duty_ ? duty_() : Clock::time_point::max();
-    if (!until) {
-      rest(Clock::duration::max());
-    } else if (stand_back) {
-      engine_.progress();
+    try {
+      const std::optional<Clock::time_point> until = duty_ ? duty_() : Clock::time_point::max();
+      if (!until) {
+        rest(Clock::duration::max());
+      } else if (stand_back) {
+        engine_.progress();
+        rest(kStandBack);
+      } else {
+        engine_.await_progress(*until);
+        if (lock_.contended()) rest({});
+      }
+    } catch (...) {
+      if (!on_exception_) throw;
+      on_exception_();
       rest(kStandBack);
-    } else {
-      engine_.await_progress(*until);
-      if (lock_.contended()) rest({});
     }
   }
 }

@@ -18,8 +18,12 @@ class ProgressThread {
   // the thread until the next nudge().
   using Duty = std::function<std::optional<Clock::time_point>()>;
 
+  // Runs under the lock, in the handler of any exception from the duty or the engine. It must not
+  // throw. The thread then goes on.
+  using OnException = std::function<void()>;
+
   // The lock must be enabled. Without a duty, the thread is never parked.
-  ProgressThread(Engine& engine, ProgressLock& lock, Duty duty = {});
+  ProgressThread(Engine& engine, ProgressLock& lock, Duty duty = {}, OnException on_exception = {});
   ProgressThread(const ProgressThread&) = delete;
   ProgressThread& operator=(const ProgressThread&) = delete;
   ~ProgressThread();
@@ -37,6 +41,7 @@ class ProgressThread {
   Engine& engine_;
   ProgressLock& lock_;
   Duty duty_;
+  OnException on_exception_;
   Doorbell bell_;
   bool nudged_ = false;
   bool stopping_ = false;

@@ -30,8 +30,9 @@ class LazyIndex {
   template <class KeyOf>
   void catch_up(const List<T>& queue, std::size_t length, KeyOf key_of) {
     if (length > bucket_count_) {
-      bucket_count_ = std::bit_ceil(2 * length);
-      buckets_ = std::make_unique<Bucket[]>(bucket_count_);
+      const std::size_t count = std::bit_ceil(2 * length);
+      buckets_ = std::make_unique<Bucket[]>(count);
+      bucket_count_ = count;
       first_missing_ = queue.first();
     }
     for (; first_missing_ != nullptr; first_missing_ = queue.after(*first_missing_)) {

@@ -40,6 +40,7 @@ struct Peer : Hook<Peer> {
   Rank rank = 0;
   Link* link = nullptr;
   Fault fate = Fault::none;
+  bool went_silent = false;  // its death is only presumed
 
   // Towards the peer, most urgent first.
   std::size_t credit = 0;

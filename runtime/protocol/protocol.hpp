@@ -101,6 +101,9 @@ class Protocol {
   void on_gone(Peer& peer, Fault fate);
   bool is_gone(Rank rank) const { return any_gone_ && fate_of(rank) != Fault::none; }
   Fault fate_of(Rank rank) const;
+  bool went_silent(Rank rank) const {
+    return fate_of(rank) == Fault::peer_died && peers_[rank]->went_silent;
+  }
   // One step of shutting down: refuses what was never received. True once nothing is under way.
   bool wind_down();
   void say_goodbye(Rank rank) { reply(peer(rank), Frame::about(FrameKind::goodbye, 0)); }

@@ -49,6 +49,10 @@ const std::vector<Setting>& settings_table() {
         {"test.cpus", Type::integer, "0",
          "Pretends that each machine has this many CPUs, to try the code for ranks with a core "
          "each; 0 counts the real ones"},
+        {"group.version", Type::text, "",
+         "Any text that all ranks must share in order to join; the `version` option sets it"},
+        {"group.allow_minority", Type::flag, "false",
+         "Lets an embedded group shrink past silent members without a majority"},
         {"test.hosts", Type::integer, "0",
          "Deals the ranks round-robin onto this many pretended hosts, to try mixed transports on "
          "one machine"},

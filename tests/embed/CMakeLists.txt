@@ -1,8 +1,4 @@
 minimpi_unit_test(embed minimpi::minimpi minimpi_asio spdlog::spdlog)
-# The library does not export the agreement, which the test drives by itself.
-target_sources(embed_test PRIVATE ${PROJECT_SOURCE_DIR}/api/cpp/agreement.cpp)
-set_source_files_properties(agreement_test.cpp ${PROJECT_SOURCE_DIR}/api/cpp/agreement.cpp
-                            PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR})
 set_tests_properties(embed PROPERTIES ENVIRONMENT GTEST_FILTER=-Slow*)
 add_test(NAME embed.cycles COMMAND embed_test --gtest_filter=Slow*)
 
@@ -13,6 +9,17 @@ add_test(NAME embed.chaos COMMAND chaos 1 300)
 add_test(NAME embed.short_chaos COMMAND chaos 1000 9)
 set_tests_properties(embed.cycles embed.chaos PROPERTIES LABELS slow)
 set_tests_properties(embed.cycles embed.chaos embed.short_chaos PROPERTIES TIMEOUT 900)
+
+# It replaces operator new, so it is a program of its own.
+add_executable(no_memory no_memory.cpp)
+target_link_libraries(no_memory PRIVATE minimpi::minimpi minimpi_asio GTest::gtest_main)
+target_compile_options(no_memory PRIVATE -O0)
+add_test(NAME embed.no_memory COMMAND no_memory)
+set_tests_properties(embed.no_memory PROPERTIES TIMEOUT 300)
+
+add_executable(partitioned partitioned.cpp)
+target_link_libraries(partitioned PRIVATE minimpi::minimpi)
+target_compile_options(partitioned PRIVATE -O0)
 
 minimpi_python_test(embed programs embed)
 minimpi_python_test(embed hosts slow)

@@ -5,7 +5,16 @@
 #include <asio/steady_timer.hpp>
 #include <asio/strand.hpp>
 #include <asio/use_awaitable.hpp>
+#include <asio/version.hpp>
 #include <minimpi/asio.hpp>
+#if ASIO_VERSION >= 103100
+#include <asio/as_tuple.hpp>
+#include <asio/cancel_after.hpp>
+#include <asio/cancel_at.hpp>
+#include <asio/deferred.hpp>
+#include <asio/experimental/awaitable_operators.hpp>
+#include <asio/redirect_error.hpp>
+#endif
 
 #include "fixture.hpp"
 
@@ -98,6 +107,48 @@ TEST_P(Async, SlotsCancelAndDeadlinesExpire) {
   EXPECT_EQ(errors[2].message(), "rank 1 did not answer by the deadline");
   EXPECT_FALSE(late.slot().has_handler());
 }
+
+#if ASIO_VERSION >= 103100
+asio::awaitable<void> give_up_in_every_way(Group& group) {
+  using asio::experimental::awaitable_operators::operator||;
+  const auto executor = co_await asio::this_coro::executor;
+  int number = 0;
+  const auto receive = [&] { return group.irecv(number, 1); };
+
+  auto timed = async(receive(), asio::cancel_after(1ms, asio::as_tuple(asio::use_awaitable)));
+  const auto outcome = co_await std::move(timed);
+  EXPECT_EQ(std::get<0>(outcome), asio::error::operation_aborted);
+
+  std::error_code error;
+  auto deferred = async(executor, receive(), asio::cancel_at(Limit::Clock::now() + 1ms));
+  auto redirected = std::move(deferred)(asio::redirect_error(asio::use_awaitable, error));
+  co_await std::move(redirected);
+  EXPECT_EQ(error, asio::error::operation_aborted);
+
+  asio::steady_timer timer(executor, 1ms);
+  auto race = async(receive(), asio::use_awaitable) || timer.async_wait(asio::use_awaitable);
+  const auto winner = co_await std::move(race);
+  EXPECT_EQ(winner.index(), 1);
+
+  group.send(5, 0);
+  auto in_time = async(group.irecv(number, 0), asio::cancel_after(1h, asio::use_awaitable));
+  co_await std::move(in_time);
+  EXPECT_EQ(number, 5);
+}
+
+TEST_P(Async, TimedTokensCancel) {
+  int ends = 0;
+  asio::co_spawn(loop, give_up_in_every_way(groups[0]),
+                 [&](const std::exception_ptr& error) { ends += error ? 0 : 1; });
+  async(loop.get_executor(), groups[1].ibarrier(),
+        asio::cancel_after(timer, 1ms, [&](std::error_code error) {
+          EXPECT_EQ(error, asio::error::operation_aborted);
+          ++ends;
+        }));
+  loop.run();
+  EXPECT_EQ(ends, 2);
+}
+#endif
 
 }  // namespace
 }  // namespace minimpi::testing

@@ -48,6 +48,7 @@ struct Plan {
 
   bool is_victim(Rank rank) const { return rank == victim || rank == second_victim; }
   bool freezes() const { return signal == SIGSTOP || second_signal == SIGSTOP; }
+  bool leaves_majority() const { return !freezes() || size > (second_victim < 0 ? 2 : 4); }
 
   unsigned seed;
   Rank size = 0;
@@ -81,6 +82,7 @@ class Member {
     options.progress_thread = plan.seed % 5 == 0;
     options.settings = {{"test.hosts", std::to_string(plan.hosts)}};
     if (plan.freezes()) options.timeout = kTimeout;
+    options.allow_minority = !plan.leaves_majority();
     group_ = minimpi::join(options);
     ++board.joined;
   }

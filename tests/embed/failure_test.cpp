@@ -1,14 +1,32 @@
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <atomic>
 #include <csignal>
+#include <fstream>
+#include <future>
 #include <latch>
-#include <minimpi/algorithm.hpp>
 
 #include "fixture.hpp"
 
 namespace minimpi::testing {
 namespace {
+
+// Starts a thread, and returns once that sleeps. The body must sleep nowhere but in its wait.
+std::jthread start_sleeper(const std::function<void(const std::stop_token&)>& body) {
+  std::promise<long> id;
+  std::future<long> known = id.get_future();
+  std::jthread thread([body, id = std::move(id)](const std::stop_token& stop) mutable {
+    id.set_value(::syscall(SYS_gettid));
+    body(stop);
+  });
+  const std::string path = "/proc/self/task/" + std::to_string(known.get()) + "/stat";
+  for (std::string line; line.find(") S ") == std::string::npos; std::this_thread::yield()) {
+    std::ifstream file(path);
+    if (!std::getline(file, line)) throw std::logic_error("the thread ended without sleeping");
+  }
+  return thread;
+}
 
 class Failure : public OnEachTransport {
  protected:
@@ -63,6 +81,38 @@ TEST_P(Failure, ADeathIsNamedAndTheSurvivorsGoOn) {
           EXPECT_EQ(group.allgather(group.rank()), (std::vector{0, 1, 2}));
         });
   }
+}
+
+TEST_P(Failure, AForkedChildDoesNotKeepItsParentAlive) {
+  std::array<int, 2> pipe{};
+  ASSERT_EQ(::pipe(pipe.data()), 0);
+  const auto fork_a_lasting_child = [&](Group&) {
+    if (::fork() != 0) return;
+    ::close(pipe[1]);
+    char byte = 0;
+    ::_exit(static_cast<int>(::read(pipe[0], &byte, 1)));
+  };
+  run_with_victim(2, 1, fork_a_lasting_child, [](Group& group) {
+    EXPECT_TRUE(fails(Fault::peer_died, "rank 1", [&] { group.barrier(1min); }));
+    EXPECT_EQ(group.shrink().size(), 1);
+  });
+  for (const int end : pipe) ::close(end);
+}
+
+TEST_P(Failure, AForkedChildLeavesALivingParentsGroupAlone) {
+  std::vector<Group> groups = join_threads(2, options());
+  const ReservedPort hosts_own;
+  const pid_t child = ::fork();
+  if (child == 0) {
+    sockaddr_in address{};
+    socklen_t size = sizeof address;
+    ::getsockname(hosts_own.socket(), reinterpret_cast<sockaddr*>(&address), &size);
+    ::_exit(address.sin_family == AF_INET ? 0 : 1);
+  }
+  int status = -1;
+  ::waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0) << "the child lost a socket that is not the library's";
+  on_threads(2, [&](Rank rank) { EXPECT_EQ(groups[rank].allreduce_value(1, sum), 2); });
 }
 
 TEST_P(Failure, MessagesBetweenSurvivorsStillWork) {
@@ -165,24 +215,17 @@ TEST_P(Failure, AMessageThatTimesOutIsNeverTouchedAgain) {
 
 TEST_P(Failure, AStopRequestWakesASleeper) {
   std::vector<Group> groups = join_threads(2, options());
-  {
-    const std::jthread waiter([&](const std::stop_token& stop) {
-      int number = 0;
-      EXPECT_TRUE(fails(Fault::cancelled, "cancel", [&] { groups[0].recv(number, 1, 0, stop); }));
-    });
-    std::this_thread::sleep_for(10ms);
-  }
-  {
-    const std::jthread waiter([&](const std::stop_token& stop) {
-      EXPECT_TRUE(fails(Fault::cancelled, "cancel", [&] { groups[0].barrier({1h, stop}); }));
-    });
-    std::this_thread::sleep_for(10ms);
-  }
-  // The barrier may have done its part before it was cancelled, but no collective after it does.
-  EXPECT_TRUE(fails(Fault::withdrawn, "rank 0 gave up", [&] {
-    groups[1].barrier();
-    groups[1].barrier();
-  }));
+  start_sleeper([&](const std::stop_token& stop) {
+    int number = 0;
+    EXPECT_TRUE(fails(Fault::cancelled, "cancel", [&] { groups[0].recv(number, 1, 0, stop); }));
+  });
+  start_sleeper([&](const std::stop_token& stop) {
+    EXPECT_TRUE(fails(Fault::cancelled, "cancel", [&] { groups[0].barrier({1h, stop}); }));
+  });
+  // The notice of the cancellation is ahead of this message.
+  groups[0].send(0, 1);
+  while (!groups[1].probe(0)) std::this_thread::yield();
+  EXPECT_TRUE(fails(Fault::withdrawn, "rank 0 gave up", [&] { groups[1].barrier(); }));
 }
 
 TEST_P(Failure, DestroyingARequestOrItsGroupCancelsIt) {
@@ -240,55 +283,46 @@ TEST_P(Failure, NoticesNeedNoCredit) {
       stingy);
 }
 
-TEST_P(Failure, AMemberThatCancelsItsShrinkHoldsNobodyUp) {
-  std::vector<Group> groups = join_threads(2, options());
-  Request<Group> abandoned = groups[0].ishrink();
-  // Rank 1 decides on both, and only then does rank 0 change its mind.
-  Group next = groups[1].shrink();
-  ASSERT_EQ(next.size(), 2);
-  abandoned.cancel();
-  EXPECT_TRUE(fails(Fault::withdrawn, "rank 0 gave up", [&] { next.barrier(); }));
-  EXPECT_EQ(members_of(next.shrink()), std::vector{1});
-}
-
 TEST(RecvValue, TheThreadThatLosesAMessageHearsOfARevocation) {
   std::vector<Group> groups = join_threads(2);
-  Request<> finished = groups[0].start([](Context&) { return Task(); });
-  const auto deadline = Limit::Clock::now() + 1min;
-  std::atomic<int> revoked = 0;
-  on_threads(3, [&](Rank index) {
-    if (index != 0) {
-      const Error error = error_of([&] { groups[0].recv_value<int>(1, 0, deadline); });
-      revoked += error.fault() == Fault::revoked ? 1 : 0;
-      return;
-    }
-    std::this_thread::sleep_for(20ms);
-    // This holds the lock, so both receivers have a message in sight when the group is revoked.
-    finished.when_done([&] {
+  std::array<std::string, 2> outcomes;
+  const auto receiver = [&](int index) {
+    return start_sleeper([&, index](const std::stop_token&) {
+      const auto receive = [&] { EXPECT_EQ(groups[0].recv_value<int>(1), 7); };
+      outcomes[index] = error_of(receive).what();
+    });
+  };
+  {
+    const std::jthread first = receiver(0);
+    const std::jthread second = receiver(1);
+    // Both have the message in sight when the group is revoked.
+    while_locked(groups[0], [&] {
       groups[1].send(7, 0);
       groups[0].revoke();
     });
-  });
-  EXPECT_GE(revoked, 1);
-  EXPECT_LT(Limit::Clock::now(), deadline);
+  }
+  std::ranges::sort(outcomes);
+  EXPECT_EQ(outcomes[0], "nothing was thrown");
+  EXPECT_EQ(outcomes[1], "rank 0 has revoked the group");
 }
 
-TEST(RecvValue, AWithdrawnMessageDoesNotSpoilTheNext) {
-  std::vector<Group> groups = join_threads(2, {.settings = {{"transport", "tcp"}}});
-  const std::vector<int> large(1'000'000);
-  Request<> offer = groups[1].isend(large, 0);
-  while (!groups[0].probe(1, 0)) std::this_thread::yield();
-  offer.cancel();
-  const std::jthread sender([&] {
-    std::this_thread::sleep_for(20ms);
+TEST_P(Failure, AWithdrawnMessageDoesNotSpoilTheNext) {
+  std::vector<Group> groups = join_threads(2, options());
+  std::vector<int> large(1'000'000);
+  std::vector<int> room(large.size());
+  for (const bool matched : {false, true}) {
+    Request<Status> receive;
+    while_locked(groups[1], [&] {
+      Request<> send = groups[1].isend(large, 0);
+      while (!groups[0].probe(1, 0)) std::this_thread::yield();
+      if (matched) receive = groups[0].irecv(room, 1);
+      send.cancel();
+    });
     groups[1].send(7, 0);
-  });
-  // The receive sees the offer, and reads of its withdrawal only as it ends this burst.
-  for (int i = 0; i < 8; ++i) groups[0].send(i, 1);
-  try {
+    groups[1].send(0, 0, 1);
+    groups[0].recv_value<int>(1, 1);
+    EXPECT_EQ(error_of([&] { receive.wait(); }).fault(), matched ? Fault::withdrawn : Fault::none);
     EXPECT_EQ(groups[0].recv_value<std::vector<int>>(1), std::vector{7});
-  } catch (const Error& error) {
-    EXPECT_EQ(error.fault(), Fault::withdrawn) << error.what();  // The burst was over already.
   }
 }
 

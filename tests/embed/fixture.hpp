@@ -50,6 +50,14 @@ inline void on_threads(Rank size, const std::function<void(Rank)>& body) {
   for (Rank rank = 0; rank < size; ++rank) threads.emplace_back(body, rank);
 }
 
+// Runs `action` while no other thread, the library's own included, can make progress for the group.
+inline void while_locked(Group& group, const std::function<void()>& action) {
+  int number = 0;
+  Request<Status> finished = group.irecv(number, group.rank());
+  finished.cancel();
+  finished.when_done(action);
+}
+
 inline std::vector<Rank> members_of(const Group& group) {
   return {group.members().begin(), group.members().end()};
 }

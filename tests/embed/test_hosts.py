@@ -1,10 +1,10 @@
-"""A rendezvous between hosts that are network namespaces."""
+"""A rendezvous, and a partition, between hosts that are network namespaces."""
 
 import os
 import subprocess
 import unittest
 
-from cluster import HOSTS, STATE, address_of, enter_sandbox, start_hosts
+from cluster import HOSTS, STATE, address_of, enter_sandbox, run, start_hosts
 from support import DEADLINE, PREFIX
 
 
@@ -50,6 +50,48 @@ class Rendezvous(unittest.TestCase):
         for code, output in train(address_of("a"), ""):
             self.assertEqual(code, 1)
             self.assertIn("beyond loopback, so it needs a secret", output)
+
+
+def partition(behaviour: str, settings: dict[str, str]) -> list[str]:
+    """Cuts the last host off from a member on each, and returns what each made of it."""
+    members = []
+    for rank, host in enumerate(HOSTS):
+        variables = {
+            "MASTER_ADDR": address_of("a"),
+            "MASTER_PORT": "7001",
+            "MASTER_SECRET": "words",
+            "RANK": str(rank),
+            "WORLD_SIZE": str(len(HOSTS)),
+            "MINIMPI_TCP_TIMEOUT": "2",
+        }
+        members.append(
+            subprocess.Popen(
+                ["ip", "netns", "exec", host, str(PREFIX / "tests/bin/partitioned"), behaviour],
+                env=os.environ | variables | settings,
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+        )
+    for member in members:
+        member.stdout.readline()
+    run("ip link set to-c nomaster")
+    try:
+        return [member.communicate(timeout=DEADLINE)[0].strip() for member in members]
+    finally:
+        run("ip link set to-c master switch")
+
+
+class Partition(unittest.TestCase):
+    def test_only_the_majority_goes_on(self) -> None:
+        for behaviour in ("busy", "idle"):
+            with self.subTest(behaviour):
+                outcomes = partition(behaviour, {})
+                self.assertEqual(outcomes[:2], ["a group of 2"] * 2)
+                self.assertIn("no majority", outcomes[2])
+
+    def test_a_minority_goes_on_if_allowed(self) -> None:
+        outcomes = partition("busy", {"MINIMPI_GROUP_ALLOW_MINORITY": "true"})
+        self.assertEqual(outcomes, ["a group of 2", "a group of 2", "a group of 1"])
 
 
 if __name__ == "__main__":

@@ -159,6 +159,7 @@ bool Transport::take_news(Protocol& protocol) {
     if (fault == Fault::none) {
       open_.push_back(connection);
     } else {
+      protocol.peer(connection->rank).went_silent = true;
       protocol.on_gone(protocol.peer(connection->rank), fault);
       drop(*connection);
     }
@@ -171,7 +172,10 @@ bool Transport::read_from(Connection& connection, Protocol& protocol) {
   if (count == 0) return false;
   connection.bytes_read += count.value_or(0);
   Peer& peer = protocol.peer(connection.rank);
-  if (!count) protocol.on_gone(peer, Fault::peer_died);
+  if (!count) {
+    peer.went_silent = os::unanswered_for(connection.socket.get(), {});
+    protocol.on_gone(peer, Fault::peer_died);
+  }
   if (peer.fate != Fault::none) drop(connection);
   return true;
 }

@@ -25,11 +25,12 @@ struct Completion<void> {
   using Signature = void(std::error_code);
 };
 
-// Between its steps it is owned by what it waits for: the executor's queue, or the request.
+// One request on its way to its handler. Between its steps it is owned by what it waits for: the
+// executor's queue, or the request's callback.
 template <class Result, class Handler, class Executor>
 class AsyncOperation {
  public:
-  using Pointer = std::unique_ptr<AsyncOperation>;
+  using Pointer = std::shared_ptr<AsyncOperation>;
 
   AsyncOperation(Request<Result> request, Handler handler, const Executor& executor)
       : request_(std::move(request)), handler_(std::move(handler)), work_(executor) {
@@ -45,12 +46,11 @@ class AsyncOperation {
   // Most short operations end within microseconds, long before a thread could be woken. So the
   // request is first tested between the loop's other handlers, and only then handed over.
   static void poll(Pointer self) {
-    post(std::move(self), [](Pointer own) {
-      if (own->request_.test()) return complete(std::move(own));
-      if (Limit::Clock::now() < own->poll_until_) return poll(std::move(own));
-      Request<Result>& request = own->request_;
-      request.when_done([waiting = own.get()] { post(Pointer(waiting), complete); });
-      static_cast<void>(own.release());
+    post(std::move(self), [](const Pointer& own) {
+      if (own->request_.test()) return complete(own);
+      if (Limit::Clock::now() < own->poll_until_) return poll(own);
+      // The callback keeps its share, so that it can be called again if post() lacks memory.
+      own->request_.when_done([own] { post(own, complete); });
     });
   }
 
@@ -58,20 +58,21 @@ class AsyncOperation {
   template <class Step>
   static void post(Pointer self, Step step) {
     const Executor executor = self->work_.get_executor();
-    asio::post(executor, [own = std::move(self), step]() mutable { step(std::move(own)); });
+    asio::post(executor, [own = std::move(self), step] { step(own); });
   }
 
-  static void complete(Pointer self) {
+  // The request goes before the handler runs, which may then destroy its buffers and its group.
+  static void complete(const Pointer& self) {
     asio::get_associated_cancellation_slot(self->handler_).clear();
     Handler handler = std::move(self->handler_);
     std::error_code error = self->request_.error();
     if (error == Fault::cancelled) error = asio::error::operation_aborted;
     if constexpr (std::is_void_v<Result>) {
-      self.reset();
+      self->request_ = {};
       std::move(handler)(error);
     } else {
       Result result = error ? Result() : self->request_.wait();
-      self.reset();
+      self->request_ = {};
       std::move(handler)(error, std::move(result));
     }
   }
@@ -84,6 +85,22 @@ class AsyncOperation {
   Limit::Clock::time_point poll_until_ = Limit::Clock::now() + std::chrono::microseconds(100);
 };
 
+// Starts the operation. Tokens such as cancel_after make their timers on its executor.
+template <class Executor>
+struct Initiation {
+  using executor_type = Executor;
+  executor_type get_executor() const noexcept { return executor; }
+
+  template <class Handler, class Result>
+  void operator()(Handler handler, Request<Result> request) const {
+    const auto home = asio::get_associated_executor(handler, executor);
+    using Operation = AsyncOperation<Result, Handler, std::remove_const_t<decltype(home)>>;
+    Operation::poll(std::make_shared<Operation>(std::move(request), std::move(handler), home));
+  }
+
+  Executor executor;
+};
+
 }  // namespace detail
 
 // Completes with (std::error_code), or (std::error_code, Result), on the handler's executor or else
@@ -91,13 +108,8 @@ class AsyncOperation {
 // in the group's progress thread. Cancellation gives asio::error::operation_aborted.
 template <class Executor, class Result, class Token>
 auto async(const Executor& executor, Request<Result> request, Token&& token) {
-  const auto initiate = [executor]<class Handler>(Handler handler, Request<Result> own) {
-    const auto home = asio::get_associated_executor(handler, executor);
-    using Operation = detail::AsyncOperation<Result, Handler, std::remove_const_t<decltype(home)>>;
-    Operation::poll(std::make_unique<Operation>(std::move(own), std::move(handler), home));
-  };
   return asio::async_initiate<Token, typename detail::Completion<Result>::Signature>(
-      initiate, token, std::move(request));
+      detail::Initiation<Executor>{executor}, token, std::move(request));
 }
 
 // For tokens that bring an executor, such as use_awaitable. Others run on Asio's system executor.

@@ -40,6 +40,7 @@ template <class T>
 struct View {
   Payload payload;
   std::shared_ptr<const Datatype> type;
+  std::size_t packed_element_size = sizeof(T);  // less if the view has only some fields of T
 };
 
 namespace detail {
@@ -97,6 +98,7 @@ class Input {
     if constexpr (detail::IsView<B>) {
       payload = data.payload;
       type = data.type.get();
+      packed_element_size = data.packed_element_size;
     } else if constexpr (std::ranges::range<B>) {
       payload = {std::ranges::data(data), std::ranges::size(data) * element_size};
     } else {
@@ -106,7 +108,8 @@ class Input {
 
   Payload payload;
   std::size_t element_size = 1;
-  const Datatype* type = nullptr;  // of a View
+  std::size_t packed_element_size = element_size;  // as the other members see it
+  const Datatype* type = nullptr;                  // of a View
 };
 
 // Data that a nonblocking operation reads, so not a temporary.

@@ -134,6 +134,9 @@ class MINIMPI_PUBLIC Group : public Collectives {
   // Revokes the group, and gives all who call it the same new one, in the same order. It leaves out
   // members that have died or left, even meanwhile, and those that keep it waiting for longer than
   // the limit allowed at the start; if they come after all, they get Fault::expelled.
+  //
+  // To leave a silent member out takes a majority of those not known to be dead. Without one it
+  // fails with Fault::minority, and may be called again. ishrink() starts the progress thread.
   [[nodiscard]] Group shrink(const Limit& limit = {});
   Request<Group> ishrink(const Limit& limit = {});
 

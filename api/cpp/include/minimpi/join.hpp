@@ -29,6 +29,11 @@ struct Options {
   std::vector<std::pair<std::string, std::string>> settings = {};
   // Gets the remarks that the setting `log.level` selects. Nothing is ever printed.
   LogSink log = {};
+  // Any text, such as your service's version. Members that differ in it cannot join each other.
+  std::string version = {};
+  // Lets shrink() leave silent members out without a majority. After a partition each side then
+  // has a group of its own. All members must give the same.
+  bool allow_minority = false;
 };
 
 // Returns when all members have come. Without a deadline, it gives them a minute.

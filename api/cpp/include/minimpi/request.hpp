@@ -41,8 +41,9 @@ class MINIMPI_PUBLIC AnyRequest {
   std::error_code error() const;
 
   // Hands it to the progress thread. The callback runs once, on any thread or even at once, and
-  // with the group's lock held: it should only wake whoever will go on, and must neither throw
-  // nor own the request or its group.
+  // with the group's lock held: it should only wake whoever will go on, and must not own
+  // the request or its group. If it throws std::bad_alloc, it is called again a moment later; any
+  // other exception becomes the request's error.
   void when_done(std::function<void()> callback);
 
  protected:

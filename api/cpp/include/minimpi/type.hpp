@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <minimpi/buffers.hpp>
 #include <span>
 
@@ -37,7 +38,11 @@ class MINIMPI_PUBLIC Type {
     };
     const std::vector<std::int64_t> sizes{sizeof(Field)...};
     const std::vector<std::int64_t> offsets{offset(std::addressof(sample.*fields))...};
-    return bytes(1).indexed(sizes, offsets).with_extent(sizeof(Struct));
+    Type type = bytes(1).indexed(sizes, offsets).with_extent(sizeof(Struct));
+    // Fields of one size are elements of that size. A mixture is one element.
+    const auto [least, most] = std::minmax({element_size_of<Field>()...});
+    type.packed_element_size_ = least == most ? most : (sizeof(Field) + ...);
+    return type;
   }
 
   // `count` runs of `length` instances, each `stride` after the last.
@@ -55,15 +60,26 @@ class MINIMPI_PUBLIC Type {
   template <PlainRange R>
   requires std::ranges::borrowed_range<R>
   auto over(R&& memory, std::int64_t count = 1) const {
-    return View<detail::StoredIn<R>>{place(Input(memory).payload, count), type_};
+    View<detail::StoredIn<R>> view{place(Input(memory).payload, count), type_};
+    if (packed_element_size_ != 0) view.packed_element_size = packed_element_size_;
+    return view;
   }
 
  private:
-  explicit Type(const Datatype& type);
+  explicit Type(const Datatype& type, std::size_t packed_element_size = 0);
+  template <class Field>
+  static constexpr std::size_t element_size_of() {
+    if constexpr (PlainRange<Field>) {
+      return sizeof(std::ranges::range_value_t<Field>);
+    } else {
+      return sizeof(Field);
+    }
+  }
   static Type bytes(std::size_t count);
   Payload place(const Payload& memory, std::int64_t count) const;
 
   std::shared_ptr<const Datatype> type_;
+  std::size_t packed_element_size_;  // 0 if elements travel as they lie in memory
 };
 
 }  // namespace minimpi

@@ -13,18 +13,27 @@ class GroupState;
 // Throws if two plain buffers share any byte, or if one view is given twice.
 void check_apart(const Input& input, const Input& output);
 
-// A collective's checked arguments, as a Call and all that it refers to. It stays in place.
-class Description {
+// A collective's checked arguments: the Call that the algorithms take, and the owner of all that
+// the Call points to. So it must not move.
+class CheckedCall {
  public:
   // Throws if the arguments are wrong in a way that this member can see.
-  Description(const detail::Arguments& arguments, GroupState& group);
-  Description(const Description&) = delete;
-  Description& operator=(const Description&) = delete;
+  CheckedCall(const detail::Arguments& arguments, GroupState& group);
+  CheckedCall(const CheckedCall&) = delete;
+  CheckedCall& operator=(const CheckedCall&) = delete;
 
   const Call& call() const { return call_; }
+  // A hash of the arguments that all members must give alike.
+  std::uint64_t shared_arguments() const { return shared_arguments_; }
+  void set_fingerprint(Tag tag) { call_.fingerprint = tag; }
+  // Whether it cannot succeed before every member has made the same call.
+  bool needs_all_members() const {
+    return call_.kind == Collective::barrier ||
+           (call_.kind == Collective::allreduce && call_.recv.size() != 0);
+  }
 
  private:
-  // What few collectives need.
+  // What only some collectives need. It is allocated on first use, to keep the usual ones quick.
   struct Extras {
     std::vector<Payload> send_blocks;
     std::vector<Payload> recv_blocks;
@@ -36,6 +45,8 @@ class Description {
     std::optional<std::string> thrown;  // by the function of the reduction
   };
 
+  void describe(const detail::Arguments& arguments, GroupState& group);
+  std::uint64_t hash_shared(const detail::Arguments& arguments) const;
   Extras& extras();
   Payload keep(const Input& buffer);
   std::span<const Payload> keep(const std::vector<Input>& blocks, std::size_t count,
@@ -49,6 +60,7 @@ class Description {
   static Task run_users(Context& ctx, const Call& call);
 
   Call call_;
+  std::uint64_t shared_arguments_ = 0;
   std::unique_ptr<Extras> extras_;
 };
 

@@ -1,4 +1,7 @@
-#include "api/cpp/description.hpp"
+#include "api/cpp/checked_call.hpp"
+
+#include <algorithm>
+#include <bit>
 
 #include "api/cpp/group_state.hpp"
 #include "collectives/context.hpp"
@@ -51,14 +54,65 @@ void check_size(const Input& buffer, std::size_t bytes, std::string_view name) {
        bytes);
 }
 
+// An empty block may be given as `{}`, whose elements are bytes.
+std::size_t largest_element(const std::vector<Input>* blocks) {
+  if (blocks == nullptr || blocks->empty()) return 1;
+  return std::ranges::max(*blocks, {}, &Input::packed_element_size).packed_element_size;
+}
+
 }  // namespace
 
 void check_apart(const Input& input, const Input& output) {
   if (input.payload.size() != 0 && is_one_buffer(input, output)) refuse_overlap();
 }
 
-Description::Description(const detail::Arguments& arguments, GroupState& group)
+CheckedCall::CheckedCall(const detail::Arguments& arguments, GroupState& group)
     : call_{.kind = arguments.kind, .root = arguments.root} {
+  describe(arguments, group);
+  call_.exact_blocks = arguments.send_blocks != nullptr ||
+                       (arguments.recv_blocks != nullptr && call_.kind != Collective::allgatherv);
+  shared_arguments_ = hash_shared(arguments);
+}
+
+std::uint64_t CheckedCall::hash_shared(const detail::Arguments& arguments) const {
+  std::uint64_t hash = 0;
+  const auto add = [&](auto value) {
+    hash = (std::rotl(hash, 29) + static_cast<std::uint64_t>(value) + 1) * 0x9e3779b97f4a7c15;
+  };
+  add(call_.kind);
+  add(call_.root);
+
+  // Only the root has the buffer for all members, so the member's own stands for both.
+  const bool receives_own = call_.kind == Collective::bcast || call_.kind == Collective::scatter ||
+                            call_.kind == Collective::scatterv;
+  const Input& own = receives_own ? arguments.recv : arguments.send;
+  if (arguments.send_blocks == nullptr && arguments.recv_blocks == nullptr) {
+    add(own.payload.size());
+    // A reduction's elements are those that its operation takes.
+    const std::size_t element =
+        arguments.reduction != nullptr ? own.element_size : own.packed_element_size;
+    add(own.payload.size() != 0 ? element : 0);
+  } else {
+    add(arguments.neighbours);
+    add(std::max({own.packed_element_size, largest_element(arguments.send_blocks),
+                  largest_element(arguments.recv_blocks)}));
+  }
+  if (call_.kind == Collective::allgatherv) {
+    for (const Payload& block : call_.recv_blocks) add(block.size());
+  }
+  if (call_.kind == Collective::alltoall) add(call_.in_place && own.payload.size() != 0);
+
+  // Two functions cannot be compared, only how they are to be applied.
+  if (const detail::Reduction* reduction = arguments.reduction) {
+    add(reduction->op.is_builtin() ? static_cast<int>(reduction->op.builtin()) : -1);
+    add(reduction->number);
+    add(2 * reduction->op.commutative() + reduction->may_throw);
+    for (const std::size_t count : arguments.counts) add(count);
+  }
+  return hash;
+}
+
+void CheckedCall::describe(const detail::Arguments& arguments, GroupState& group) {
   const Communicator& comm = group.comm();
   const Rank rank = comm.rank();
   const auto size = static_cast<std::size_t>(comm.size());
@@ -127,17 +181,17 @@ Description::Description(const detail::Arguments& arguments, GroupState& group)
   }
 }
 
-Description::Extras& Description::extras() {
+CheckedCall::Extras& CheckedCall::extras() {
   if (!extras_) extras_ = std::make_unique<Extras>();
   return *extras_;
 }
 
-inline Payload Description::keep(const Input& buffer) {
+inline Payload CheckedCall::keep(const Input& buffer) {
   if (buffer.type != nullptr) extras().types.emplace_back(*buffer.type);
   return buffer.payload;
 }
 
-std::span<const Payload> Description::keep(const std::vector<Input>& blocks, std::size_t count,
+std::span<const Payload> CheckedCall::keep(const std::vector<Input>& blocks, std::size_t count,
                                            std::vector<Payload>& storage) {
   if (blocks.size() != count) {
     fail(Fault::invalid_count, "there are {} blocks, and should be {}", blocks.size(), count);
@@ -147,7 +201,7 @@ std::span<const Payload> Description::keep(const std::vector<Input>& blocks, std
   return storage;
 }
 
-void Description::describe_reduction(const detail::Arguments& arguments, GroupState& group) {
+void CheckedCall::describe_reduction(const detail::Arguments& arguments, GroupState& group) {
   const detail::Reduction& reduction = *arguments.reduction;
   const std::size_t element_size = arguments.send.element_size;
   if (arguments.send.type != nullptr && call_.send.size() % element_size != 0) [[unlikely]] {
@@ -178,7 +232,7 @@ void Description::describe_reduction(const detail::Arguments& arguments, GroupSt
   }
 }
 
-void Description::describe_shares(const detail::Arguments& arguments, const Communicator& comm) {
+void CheckedCall::describe_shares(const detail::Arguments& arguments, const Communicator& comm) {
   check_apart(arguments.send, arguments.recv);
   if (call_.kind == Collective::reduce_scatter_block) {
     return check_size(arguments.send, call_.recv.size() * comm.size(), "the input");
@@ -198,7 +252,7 @@ void Description::describe_shares(const detail::Arguments& arguments, const Comm
   call_.bounds = bounds;
 }
 
-void Description::describe_other(const detail::Arguments& arguments, const GroupState& group) {
+void CheckedCall::describe_other(const detail::Arguments& arguments, const GroupState& group) {
   if (arguments.algorithm != nullptr) {
     if (!*arguments.algorithm) fail(Fault::invalid_argument, "the algorithm is empty");
     extras().algorithm = *arguments.algorithm;
@@ -219,7 +273,7 @@ void Description::describe_other(const detail::Arguments& arguments, const Group
 
 // The function may run deep inside a transport, which no exception may leave. So the reduction
 // goes on, and afterwards the members ask each other whether its result can be trusted.
-Op Description::guard(const Op& op) {
+Op CheckedCall::guard(const Op& op) {
   auto guarded = [function = op.function(), &thrown = extras().thrown](const void* in, void* inout,
                                                                        std::int64_t count) {
     try {
@@ -233,7 +287,7 @@ Op Description::guard(const Op& op) {
   return Op::user(std::move(guarded), op.commutative());
 }
 
-Task Description::run_guarded(Context& ctx, const Call& call) {
+Task CheckedCall::run_guarded(Context& ctx, const Call& call) {
   const Extras& extras = *static_cast<const Extras*>(call.extra);
   const Task reducing = delegate(ctx, extras.unguarded);
   co_await reducing;
@@ -251,7 +305,7 @@ Task Description::run_guarded(Context& ctx, const Call& call) {
 }
 
 // The user's function need not be a coroutine itself, and may throw before it has made one.
-Task Description::run_users(Context& ctx, const Call& call) {
+Task CheckedCall::run_users(Context& ctx, const Call& call) {
   const Task task = static_cast<const Extras*>(call.extra)->algorithm(ctx);
   co_await task;
 }

@@ -1,0 +1,1 @@
+minimpi_layer(membership minimpi_runtime)

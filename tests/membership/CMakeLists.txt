@@ -1,0 +1,1 @@
+minimpi_unit_test(membership minimpi_membership)
