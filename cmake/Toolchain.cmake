@@ -16,6 +16,9 @@ add_compile_options(-Wall -Wextra -Wshadow -fno-plt $<$<BOOL:${MINIMPI_WERROR}>:
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   # Without this a prefetch for writing becomes one for reading. Processors that lack it ignore it.
   add_compile_options(-mprfchw)
+else()
+  # GCC would note, hundreds of times, that its version 10.1 changed how pairs are passed.
+  add_compile_options(-Wno-psabi)
 endif()
 if(CMAKE_UNITY_BUILD)
   # GCC takes an included source for a header, where an anonymous namespace would be a mistake.

@@ -234,8 +234,13 @@ KernelTable element_kernels() {
   row(Kind::complex_long_double).complex<long double>();
   row(Kind::complex_float128).complex<Quad>();
 #ifdef __FLT16_MAX__
-  row(Kind::float16).real<_Float16>();
-  row(Kind::complex_float16).complex<_Float16>();
+#if defined(__aarch64__) && !defined(__clang__)
+  using Half = __fp16;  // in C++, GCC 12 has _Float16 only on x86-64
+#else
+  using Half = _Float16;
+#endif
+  row(Kind::float16).real<Half>();
+  row(Kind::complex_float16).complex<Half>();
 #endif
 
   row(Kind::bool8).boolean<std::uint8_t>();
