@@ -23,7 +23,7 @@ Tag tag_for(std::uint64_t hash, std::uint64_t number, bool blocking) {
 
 CallLog::Entry CallLog::record(std::uint64_t arguments, bool blocking) {
   const std::uint64_t number = count();
-  if (calls_.size() == 2 * kCallsKept) confirm(number - kCallsKept - 1);
+  if (calls_.size() >= 2 * kCallsKept) confirm(number - kCallsKept);
   hash_ = derive_context(hash_, 2 * arguments + (blocking ? 1 : 0));
   calls_.push_back({static_cast<std::uint32_t>(hash_ & INT32_MAX), 0});
   return {number, tag_for(hash_, number, blocking)};
@@ -31,8 +31,12 @@ CallLog::Entry CallLog::record(std::uint64_t arguments, bool blocking) {
 
 void CallLog::confirm(std::uint64_t number) {
   if (!holds(number)) return;
-  calls_.erase(calls_.begin(), calls_.begin() + static_cast<std::ptrdiff_t>(number + 1 - first_));
-  first_ = number + 1;
+  forgotten_ = number + 1;
+  // Erasing moves the rest, so it waits until it frees at least as much.
+  const std::uint64_t unused = forgotten_ - first_;
+  if (2 * unused < calls_.size()) return;
+  calls_.erase(calls_.begin(), calls_.begin() + static_cast<std::ptrdiff_t>(unused));
+  first_ = forgotten_;
 }
 
 std::optional<std::uint32_t> CallLog::fingerprint(std::uint64_t number) const {

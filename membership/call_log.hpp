@@ -28,7 +28,7 @@ class CallLog {
 
   const Communicator& group() const { return group_; }
   std::uint64_t count() const { return first_ + calls_.size(); }
-  bool empty() const { return calls_.empty(); }
+  bool empty() const { return forgotten_ == count(); }
 
   // `arguments` is a hash of all that the members must agree on.
   Entry record(std::uint64_t arguments, bool blocking);
@@ -45,11 +45,12 @@ class CallLog {
     std::uint32_t sent : 1;
   };
 
-  bool holds(std::uint64_t number) const { return number >= first_ && number < count(); }
+  bool holds(std::uint64_t number) const { return number >= forgotten_ && number < count(); }
 
   Communicator group_;
   std::uint64_t hash_ = 0;
-  std::uint64_t first_ = 0;  // the number of calls_[0]
+  std::uint64_t first_ = 0;      // the number of calls_[0]
+  std::uint64_t forgotten_ = 0;  // how many calls are; the last of them may still be in calls_
   std::vector<Record> calls_;
 };
 
