@@ -13,7 +13,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Ucc.cmake)
 
-foreach(layer runtime datatype collectives topo io membership api launcher tools)
+foreach(layer runtime datatype collectives topo rma io membership api launcher tools)
   add_subdirectory(${layer})
 endforeach()
 

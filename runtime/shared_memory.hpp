@@ -33,8 +33,11 @@ class SharedMemory {
   // The pages exist once this returns, so touching them never raises a signal. If the system cannot
   // spare them, it throws Fault::out_of_memory.
   virtual std::unique_ptr<SharedBlock> allocate(std::size_t size) = 0;
-  // Maps any rank's block, or a part of it that starts on a page.
+  // Maps any range that starts on a page. Only the parts that lie in blocks may be touched.
   virtual os::Mapping map(std::uint64_t offset, std::size_t size) = 0;
+
+  // Whether the peer's process still runs. Unlike Engine::fate_of(), it needs no progress.
+  virtual bool is_alive(Rank peer) = 0;
 
   // To ring after writing something that the peer may be watching.
   virtual Doorbell& doorbell(Rank peer) = 0;

@@ -130,5 +130,6 @@ void Attributes<Handle>::clear(Handle owner) {
 
 template class Attributes<MPI_Comm>;
 template class Attributes<MPI_Datatype>;
+template class Attributes<MPI_Win>;
 
 }  // namespace minimpi::c

@@ -7,7 +7,7 @@
 
 namespace minimpi::c {
 
-// What a program caches on one MPI_Comm or MPI_Datatype. The functions check
+// What a program caches on one MPI_Comm, MPI_Datatype or MPI_Win. The functions check
 // their arguments as the MPI calls must. Callbacks may call back in; when one fails, its code is
 // raised and its attribute stays.
 template <class Handle>

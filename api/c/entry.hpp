@@ -41,6 +41,7 @@ class ApiCall {
   [[gnu::cold]] static int raise(const char* call, const std::exception& error, MPI_File owner);
   [[gnu::cold]] static int raise(const char* call, const std::exception& error,
                                  MPI_Errhandler handler);
+  [[gnu::cold]] static int raise(const char* call, const std::exception& error, MPI_Win owner);
   template <class Handle>
   static int raise(const char* call, const std::exception& error, Handle** owner) {
     return raise(call, error, owner != nullptr ? *owner : nullptr);

@@ -8,6 +8,7 @@
 
 #include "api/c/entry.hpp"
 #include "io/error.hpp"
+#include "rma/misuse.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -158,6 +159,13 @@ int class_of_errno(int number) {
   }
 }
 
+int class_of_rule(rma::Rule rule) {
+  static constexpr std::array kClasses{MPI_ERR_RMA_SYNC,   MPI_ERR_RMA_RANGE,  MPI_ERR_DISP,
+                                       MPI_ERR_RMA_ATTACH, MPI_ERR_RMA_SHARED, MPI_ERR_RMA_FLAVOR,
+                                       MPI_ERR_BASE};
+  return kClasses[static_cast<std::size_t>(rule)];
+}
+
 Rejection to_rejection(const std::exception& error) {
   if (const auto* rejection = dynamic_cast<const Rejection*>(&error)) return *rejection;
   if (const auto* failed = dynamic_cast<const io::FileError*>(&error)) {
@@ -165,6 +173,9 @@ Rejection to_rejection(const std::exception& error) {
   }
   if (dynamic_cast<const io::ArgumentMismatch*>(&error) != nullptr) {
     return {MPI_ERR_NOT_SAME, error.what()};
+  }
+  if (const auto* misuse = dynamic_cast<const rma::Misuse*>(&error)) {
+    return {class_of_rule(misuse->rule()), error.what()};
   }
   if (const auto* ours = dynamic_cast<const Error*>(&error)) {
     return {class_of_fault(ours->fault()), error.what(), ours->fault()};

@@ -59,6 +59,7 @@ constexpr HandleKind kind_of(MPI_Info) {
 constexpr HandleKind kind_of(MPI_Message) {
   return {6, MPI_ERR_REQUEST, "message", "MPI_MESSAGE_NULL", 0x128};
 }
+constexpr HandleKind kind_of(MPI_Win) { return {12, MPI_ERR_WIN, "window", "MPI_WIN_NULL", 0x110}; }
 constexpr HandleKind kind_of(MPI_Op) { return {7, MPI_ERR_OP, "operation", "MPI_OP_NULL", 0x20}; }
 constexpr HandleKind kind_of(MPI_Request) {
   return {8, MPI_ERR_REQUEST, "request", "MPI_REQUEST_NULL", 0x180};

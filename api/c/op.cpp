@@ -16,22 +16,6 @@ struct UserOp {
 
 constinit HandleTable<MPI_Op, UserOp> user_ops;
 
-std::optional<Builtin> find_builtin(MPI_Op handle) {
-  if (handle == MPI_SUM) return Builtin::sum;
-  if (handle == MPI_MAX) return Builtin::max;
-  if (handle == MPI_MIN) return Builtin::min;
-  if (handle == MPI_PROD) return Builtin::product;
-  if (handle == MPI_BAND) return Builtin::bit_and;
-  if (handle == MPI_BOR) return Builtin::bit_or;
-  if (handle == MPI_BXOR) return Builtin::bit_xor;
-  if (handle == MPI_LAND) return Builtin::logical_and;
-  if (handle == MPI_LOR) return Builtin::logical_or;
-  if (handle == MPI_LXOR) return Builtin::logical_xor;
-  if (handle == MPI_MINLOC) return Builtin::min_location;
-  if (handle == MPI_MAXLOC) return Builtin::max_location;
-  return std::nullopt;
-}
-
 bool is_one_sided(MPI_Op handle) { return handle == MPI_REPLACE || handle == MPI_NO_OP; }
 
 // A Reducer passes a few thousand instances at a time, so any Length holds their number.

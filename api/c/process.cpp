@@ -9,6 +9,7 @@
 #include "api/c/diagnosis/epilogue.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/request.hpp"
+#include "api/c/windows/win.hpp"
 #include "collectives/ucc/backend.hpp"
 #include "runtime/bootstrap/environment.hpp"
 #include "runtime/os/memory.hpp"
@@ -43,6 +44,7 @@ void stop_runtime() {
   report_epilogue();
   comms.revoke_all();
   requests.revoke_all();
+  wins.revoke_all();
   revoke_messages();
   process.runtime->shut_down();
 }

@@ -19,14 +19,7 @@ constexpr MPI_Comm comm = kNoComm;
   MINIMPI_EXPORT(result, name, parameters) { return refuse(#name, comm); } \
   static_assert(true)
 #include "mpi/unsupported.h"
-#include "mpi/windows.h"
 #undef MINIMPI_API
-
-// Only the null window exists.
-MINIMPI_EXPORT(int, MPI_Win_toint, (MPI_Win win)) { return handle_to_int(win); }
-MINIMPI_EXPORT(MPI_Win, MPI_Win_fromint, (int win)) {
-  return handle_from<MPI_Win>(static_cast<unsigned>(win));
-}
 
 }  // namespace minimpi::c::unsupported
 

@@ -63,6 +63,7 @@ void Explanation::add_call(std::string_view verb, const os::CallSite& site,
 }
 
 std::vector<std::string> Explanation::finish() {
+  for (std::string& line : vocabulary_.open_epochs()) lines_.push_back(std::move(line));
   add_pending();
   add_unmatched();
   return std::move(lines_);

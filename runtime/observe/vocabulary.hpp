@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "runtime/envelope.hpp"
 
@@ -17,6 +18,8 @@ struct Vocabulary {
   };
   // The collective that this rank began last, in words; empty if none.
   std::function<std::string()> last_collective = [] { return std::string(); };
+  // A line for each open epoch and each contended lock of this rank's windows.
+  std::function<std::vector<std::string>()> open_epochs = [] { return std::vector<std::string>(); };
 };
 
 }  // namespace minimpi::diagnosis

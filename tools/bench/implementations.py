@@ -127,6 +127,12 @@ class OpenMpi(Mpi):
             parameters["mpi_yield_when_idle"] = "1"
         return Command(words, {f"OMPI_MCA_{key}": value for key, value in parameters.items()})
 
+    def competes(self, job: Job, case: str) -> bool:
+        # Told to use TCP, it still maps allocated windows. Debian's build makes no others then.
+        if job.tcp and case.startswith("rma/"):
+            return case.startswith("rma/created") and self.prefix != Path("/usr")
+        return True
+
 
 class Mpich(Mpi):
     """Also MVAPICH, which is built on it."""

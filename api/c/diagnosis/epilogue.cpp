@@ -1,6 +1,7 @@
 #include "api/c/diagnosis/epilogue.hpp"
 
 #include "api/c/request.hpp"
+#include "api/c/windows/diagnosis.hpp"
 #include "runtime/bootstrap/control.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/observe/recorder.hpp"
@@ -62,6 +63,7 @@ void complain_of_leftovers() {
                              : fmt::format("never completed a request (peer {}, tag {})",
                                            transfer->peer, transfer->envelope.tag));
   });
+  for (std::string& line : describe_unfreed_windows()) complaints.push_back(std::move(line));
   process.engine->progress();
   for (const std::string& message : process.runtime->wait_reporter().unreceived(kMostComplaints)) {
     complaints.push_back(fmt::format("never received a message ({})", message));
@@ -83,6 +85,7 @@ void teach_vocabulary() {
         find_comm_where([&](const Comm& each) { return each.peers.context() == context; });
     return comm != nullptr ? std::optional(display_name(*comm)) : std::nullopt;
   };
+  vocabulary.open_epochs = describe_open_epochs;
   vocabulary.last_collective = [] {
     const Comm* comm = find_comm_where([](const Comm& each) {
       return each.team.comm().context() == process.workspace->last_context;

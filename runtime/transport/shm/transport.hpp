@@ -29,6 +29,7 @@ class Transport final : public SharedMemory {
   Bytes board(Rank peer, std::size_t offset, std::size_t size) override;
   std::unique_ptr<SharedBlock> allocate(std::size_t size) override { return heap_.allocate(size); }
   os::Mapping map(std::uint64_t offset, std::size_t size) override { return {file_, size, offset}; }
+  bool is_alive(Rank peer) override { return segment_.mailbox(place_of(peer)).lifeline.is_held(); }
   Doorbell& doorbell(Rank peer) override { return segment_.mailbox(place_of(peer)).doorbell; }
 
   // Call when a wait is about to yield the CPU for the first time.

@@ -1,0 +1,86 @@
+// The calls that open, flush and close a window's epochs.
+
+#include "api/c/entry.hpp"
+#include "api/c/windows/diagnosis.hpp"
+#include "api/c/windows/win.hpp"
+
+namespace minimpi::c {
+namespace {
+
+using rma::Completion;
+
+// Returns whether the assertions include this one.
+bool asserts(int assertions, int wanted) {
+  constexpr int kAll = MPI_MODE_NOCHECK | MPI_MODE_NOPRECEDE | MPI_MODE_NOPUT | MPI_MODE_NOSTORE |
+                       MPI_MODE_NOSUCCEED;
+  if ((assertions & ~kAll) != 0) reject(MPI_ERR_ASSERT, "{} is not an assertion", assertions);
+  return (assertions & wanted) != 0;
+}
+
+void fence(rma::Window& window, int assertions) {
+  const bool last = asserts(assertions, MPI_MODE_NOSUCCEED);
+  if (process.checking) check_fence(window, assertions);
+  window.fence(!last);
+}
+
+// The group of a post or a start, as ranks of the window. Their assertions allow no saving here.
+std::vector<Rank> to_partners(Win& win, MPI_Group group, int assertions) {
+  asserts(assertions, 0);
+  if (!win.members) win.members.emplace(*win.window.comm().members());
+  std::vector<Rank> ranks = *to_group(group).members;
+  for (Rank& rank : ranks) {
+    if (!win.members->contains(rank)) {
+      reject(MPI_ERR_GROUP, "rank {} of the job is in the group, but not in the window", rank);
+    }
+    rank = win.members->place_of(rank);
+  }
+  return ranks;
+}
+
+void lock_target(rma::Window& window, int type, int rank, int assertions) {
+  if (type != MPI_LOCK_EXCLUSIVE && type != MPI_LOCK_SHARED) {
+    reject(MPI_ERR_LOCKTYPE, "{} is neither MPI_LOCK_EXCLUSIVE nor MPI_LOCK_SHARED", type);
+  }
+  const auto mode = type == MPI_LOCK_SHARED ? rma::LockMode::shared : rma::LockMode::exclusive;
+  const bool unchecked = asserts(assertions, MPI_MODE_NOCHECK);
+  if (is_target(window, rank)) window.lock(rank, mode, unchecked);
+}
+
+void unlock_target(rma::Window& window, int rank) {
+  if (is_target(window, rank)) window.unlock(rank);
+}
+
+void flush_target(rma::Window& window, int rank, Completion completion) {
+  if (is_target(window, rank)) window.flush(rank, completion);
+}
+
+}  // namespace
+
+MINIMPI_ENTRY(MPI_Win_fence, (int assertions, MPI_Win win), win, fence(to_window(win), assertions))
+
+MINIMPI_ENTRY(MPI_Win_post, (MPI_Group group, int assertions, MPI_Win win), win,
+              to_window(win).post(to_partners(to_win(win), group, assertions)))
+MINIMPI_ENTRY(MPI_Win_start, (MPI_Group group, int assertions, MPI_Win win), win,
+              to_window(win).start(to_partners(to_win(win), group, assertions)))
+MINIMPI_ENTRY(MPI_Win_complete, (MPI_Win win), win, to_window(win).complete())
+MINIMPI_ENTRY(MPI_Win_wait, (MPI_Win win), win, to_window(win).wait())
+MINIMPI_ENTRY(MPI_Win_test, (MPI_Win win, int* flag), win, int& ended = out(flag);
+              ended = to_window(win).test())
+
+MINIMPI_ENTRY(MPI_Win_lock, (int lock_type, int rank, int assertions, MPI_Win win), win,
+              lock_target(to_window(win), lock_type, rank, assertions))
+MINIMPI_ENTRY(MPI_Win_unlock, (int rank, MPI_Win win), win, unlock_target(to_window(win), rank))
+MINIMPI_ENTRY(MPI_Win_lock_all, (int assertions, MPI_Win win), win,
+              to_window(win).lock_all(asserts(assertions, MPI_MODE_NOCHECK)))
+MINIMPI_ENTRY(MPI_Win_unlock_all, (MPI_Win win), win, to_window(win).unlock_all())
+
+MINIMPI_ENTRY(MPI_Win_flush, (int rank, MPI_Win win), win,
+              flush_target(to_window(win), rank, Completion::remote))
+MINIMPI_ENTRY(MPI_Win_flush_local, (int rank, MPI_Win win), win,
+              flush_target(to_window(win), rank, Completion::local))
+MINIMPI_ENTRY(MPI_Win_flush_all, (MPI_Win win), win, to_window(win).flush_all(Completion::remote))
+MINIMPI_ENTRY(MPI_Win_flush_local_all, (MPI_Win win), win,
+              to_window(win).flush_all(Completion::local))
+MINIMPI_ENTRY(MPI_Win_sync, (MPI_Win win), win, to_window(win).sync())
+
+}  // namespace minimpi::c

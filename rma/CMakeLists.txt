@@ -1,0 +1,1 @@
+minimpi_layer(rma minimpi_collectives)

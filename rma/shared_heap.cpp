@@ -1,0 +1,131 @@
+#include "rma/shared_heap.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "rma/misuse.hpp"
+
+namespace minimpi::rma {
+namespace {
+
+constexpr std::size_t kLeastBlock = 256 << 10;
+constexpr std::size_t kMostSpare = 32 << 20;
+constexpr std::size_t kLargestAllocation = std::size_t{1} << 60;
+// Peers' memory is mapped in aligned spans of this size, which many windows share. A mapping for
+// each window and peer would soon pass the system's limit of 65,530.
+constexpr std::uint64_t kMappingSpan = 16 << 20;
+
+constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t power_of_two) {
+  return (value + power_of_two - 1) & -power_of_two;
+}
+
+[[noreturn]] void refuse_size(std::size_t size) {
+  fail(Fault::out_of_memory, "cannot allocate {} bytes", size);
+}
+
+}  // namespace
+
+SharedHeap::Allocation SharedHeap::allocate_private(std::size_t size, std::size_t alignment) {
+  void* memory = nullptr;
+  if (posix_memalign(&memory, std::max(alignment, kLeastAlignment), size) != 0) refuse_size(size);
+  return {static_cast<std::byte*>(memory), {this}};
+}
+
+SharedHeap::Allocation SharedHeap::allocate(std::size_t size, std::size_t alignment) {
+  if (host_ == nullptr) return allocate_private(size, alignment);
+  if (std::max(size, alignment) > kLargestAllocation) refuse_size(size);
+  alignment = std::max(alignment, kLeastAlignment);
+  size = round_up(std::max<std::size_t>(size, 1), kLeastAlignment);
+  const Bytes gap = take_gap(size + alignment - kLeastAlignment);
+  const std::size_t skip = -reinterpret_cast<std::uintptr_t>(gap.data()) & (alignment - 1);
+  add_gap(gap.first(skip));
+  add_gap(gap.subspan(skip + size));
+  allocations_.emplace(gap.data() + skip, size);
+  return {gap.data() + skip, {this}};
+}
+
+// The smallest gap that is long enough, or else a new block.
+Bytes SharedHeap::take_gap(std::size_t size) {
+  const auto fit = gaps_by_size_.lower_bound({size, nullptr});
+  if (fit == gaps_by_size_.end()) {
+    auto block = host_->allocate(round_up(std::max(size, kLeastBlock), os::kLargestPage));
+    const Bytes bytes = block->bytes();
+    blocks_.emplace(bytes.data(), std::move(block));
+    return bytes;
+  }
+  const Bytes gap{fit->second, fit->first};
+  remove_gap(gap);
+  if (block_holding(gap.data())->second->bytes().size() == gap.size()) spare_bytes_ -= gap.size();
+  return gap;
+}
+
+void SharedHeap::free(void* memory) {
+  const auto block = block_holding(static_cast<std::byte*>(memory));
+  if (block == blocks_.end()) return std::free(memory);
+  const auto allocation = allocations_.extract(memory);
+  if (!allocation) refuse(Rule::allocation, "{} is not the start of allocated memory", memory);
+
+  const Bytes whole = block->second->bytes();
+  Bytes gap{static_cast<std::byte*>(memory), allocation.mapped()};
+  // Blocks may lie side by side, but a gap stays within one.
+  if (const auto next = gaps_.find(gap.data() + gap.size());
+      next != gaps_.end() && next->first != whole.data() + whole.size()) {
+    gap = {gap.data(), gap.size() + next->second};
+    remove_gap({next->first, next->second});
+  }
+  if (const auto next = gaps_.lower_bound(gap.data());
+      next != gaps_.begin() && gap.data() != whole.data()) {
+    if (const auto [start, size] = *std::prev(next); start + size == gap.data()) {
+      gap = {start, size + gap.size()};
+      remove_gap({start, size});
+    }
+  }
+  if (gap.size() == whole.size()) {
+    if (spare_bytes_ + gap.size() > kMostSpare) return void(blocks_.erase(block));
+    spare_bytes_ += gap.size();
+  }
+  add_gap(gap);
+}
+
+void SharedHeap::add_gap(Bytes gap) {
+  if (gap.empty()) return;
+  gaps_.emplace(gap.data(), gap.size());
+  gaps_by_size_.emplace(gap.size(), gap.data());
+}
+
+void SharedHeap::remove_gap(Bytes gap) {
+  gaps_.erase(gap.data());
+  gaps_by_size_.erase({gap.size(), gap.data()});
+}
+
+auto SharedHeap::block_holding(const std::byte* address) const -> Blocks::const_iterator {
+  const auto nearest = blocks_.lower_bound(address);
+  if (nearest == blocks_.end()) return nearest;
+  return address < nearest->first + nearest->second->bytes().size() ? nearest : blocks_.end();
+}
+
+std::optional<std::uint64_t> SharedHeap::offset_of(ConstBytes bytes) const {
+  const auto block = block_holding(bytes.data());
+  if (block == blocks_.end()) return std::nullopt;
+  const auto within = static_cast<std::size_t>(bytes.data() - block->first);
+  if (bytes.size() > block->second->bytes().size() - within) return std::nullopt;
+  return block->second->offset() + within;
+}
+
+std::shared_ptr<std::byte> SharedHeap::map(std::uint64_t offset, std::size_t size) {
+  const std::uint64_t first = offset & -kMappingSpan;
+  const std::uint64_t last = round_up(offset + std::max<std::size_t>(size, 1), kMappingSpan);
+  if (mappings_.size() > next_sweep_) drop_idle_mappings();
+  std::shared_ptr<os::Mapping>& mapping = mappings_[{first, last}];
+  if (!mapping) mapping = std::make_shared<os::Mapping>(host_->map(first, last - first));
+  return {mapping, mapping->data() + (offset - first)};
+}
+
+// Sweeping only when their number has doubled lets a new window find the mappings of the last one.
+void SharedHeap::drop_idle_mappings() {
+  constexpr std::size_t kAlwaysKept = 16;
+  std::erase_if(mappings_, [](const auto& entry) { return entry.second.use_count() <= 1; });
+  next_sweep_ = 2 * mappings_.size() + kAlwaysKept;
+}
+
+}  // namespace minimpi::rma

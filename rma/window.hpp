@@ -1,0 +1,204 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "collectives/team.hpp"
+#include "rma/misuse.hpp"
+#include "rma/served/outbox.hpp"
+#include "rma/served/window_server.hpp"
+#include "rma/shared_heap.hpp"
+
+namespace minimpi::rma {
+
+// Where a window's memory comes from.
+enum class Flavor : std::uint8_t {
+  created,    // the program
+  allocated,  // the library
+  shared,     // the library, and all ranks are on one host
+  dynamic,    // the program, region by region, and displacements are addresses
+};
+
+// One rank's part of a new window.
+struct WindowSpec {
+  Flavor flavor;
+  void* base = nullptr;  // of a created window
+  std::int64_t size = 0;
+  std::int64_t unit = 1;  // bytes for each step of displacement
+  std::size_t alignment = 1;
+  bool contiguous = true;  // the parts of a shared window follow each other, in order of rank
+};
+
+// Memory in some rank's part of a window.
+struct Place {
+  Rank rank;
+  std::int64_t displacement;
+  std::int64_t count;
+  const Datatype& type;
+};
+
+// Memory that the ranks of a communicator expose to each other's puts, gets and accumulates.
+//
+// A target is reached in one of two ways. If its memory came from the SharedHeap of this host, or
+// is the origin's own, the access is *direct*: the origin does it with loads and stores, and it is
+// complete at once. Otherwise it is *served*: it goes through an Outbox to the target's
+// WindowServer. Both ways use the target's one Control, so they can be mixed.
+//
+// Calls throw Misuse, having done nothing, if they break a rule. Ranks must be valid. Like the
+// runtime, a window is used under the progress lock, which its waits let go of.
+class Window final : private Server {
+ public:
+  // A collective of `parent`. The window's messages travel under `context`.
+  Window(Team& parent, ContextId context, SharedHeap& heap, const WindowSpec& spec);
+  // A collective, after which no rank touches this one's memory, and the window may be destroyed.
+  void close();
+  void check_closable() const;
+
+  const Communicator& comm() const { return comm_; }
+  Team& team() { return team_; }
+  Flavor flavor() const { return flavor_; }
+  // A rank's memory as this rank can address it. It is empty and null for a served target.
+  Bytes memory_of(Rank rank) const;
+  std::int64_t unit_of(Rank rank) const { return targets_[rank].unit; }
+  // Of a dynamic window.
+  Regions& attached_regions();
+
+  // Accesses: see access.hpp. The side that is read may hold fewer bytes than the other.
+  void put(const TypedBuffer& origin, const Place& place);
+  void get(const TypedBuffer& origin, const Place& place);
+  // `result` may be null. With Update::none, `operand` is ignored.
+  void accumulate(const TypedBuffer& operand, const TypedBuffer* result, const Place& place,
+                  Update update);
+  void compare_and_swap(const void* expected, const void* desired, void* result,
+                        const Place& place);
+  // What a request for an access to this rank must watch. Null if the access was direct.
+  Outbox* outbox_to_watch(Rank rank) const {
+    return targets_[rank].is_direct() ? nullptr : targets_[rank].outbox.get();
+  }
+
+  // Active target synchronization: active.cpp.
+  void fence(bool epoch_follows);
+  void post(std::vector<Rank> origins);
+  void start(std::vector<Rank> targets);
+  void complete();
+  void wait();
+  bool test();
+
+  // Passive target synchronization: passive.cpp. An `unchecked` lock is one that the program knows
+  // to be free of conflicts, so it is not taken.
+  void lock(Rank rank, LockMode mode, bool unchecked);
+  void unlock(Rank rank);
+  void lock_all(bool unchecked);
+  void unlock_all();
+  void flush(Rank rank, Completion completion);
+  void flush_all(Completion completion);
+  // Makes this rank's loads and stores agree with the accesses of others.
+  void sync();
+
+  // Phrases about this rank's open epochs, such as "holds the exclusive lock of rank 1".
+  std::vector<std::string> describe_epochs() const;
+
+ private:
+  // This rank's access epoch.
+  enum class Epoch : std::uint8_t {
+    none,
+    after_fence,  // an access turns this into `fence`; a lock or a start ends it
+    fence,
+    started,
+    locks,
+    lock_all,
+  };
+
+  // This rank's right to access one target. From `started` on, an access may go ahead.
+  enum class Permit : std::uint8_t { none, awaiting_post, acquiring, started, unchecked, locked };
+
+  struct Target {
+    bool is_direct() const { return control != nullptr; }
+
+    std::byte* base = nullptr;  // null, like `control`, if it is served
+    Control* control = nullptr;
+    std::int64_t size = 0;
+    std::int64_t unit = 1;
+    std::unique_ptr<Outbox> outbox;  // null until it is needed
+    std::uint32_t starts = 0;        // how many epochs start() has opened to it
+    int local_rank = -1;             // its number among the window's ranks on this host
+    Permit permit = Permit::none;
+    LockMode mode = LockMode::shared;
+    bool listed = false;  // in `unsettled_`
+  };
+
+  struct StopServing {
+    void operator()(const Communicator* comm) const { comm->serve(nullptr); }
+  };
+
+  // window.cpp
+  struct Card;
+  void prepare_own_part(SharedHeap& heap, const WindowSpec& spec, int local_ranks, Card& card);
+  void allocate_contiguous(Team& parent, SharedHeap& heap, const WindowSpec& spec,
+                           std::span<const Card> cards);
+  std::byte* map(SharedHeap& heap, std::uint64_t offset, std::size_t size);
+  void on_request(Rank source, Tag tag, ConstBytes body) override;
+  Outbox& outbox_for(Rank rank);
+  void complete_all(Completion completion);
+  void barrier();
+  bool is_alive(Rank rank) const {
+    return comm_.engine().fate_of(comm_.job_rank(rank)) == Fault::none;
+  }
+  void check_alive(Rank rank) const;
+
+  // access.hpp and access.cpp
+  TypedBuffer locate(const Place& place, std::size_t moved, std::size_t room);
+  void admit(Rank rank);
+  [[noreturn]] void refuse_place(const Place& place) const;
+  [[noreturn]] static void refuse_sizes(std::size_t moved, std::size_t room);
+  [[noreturn]] static void refuse_elements();
+
+  // active.cpp
+  void fence_with(Rank other);
+  void await_post(Rank rank);
+  void complete_at(Rank rank);
+  void end_exposure();
+  bool all_completed() const;
+  std::optional<Rank> dead_origin() const;
+  Rank awaited_origin() const;
+  bool accesses_directly(Rank origin) const;
+  void notify(Rank rank) const;
+
+  // passive.cpp
+  void open_epoch(Epoch epoch);
+  void acquire(Rank rank, LockMode mode);
+  void await_last_lock(Rank next);
+  void wait_for_lock(Rank rank, LockMode mode);
+  void release(Rank rank);
+  void finish_flush(Rank rank, Completion completion);
+  void finish_flush_all(Completion completion);
+  void poll_now_and_then(int urgency);
+
+  Communicator comm_;
+  std::vector<Target> targets_;
+  Epoch epoch_ = Epoch::none;
+  bool all_permitted_ = false;  // whatever the targets' permits say
+  Flavor flavor_;
+  int flushes_until_poll_ = 0;
+  Accumulator accumulator_{comm_};
+  Team team_;
+
+  std::vector<SharedHeap::Allocation> allocations_;
+  std::vector<std::shared_ptr<std::byte>> mappings_;
+  Control* control_ = nullptr;
+  bool mapped_by_host_ = false;  // this rank's part
+  std::optional<WindowServer> server_;
+  std::unique_ptr<const Communicator, StopServing> registration_;
+  std::vector<Rank> unsettled_;  // targets whose outboxes may have something to complete
+
+  std::vector<Rank> permitted_;  // by start(), or so far by lock_all()
+  int locks_ = 0;
+  std::pair<std::thread::id, Rank> last_lock_{};
+  std::optional<std::vector<Rank>> posted_to_;  // during an exposure epoch
+  std::uint32_t completions_due_ = 0;
+  std::uint64_t fences_ = 0;
+};
+
+}  // namespace minimpi::rma
