@@ -10,14 +10,15 @@
 namespace minimpi {
 
 // How a communicator's ranks lie on hosts. Under `transport=tcp` each is a host of its own.
-enum class Placement : std::uint8_t { one_host, one_per_host, mixed };
+enum class RankDistribution : std::uint8_t { one_host, one_per_host, mixed };
 
 // All that the choice of an algorithm may depend on. Every rank of a call sees the same.
 struct Situation {
   Rank size = 1;
-  Placement placement = Placement::one_per_host;
+  RankDistribution distribution = RankDistribution::one_per_host;
   bool crowded = false;       // one host, with more ranks than CPUs
   int cpus = INT32_MAX;       // of the whole job
+  bool few_cpu_rules = true;  // the `coll.few_cpu_rules` setting
   bool reproducible = false;  // the `coll.reproducible` setting
   // The whole vector, or all P blocks. It is 0 where ranks do not all know it: gatherv, scatterv,
   // alltoallv and alltoallw.
@@ -40,18 +41,17 @@ struct Precondition {
 // Algorithms from this id on use shared memory.
 inline constexpr int kFirstSharedId = 201;
 
+// A row of the catalogue, which `minimpi algorithms` prints.
 struct Algorithm {
   Collective collective;
   int id;  // Open MPI's; ours start at 101
   std::string_view name;
   Procedure procedure;
-  std::string_view cost;
+  std::string_view cost;  // for people to read
   Precondition needs = {};
   // When a reduction combines in the documented order. Null: never.
   Predicate repeatable = nullptr;
-
-  // Whether `segment_size` cuts its messages.
-  bool segmented() const { return cost.find("segmented") != std::string_view::npos; }
+  bool segmented = false;  // `segment_size` cuts its messages
 };
 
 // The parameters of an algorithm. Most use none.
@@ -64,6 +64,7 @@ struct Tuning {
   friend bool operator==(const Tuning&, const Tuning&) = default;
 };
 
+// What selection gives: an algorithm and its parameters.
 struct Choice {
   const Algorithm* algorithm = nullptr;
   Tuning tuning = {};
@@ -95,7 +96,7 @@ Collective find_collective(std::string_view name);
 // Whether one tree over all ranks is the documented order here, rather than a tree in each host
 // and another across them.
 inline bool flat_order(const Situation& situation) {
-  return situation.placement != Placement::mixed || situation.reproducible;
+  return situation.distribution != RankDistribution::mixed || situation.reproducible;
 }
 
 }  // namespace minimpi

@@ -141,7 +141,7 @@ class Scratch : public Payload {
  private:
   static Payload make(Context& ctx, std::size_t size) {
     if (size == 0) return {};
-    if (ctx.team().workspace().meter() != nullptr) return phantom(size);
+    if (ctx.team().workspace().meter() != nullptr) return payload_without_data(size);
     return {ctx.pool().take(size), size};
   }
 

@@ -18,6 +18,7 @@ std::exception_ptr death_among(const Communicator& comm) {
   return nullptr;
 }
 
+// What the algorithm threw, or else the error that it put off with fail_later().
 std::exception_ptr outcome_of(const Task& task, Context& ctx) {
   std::exception_ptr late = std::exchange(ctx.late_error(), nullptr);
   std::exception_ptr thrown = task.error();
@@ -75,23 +76,24 @@ void Execution::start() {
   follower_ = follow(ctx_, *this);
 }
 
+// Waits for the algorithm to end, keeps its outcome, and calls the callback.
 Task Execution::follow(Context& ctx, Execution& self) {
-  struct Ending : std::suspend_always {
+  struct TaskEnd : std::suspend_always {
     const Task& task;
     void await_suspend(std::coroutine_handle<> waiter) const { task.await_suspend(waiter); }
   };
   // The callback may destroy this frame, so it runs once the frame is suspended, for good.
-  struct Farewell : std::suspend_always {
+  struct FinalNotice : std::suspend_always {
     const Execution& execution;
     void await_suspend(std::coroutine_handle<>) const { execution.notify(); }
   };
-  const Ending ending{{}, self.task_};
-  co_await ending;
+  const TaskEnd task_end{{}, self.task_};
+  co_await task_end;
   self.error_ = outcome_of(self.task_, ctx);
   self.task_ = {};
   ctx.team().workspace().release(self);
-  const Farewell farewell{{}, self};
-  co_await farewell;
+  const FinalNotice notice{{}, self};
+  co_await notice;
 }
 
 void Execution::withdraw(std::exception_ptr error) {

@@ -13,8 +13,9 @@ namespace minimpi {
 
 class Selector;
 
-// A communicator's collective state. Making one sends nothing, and duplicating one allocates
-// nothing. It must stay in place, and alive, while its collectives run.
+// A communicator together with what its collectives keep between calls. Making one sends nothing,
+// and duplicating one allocates nothing. It must stay in place, and alive, while its collectives
+// run.
 class Team {
  public:
   using Hints = std::vector<std::pair<std::string, std::string>>;
@@ -60,7 +61,7 @@ class Team {
                                        : number % kTagRange);
   }
 
-  // Whatever the shared-memory algorithms keep between calls. Null at first.
+  // What the shared-memory algorithms, or the back end, keep between calls. Null at first.
   std::unique_ptr<Attachment>& attachment() { return attachment_; }
 
  private:

@@ -18,7 +18,7 @@ class NoData final : public Layout {
 constexpr NoData kNoData;
 constexpr std::uint64_t kAgreementSalt = ~std::uint64_t{1};
 
-// A name may mean a different file on each host.
+// Compares the rules files of all ranks, since one name may mean a different file on each host.
 void check_same_rules(Workspace& workspace, const Communicator& world) {
   Team team(workspace, world.view(derive_context(world.context(), kAgreementSalt)));
   const std::uint64_t digest = workspace.policy()->digest();
@@ -37,7 +37,7 @@ void check_same_rules(Workspace& workspace, const Communicator& world) {
 
 }  // namespace
 
-Payload phantom(std::size_t size) { return {nullptr, size, kNoData}; }
+Payload payload_without_data(std::size_t size) { return {nullptr, size, kNoData}; }
 
 Workspace::Workspace(const Communicator& world, const Settings& settings, PlainLog log)
     : Workspace(world.engine(), std::make_shared<const Policy>(settings), std::move(log)) {
@@ -50,8 +50,8 @@ Workspace::Workspace(Engine& engine, std::shared_ptr<const Policy> policy, Plain
 
 Workspace::~Workspace() = default;
 
-void Workspace::say_once(LogLevel level, const std::string& key, const std::string& remark) {
-  if (said_.insert(key).second) log_.say(level, remark);
+void Workspace::log_once(LogLevel level, const std::string& key, const std::string& remark) {
+  if (logged_.insert(key).second) log_.say(level, remark);
 }
 
 }  // namespace minimpi

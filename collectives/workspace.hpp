@@ -16,13 +16,15 @@ class Backend;
 class Execution;
 class Policy;
 
-// State that a family of algorithms keeps in a Workspace or a Team.
+// The base of the state that some algorithms keep in a Workspace or a Team, which own it without
+// knowing its type.
 class Attachment {
  public:
   virtual ~Attachment() = default;
 };
 
-// Stands in for a rank's own work in a simulation, whose payloads have sizes but no data.
+// Counts the bytes that a rank would copy and combine. A simulation, whose payloads have sizes but
+// no data, turns them into time.
 class Meter {
  public:
   virtual void copied(std::size_t bytes) = 0;
@@ -33,10 +35,10 @@ class Meter {
 };
 
 // A payload for a simulation: reading and writing it does nothing.
-MINIMPI_PUBLIC Payload phantom(std::size_t size);
+MINIMPI_PUBLIC Payload payload_without_data(std::size_t size);
 
-// What all the teams of one rank share. It outlives them, and its runtime outlives it. Like the
-// runtime, it is used under the progress lock.
+// What all the collectives of one rank share: scratch memory, settings and the log. It outlives the
+// rank's teams, and its runtime outlives it. Like the runtime, it is used under the progress lock.
 class MINIMPI_PUBLIC Workspace final : private Watcher {
  public:
   // Reads the `coll.*` settings and the rules file, and throws Fault::invalid_setting if they are
@@ -51,7 +53,7 @@ class MINIMPI_PUBLIC Workspace final : private Watcher {
   const std::shared_ptr<const Policy>& policy() const { return policy_; }
   const PlainLog& log() const { return log_; }
   // Logs the remark, unless one with this key has been logged before.
-  void say_once(LogLevel level, const std::string& key, const std::string& remark);
+  void log_once(LogLevel level, const std::string& key, const std::string& remark);
 
   // Whatever the shared-memory algorithms keep for the whole rank. Null at first.
   std::unique_ptr<Attachment>& attachment() { return attachment_; }
@@ -74,7 +76,7 @@ class MINIMPI_PUBLIC Workspace final : private Watcher {
   std::shared_ptr<const Policy> policy_;
   PlainLog log_;
   Meter* meter_;
-  std::set<std::string> said_;
+  std::set<std::string> logged_;
   List<Execution> waiting_;
   unsigned deaths_seen_ = 0;
   std::unique_ptr<Attachment> attachment_;

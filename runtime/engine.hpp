@@ -31,6 +31,9 @@ class Watcher : public Hook<Watcher> {
   virtual Rank awaited_peer() const { return kAnySource; }
   // Whether it waits only for a thread of this rank, as for a disk. The rank is then not blocked.
   virtual bool is_working() const { return false; }
+  // The engine has announced that it will sleep, and polls once more. This is the time to ask a
+  // peer to ring the doorbell.
+  virtual void prepare_to_sleep() {}
 
  protected:
   ~Watcher() = default;

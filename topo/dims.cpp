@@ -20,7 +20,8 @@ bool power_within(std::int64_t base, std::size_t exponent, int limit) {
   return power <= limit;
 }
 
-// Branch and bound over ascending factorisations, the most even ones first.
+// Splits a number into `count` ascending factors whose largest and smallest are closest. It is a
+// branch-and-bound search that tries the most even factors first.
 class FactorSearch {
  public:
   FactorSearch(int number, std::size_t count) : trial_(count) {

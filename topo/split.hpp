@@ -13,7 +13,7 @@ struct SplitChoice {
   int key;
 };
 
-// A blocking collective.
+// Every rank's choice, by rank. It is a blocking collective.
 std::vector<SplitChoice> gather_choices(Team& team, SplitChoice own);
 
 // Who chose this color, in order of key and then of rank.

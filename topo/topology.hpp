@@ -7,7 +7,7 @@
 
 namespace minimpi::topo {
 
-// One direction of a rank's neighbour exchange.
+// The messages of a neighbour exchange that one rank sends, or those that it receives.
 struct Route {
   struct Hop {
     Rank peer;

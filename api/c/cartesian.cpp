@@ -1,7 +1,7 @@
 #include "api/c/entry.hpp"
 #include "api/c/topology.hpp"
 #include "topo/dims.hpp"
-#include "topo/placement.hpp"
+#include "topo/reorder.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -31,7 +31,7 @@ std::vector<Rank> grid_order(const Comm& parent, const Grid& grid, bool reorder)
   if (!reorder) return ranks;
   std::vector<int> hosts(ranks.size());
   for (const Rank rank : ranks) hosts[rank] = parent.peers.host_of(rank);
-  return topo::place_by_host(grid, hosts);
+  return topo::reorder_by_host(grid, hosts);
 }
 
 Ref<Comm> create_grid(Comm& parent, const Grid& grid, bool reorder) {

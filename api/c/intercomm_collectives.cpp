@@ -3,12 +3,11 @@
 
 #include "api/c/collective.hpp"
 #include "collectives/context.hpp"
-#include "topo/blocks.hpp"
+#include "collectives/shapes/blocks.hpp"
 
 namespace minimpi::c {
 namespace {
 
-using topo::Blocks;
 using Arguments = minimpi::Call;
 
 // The view from one rank, whose Context spans both groups.

@@ -8,6 +8,7 @@
 #include "runtime/bootstrap/venues.hpp"
 #include "runtime/bootstrap/words.hpp"
 #include "runtime/error.hpp"
+#include "runtime/rank_threads.hpp"
 
 namespace minimpi {
 namespace {
@@ -117,38 +118,6 @@ Group join_with(const Options& options, Limit limit, Find find) try {
   fail(Fault::system, "cannot join the group: {}", error.what());
 }
 
-// Runs `work` for each rank on a thread of its own, and rethrows the first exception. `release`
-// follows for each rank, even one whose thread could not start, so that no other waits for it.
-void on_threads(Rank size, const std::function<void(Rank)>& work,
-                const std::function<void(Rank)>& release) {
-  std::mutex mutex;
-  std::exception_ptr first;
-  const auto note_failure = [&] {
-    const std::lock_guard lock(mutex);
-    if (!first) first = std::current_exception();
-  };
-  std::vector<std::jthread> threads;
-  for (Rank rank = 0; rank < size; ++rank) {
-    try {
-      threads.emplace_back([&, rank] {
-        try {
-          work(rank);
-        } catch (...) {
-          note_failure();
-        }
-        release(rank);
-      });
-    } catch (const std::system_error& error) {
-      const std::lock_guard lock(mutex);
-      first = std::make_exception_ptr(
-          Error(Fault::system, fmt::format("cannot start a thread: {}", error.what())));
-      release(rank);
-    }
-  }
-  threads.clear();
-  if (first) std::rethrow_exception(first);
-}
-
 }  // namespace
 
 Group join(const Options& options, const Limit& limit) {
@@ -166,13 +135,13 @@ std::vector<Group> join_threads(Rank size, const Options& options) {
     groups[rank] =
         join_with(options, {}, [&](const Limit&) { return std::move(bootstraps[rank]); });
   };
-  on_threads(size, join_one, [&](Rank rank) { bootstraps[rank].reset(); });
+  run_on_threads(size, join_one, [&](Rank rank) { bootstraps[rank].reset(); });
   return groups;
 }
 
 void run_threads(Rank size, const std::function<void(Group&)>& body, const Options& options) {
   std::vector<Group> groups = join_threads(size, options);
-  on_threads(
+  run_on_threads(
       size, [&](Rank rank) { body(groups[rank]); }, [&](Rank rank) { groups[rank] = {}; });
 }
 

@@ -4,7 +4,7 @@
 
 #include "collectives/context.hpp"
 #include "collectives/shapes/blocks.hpp"
-#include "collectives/shapes/folding.hpp"
+#include "collectives/shapes/hypercube.hpp"
 #include "collectives/shapes/tree.hpp"
 
 namespace minimpi {
@@ -29,10 +29,16 @@ inline constexpr Precondition kTwoRanks = {"exactly 2 ranks",
 inline constexpr Precondition kCommutative = {"a commutative operation",
                                               [](const Situation& now) { return now.commutative; }};
 
+// Marks a row whose algorithm takes a segment size.
+constexpr Algorithm segmented(Algorithm algorithm) {
+  algorithm.segmented = true;
+  return algorithm;
+}
+
 // Values of Algorithm::repeatable.
 inline bool repeatable_for_two(const Situation& now) { return now.size <= 2; }
 inline bool repeatable_if_folding_is(const Situation& now) {
-  return flat_order(now) && Folding::keeps_pairwise_order(now.size);
+  return flat_order(now) && FoldedHypercube::keeps_pairwise_order(now.size);
 }
 // It delegates the combining to the selected reduce.
 inline bool repeatable_by_delegation(const Situation&) { return true; }
@@ -42,8 +48,9 @@ inline bool repeatable_by_delegation(const Situation&) { return true; }
 // A copy beside transfers that are under way. A long one pauses often, to keep them moving.
 Task copy_in_pieces(Context& ctx, Payload from, Payload to);
 
+// The same, with no coroutine for a short one.
 inline Task copy_meanwhile(Context& ctx, const Payload& from, const Payload& to) {
-  constexpr std::size_t kLong = 1 << 20;  // Shorter messages have left without any help.
+  constexpr std::size_t kLong = 1 << 20;  // A shorter message is already on its way.
   if (from.size() > kLong) return copy_in_pieces(ctx, from, to);
   ctx.copy(from, to);
   return {};
@@ -53,7 +60,8 @@ Task bcast_linear(Context& ctx, const Call& call);
 Task bcast_down(Context& ctx, Payload data, Tree tree);
 Task reduce_linear(Context& ctx, const Call& call);
 
-// Every rank starts with its own block in place. Nothing is sent to `full`, which has them all.
+// Every rank starts with its own block in place. Nothing is sent to the rank `full`, which has all
+// the blocks already, as the root of a broadcast does.
 inline constexpr Rank kNoneIsFull = -1;
 Task allgather_ring(Context& ctx, const Blocks& blocks, Rank full = kNoneIsFull);
 Task allgather_doubling(Context& ctx, const Blocks& blocks, Rank full = kNoneIsFull);

@@ -102,7 +102,8 @@ Task allgather_sparbit(Context& ctx, const Blocks& blocks) {
   }
 }
 
-// Everything at once. Sending from the caller's buffer lets the own block be copied meanwhile.
+// Every rank sends its block to every other at once. It sends from the caller's buffer, so that it
+// can copy its own block into the result meanwhile.
 Task allgather_direct(Context& ctx, const Call& call) {
   const Rank rank = ctx.rank();
   const Rank size = ctx.size();
@@ -155,7 +156,8 @@ constexpr Precondition kHypercube = {
     "a power of two of ranks", [](const Situation& now) { return is_power_of_two(now.size); }};
 
 constexpr Algorithm kAllgatherAlgorithms[] = {
-    {Collective::allgather, 1, "linear", allgather_with<allgather_linear>, "2(P-1) messages"},
+    segmented({Collective::allgather, 1, "linear", allgather_with<allgather_linear>,
+               "2(P-1) messages; the broadcast is segmented"}),
     {Collective::allgather, 2, "bruck-k-fanout", allgather_with<allgather_by_bruck_k>,
      "P log P messages in log P rounds; at radix 2, and `tree_fanout` sets the radix"},
     {Collective::allgather, 3, "recursive_doubling", allgather_with<allgather_by_doubling>,
@@ -170,7 +172,8 @@ constexpr Algorithm kAllgatherAlgorithms[] = {
     {Collective::allgather, 8, "direct-messaging", allgather_direct,
      "P(P-1) messages in P-1 rounds; all posted at once"},
 
-    {Collective::allgatherv, 1, "default", allgather_with<allgather_linear>, "2(P-1) messages"},
+    segmented({Collective::allgatherv, 1, "default", allgather_with<allgather_linear>,
+               "2(P-1) messages; the broadcast is segmented"}),
     {Collective::allgatherv, 2, "bruck", allgather_with<allgather_by_bruck>,
      "P log P messages in log P rounds"},
     {Collective::allgatherv, 3, "ring", allgather_with<allgather_by_ring>,

@@ -28,21 +28,22 @@ Task allreduce_nonoverlapping(Context& ctx, const Call& call) {
 // Neighbours on a hypercube swap whole vectors, and both combine them in the same order.
 Task allreduce_recursive_doubling(Context& ctx, const Call& call) {
   const Reducer& reducer = *call.reducer;
-  const Folding cube(ctx.rank(), ctx.size());
-  if (cube.sits_out()) {
-    co_await ctx.send(call.input(), cube.mate());
-    co_await ctx.recv(call.recv, cube.mate());
+  const FoldedHypercube cube(ctx.rank(), ctx.size());
+  if (cube.is_idle()) {
+    co_await ctx.send(call.input(), cube.pair_partner());
+    co_await ctx.recv(call.recv, cube.pair_partner());
     co_return;
   }
   if (ctx.size() == 1) ctx.copy(call.input(), call.recv);
-  if (cube.paired()) co_await Absorb(ctx, reducer, call.recv, call.input(), cube.mate());
+  if (cube.paired())
+    co_await CombiningRecv(ctx, reducer, call.recv, call.input(), cube.pair_partner());
   bool in_recv = call.in_place || cube.paired();
   for (Rank distance = 1; distance < cube.corners(); distance *= 2, in_recv = true) {
     const Rank partner = cube.across(distance);
     const Payload held = in_recv ? call.recv : call.send;
     Transfer sent = ctx.send(held, partner);
     if (sent.await_ready() || !in_recv) {
-      co_await Absorb(ctx, reducer, call.recv, held, partner);
+      co_await CombiningRecv(ctx, reducer, call.recv, held, partner);
       co_await sent;
     } else {  // The result may not overwrite what is still being sent.
       const Scratch theirs(ctx, held.size());
@@ -51,7 +52,7 @@ Task allreduce_recursive_doubling(Context& ctx, const Call& call) {
       combine(ctx, reducer, call.recv, held, theirs, side_of(ctx, partner));
     }
   }
-  if (cube.paired()) co_await ctx.send(call.recv, cube.mate());
+  if (cube.paired()) co_await ctx.send(call.recv, cube.pair_partner());
 }
 
 // Each block goes round the ring once to be summed, ending at its own rank, and once more to be
@@ -72,7 +73,7 @@ Task allreduce_in_phases(Context& ctx, const Call& call, std::size_t segment_siz
       const Rank out = wrap(rank - step, size);
       const Rank in = wrap(out - 1, size);
       Transfer sent = ctx.send(step == 1 ? own[out] : sums[out], wrap(rank + 1, size));
-      co_await Absorb(ctx, reducer, sums[in], own[in], wrap(rank - 1, size));
+      co_await CombiningRecv(ctx, reducer, sums[in], own[in], wrap(rank - 1, size));
       co_await sent;
     }
     co_await allgather_ring(ctx, sums);
@@ -88,15 +89,15 @@ Task allreduce_segmented_ring(Context& ctx, const Call& call) {
 // Rabenseifner (2004): a reduce-scatter by halving, then its steps in reverse share the pieces.
 Task allreduce_rabenseifner(Context& ctx, const Call& call) {
   const Reducer& reducer = *call.reducer;
-  const Folding cube(ctx.rank(), ctx.size());
+  const FoldedHypercube cube(ctx.rank(), ctx.size());
   const Segments phases(call.recv.size(), ctx.tuning().segment_size, reducer.unit());
   for (std::size_t phase = 0; phase < phases.count(); ++phase) {
     const Payload result = phases.of(call.recv, phase);
     const Pieces pieces(Partition(result.size(), cube.corners(), reducer.unit()), cube);
     co_await reduce_by_halving(ctx, reducer, phases.of(call.input(), phase), result, pieces,
                                Halving::nearest_first);
-    if (cube.sits_out()) {
-      co_await ctx.recv(result, cube.mate());
+    if (cube.is_idle()) {
+      co_await ctx.recv(result, cube.pair_partner());
       continue;
     }
     const Rank own = pieces.mirror(cube.corner());
@@ -105,7 +106,7 @@ Task allreduce_rabenseifner(Context& ctx, const Call& call) {
       co_await ctx.exchange(pieces.of(result, own & -held, held), partner,
                             pieces.of(result, (own ^ held) & -held, held), partner);
     }
-    if (cube.paired()) co_await ctx.send(result, cube.mate());
+    if (cube.paired()) co_await ctx.send(result, cube.pair_partner());
   }
 }
 
@@ -150,7 +151,7 @@ Task allreduce_binary_blocks_from(Context& ctx, const Call& call, Payload held, 
     const Rank partner = rank ^ span;
     const Payload ours = share(call.recv, rank, 2 * span);
     transfers.send(share(held, partner, 2 * span), partner);
-    co_await Absorb(ctx, reducer, ours, share(held, rank, 2 * span), partner);
+    co_await CombiningRecv(ctx, reducer, ours, share(held, rank, 2 * span), partner);
     co_await transfers;
     co_await allreduce_binary_blocks_from(ctx, call, call.recv, 2 * span);
     transfers.send(ours, partner);
@@ -158,7 +159,7 @@ Task allreduce_binary_blocks_from(Context& ctx, const Call& call, Payload held, 
   } else if (rank < upper) {
     const Rank holder = upper + rank % holders;
     const Payload ours = share(call.recv, rank, span);
-    co_await Absorb(ctx, reducer, ours, ours, holder);
+    co_await CombiningRecv(ctx, reducer, ours, ours, holder);
     co_await allreduce_binary_blocks_from(ctx, call, call.recv, 2 * span);
     transfers.send(ours, holder);
   } else {
@@ -190,12 +191,12 @@ constexpr Algorithm kAllreduceAlgorithms[] = {
     {Collective::allreduce, 4, "ring", allreduce_ring,
      "2P(P-1) messages in 2(P-1) rounds; a rank sends at most 2m", kCommutative,
      repeatable_for_two},
-    {Collective::allreduce, 5, "segmented_ring", allreduce_segmented_ring,
-     "2P(P-1) messages in 2(P-1) rounds; segmented, a rank sends at most 2m", kCommutative,
-     repeatable_for_two},
-    {Collective::allreduce, 6, "rabenseifner", allreduce_rabenseifner,
-     "2P log P messages in 2 log P rounds; segmented, a rank sends at most 2m", kNoNeeds,
-     repeatable_if_folding_is},
+    segmented({Collective::allreduce, 5, "segmented_ring", allreduce_segmented_ring,
+               "2P(P-1) messages in 2(P-1) rounds; segmented, a rank sends at most 2m",
+               kCommutative, repeatable_for_two}),
+    segmented({Collective::allreduce, 6, "rabenseifner", allreduce_rabenseifner,
+               "2P log P messages in 2 log P rounds; segmented, a rank sends at most 2m", kNoNeeds,
+               repeatable_if_folding_is}),
     {Collective::allreduce, 7, "allgather_reduce", allreduce_allgather_reduce,
      "P log P messages in log P rounds; needs room for P vectors", kNoNeeds, flat_order},
     {Collective::allreduce, 101, "binary_blocks", allreduce_binary_blocks,

@@ -32,16 +32,16 @@ Task barrier_double_ring(Context& ctx, const Call&) {
 
 // Neighbours on a hypercube meet, one dimension at a time.
 Task barrier_recursive_doubling(Context& ctx, const Call&) {
-  const Folding cube(ctx.rank(), ctx.size());
-  if (cube.sits_out()) {
-    co_await ctx.exchange(kSignal, cube.mate(), kSignal, cube.mate());
+  const FoldedHypercube cube(ctx.rank(), ctx.size());
+  if (cube.is_idle()) {
+    co_await ctx.exchange(kSignal, cube.pair_partner(), kSignal, cube.pair_partner());
     co_return;
   }
-  if (cube.paired()) co_await ctx.recv(kSignal, cube.mate());
+  if (cube.paired()) co_await ctx.recv(kSignal, cube.pair_partner());
   for (Rank distance = 1; distance < cube.corners(); distance *= 2) {
     co_await ctx.exchange(kSignal, cube.across(distance), kSignal, cube.across(distance));
   }
-  if (cube.paired()) co_await ctx.send(kSignal, cube.mate());
+  if (cube.paired()) co_await ctx.send(kSignal, cube.pair_partner());
 }
 
 // Dissemination: after round i, a rank has heard from the 2^(i+1) - 1 ranks behind it.

@@ -24,15 +24,15 @@ Rank Pieces::mirror(Rank corner) const {
 
 Task reduce_by_halving(Context& ctx, const Reducer& reducer, Payload input, Payload work,
                        const Pieces& pieces, Halving order) {
-  const Folding& cube = pieces.cube();
-  if (cube.sits_out()) {
-    co_await ctx.send(input, cube.mate());
+  const FoldedHypercube& cube = pieces.cube();
+  if (cube.is_idle()) {
+    co_await ctx.send(input, cube.pair_partner());
     co_return;
   }
   if (ctx.size() == 1) ctx.copy(input, work);
   Payload held = input;
   if (cube.paired()) {
-    co_await Absorb(ctx, reducer, work, held, cube.mate());
+    co_await CombiningRecv(ctx, reducer, work, held, cube.pair_partner());
     held = work;
   }
   Rank first = 0;  // of the pieces that this corner is still responsible for
@@ -42,8 +42,8 @@ Task reduce_by_halving(Context& ctx, const Reducer& reducer, Payload input, Payl
     const Rank partner = cube.across(distance);
     Transfer sent = ctx.send(pieces.of(held, upper ? first : first + half, half), partner);
     if (upper) first += half;
-    co_await Absorb(ctx, reducer, pieces.of(work, first, half), pieces.of(held, first, half),
-                    partner);
+    co_await CombiningRecv(ctx, reducer, pieces.of(work, first, half), pieces.of(held, first, half),
+                           partner);
     co_await sent;
     held = work;
   }

@@ -7,7 +7,7 @@ namespace minimpi {
 
 // The steps that reductions share.
 
-// Which operand the data of `peer` is, if ranks are kept in order.
+// Whether the data of `peer` is the left or the right operand: lower ranks go on the left.
 inline Incoming side_of(const Context& ctx, Rank peer) {
   return peer < ctx.rank() ? Incoming::left : Incoming::right;
 }
@@ -26,15 +26,16 @@ inline void combine(Context& ctx, const Reducer& reducer, const Payload& out, co
 }
 
 // A receive that combines the message with `held` into `out` as it arrives, with no copy.
-class Absorb {
+class CombiningRecv {
  public:
-  Absorb(Context& ctx, const Reducer& reducer, const Payload& out, const Payload& held, Rank from,
-         Incoming side)
+  CombiningRecv(Context& ctx, const Reducer& reducer, const Payload& out, const Payload& held,
+                Rank from, Incoming side)
       : ctx_(ctx), sink_(reducer, out, held, side), transfer_(ctx) {
     transfer_.recv(sink_.payload(), from);
   }
-  Absorb(Context& ctx, const Reducer& reducer, const Payload& out, const Payload& held, Rank from)
-      : Absorb(ctx, reducer, out, held, from, side_of(ctx, from)) {}
+  CombiningRecv(Context& ctx, const Reducer& reducer, const Payload& out, const Payload& held,
+                Rank from)
+      : CombiningRecv(ctx, reducer, out, held, from, side_of(ctx, from)) {}
 
   bool await_ready() const { return transfer_.await_ready(); }
   void await_suspend(std::coroutine_handle<> waiter) { transfer_.await_suspend(waiter); }
@@ -57,9 +58,10 @@ void combine_pairwise(Context& ctx, const Reducer& reducer, const Blocks& operan
 class Pieces {
  public:
   // The partition has a part for each corner, or one for each rank.
-  Pieces(const Partition& partition, const Folding& cube) : partition_(partition), cube_(cube) {}
+  Pieces(const Partition& partition, const FoldedHypercube& cube)
+      : partition_(partition), cube_(cube) {}
 
-  const Folding& cube() const { return cube_; }
+  const FoldedHypercube& cube() const { return cube_; }
   Payload of(const Payload& whole, Rank first, Rank count = 1) const {
     return partition_.of(whole, part(first), part(first + count));
   }
@@ -72,7 +74,7 @@ class Pieces {
   }
 
   Partition partition_;
-  Folding cube_;
+  FoldedHypercube cube_;
 };
 
 enum class Halving {
@@ -81,7 +83,7 @@ enum class Halving {
 };
 
 // Folds the pairs, then in each round swaps half of what remains. A corner's piece of the result
-// ends in `work`, which may be `input`. A rank that sits out only sends.
+// ends in `work`, which may be `input`. An idle rank only sends.
 Task reduce_by_halving(Context& ctx, const Reducer& reducer, Payload input, Payload work,
                        const Pieces& pieces, Halving order);
 

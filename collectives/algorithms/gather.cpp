@@ -79,8 +79,8 @@ Task gather_linear_sync(Context& ctx, const Call& call) {
 constexpr Algorithm kGatherAlgorithms[] = {
     {Collective::gather, 1, "basic_linear", gather_linear, "P-1 messages in P-1 rounds"},
     {Collective::gather, 2, "binomial", gather_binomial, "P-1 messages in log P rounds"},
-    {Collective::gather, 3, "linear_sync", gather_linear_sync,
-     "2(P-1) messages in 2(P-1) rounds; P-1 more if segmented"},
+    segmented({Collective::gather, 3, "linear_sync", gather_linear_sync,
+               "2(P-1) messages in 2(P-1) rounds; P-1 more if segmented"}),
     {Collective::gatherv, 1, "basic_linear", gather_linear, "P-1 messages in P-1 rounds"},
 };
 

@@ -20,7 +20,7 @@ Task reduce_linear(Context& ctx, const Call& call) {
   Payload held = call.root == last ? call.input() : sum;
   Rank next = last - 1;
   if (call.root == last - 1) {
-    co_await Absorb(ctx, reducer, sum, call.input(), last);
+    co_await CombiningRecv(ctx, reducer, sum, call.input(), last);
     --next;
   } else if (call.root != last) {
     co_await ctx.recv(sum, last);
@@ -29,7 +29,7 @@ Task reduce_linear(Context& ctx, const Call& call) {
     if (next == call.root) {
       combine(ctx, reducer, sum, call.input(), held);
     } else {
-      co_await Absorb(ctx, reducer, sum, held, next, Incoming::left);
+      co_await CombiningRecv(ctx, reducer, sum, held, next, Incoming::left);
     }
     held = sum;
   }
@@ -69,7 +69,7 @@ Task reduce_at_node(Context& ctx, const Reducer& reducer, Payload input, Payload
   const auto sum_of = [&](std::size_t segment) {
     return tree.parent ? buffer(sums, segment, segment) : segments.of(result, segment);
   };
-  std::optional<Absorb> absorbing[2];
+  std::optional<CombiningRecv> combining[2];
   Transfer arriving[2] = {Transfer(ctx), Transfer(ctx)};
   Transfer leaving[2] = {Transfer(ctx), Transfer(ctx)};
 
@@ -80,7 +80,7 @@ Task reduce_at_node(Context& ctx, const Reducer& reducer, Payload input, Payload
       if (child == children.front()) {
         Transfer& same_buffer = leaving[segment % 2];
         co_await same_buffer;
-        absorbing[segment % 2].emplace(ctx, reducer, sum_of(segment), segments.of(input, segment),
+        combining[segment % 2].emplace(ctx, reducer, sum_of(segment), segments.of(input, segment),
                                        child);
       } else {
         arriving[ahead % 2].recv(buffer(early, ahead, segment), child);
@@ -93,7 +93,7 @@ Task reduce_at_node(Context& ctx, const Reducer& reducer, Payload input, Payload
     const Rank child = children[step % children.size()];
     const Payload sum = sum_of(segment);
     if (child == children.front()) {
-      Absorb& first = *absorbing[segment % 2];
+      CombiningRecv& first = *combining[segment % 2];
       co_await first;
     } else {
       Transfer& later = arriving[step % 2];
@@ -160,14 +160,14 @@ Task reduce_in_order_binary(Context& ctx, const Call& call) {
 
 // Rabenseifner (2004): a reduce-scatter by halving, then its steps in reverse gather the pieces.
 Task reduce_rabenseifner(Context& ctx, const Call& call) {
-  const Folding cube(ctx.rank(), ctx.size(), call.root);
+  const FoldedHypercube cube(ctx.rank(), ctx.size(), call.root);
   const std::size_t bytes = call.input().size();
   const Pieces pieces(Partition(bytes, cube.corners(), call.reducer->unit()), cube);
-  const Scratch spare(ctx, ctx.rank() == call.root || cube.sits_out() ? 0 : bytes);
+  const Scratch spare(ctx, ctx.rank() == call.root || cube.is_idle() ? 0 : bytes);
   const Payload work = ctx.rank() == call.root ? call.recv : spare;
   co_await reduce_by_halving(ctx, *call.reducer, call.input(), work, pieces,
                              Halving::nearest_first);
-  if (cube.sits_out()) co_return;
+  if (cube.is_idle()) co_return;
 
   const Rank own = pieces.mirror(cube.corner());
   for (Rank held = 1; held < cube.corners(); held *= 2) {
@@ -200,24 +200,24 @@ Task reduce_direct(Context& ctx, const Call& call) {
 constexpr Algorithm kReduceAlgorithms[] = {
     {Collective::reduce, 1, "linear", reduce_linear, "P-1 messages in P-1 rounds", kNoNeeds,
      repeatable_for_two},
-    {Collective::reduce, 2, "chain", reduce_chain, "P-1 messages; segmented, `chain_fanout` chains",
-     kCommutative, repeatable_for_two},
-    {Collective::reduce, 3, "pipeline", reduce_pipeline, "P-1 messages in P-1 rounds; segmented",
-     kCommutative, repeatable_for_two},
-    {Collective::reduce, 4, "binary", reduce_binary, "P-1 messages; segmented", kCommutative,
-     repeatable_for_two},
-    {Collective::reduce, 5, "binomial", reduce_binomial, "P-1 messages in log P rounds; segmented",
-     kCommutative, repeatable_for_two},
-    {Collective::reduce, 6, "in-order_binary", reduce_in_order_binary,
-     "P messages; segmented, and one fewer if the root is the last rank", kNoNeeds,
-     repeatable_for_two},
+    segmented({Collective::reduce, 2, "chain", reduce_chain,
+               "P-1 messages; segmented, `chain_fanout` chains", kCommutative, repeatable_for_two}),
+    segmented({Collective::reduce, 3, "pipeline", reduce_pipeline,
+               "P-1 messages in P-1 rounds; segmented", kCommutative, repeatable_for_two}),
+    segmented({Collective::reduce, 4, "binary", reduce_binary, "P-1 messages; segmented",
+               kCommutative, repeatable_for_two}),
+    segmented({Collective::reduce, 5, "binomial", reduce_binomial,
+               "P-1 messages in log P rounds; segmented", kCommutative, repeatable_for_two}),
+    segmented({Collective::reduce, 6, "in-order_binary", reduce_in_order_binary,
+               "P messages; segmented, and one fewer if the root is the last rank", kNoNeeds,
+               repeatable_for_two}),
     {Collective::reduce, 7, "rabenseifner", reduce_rabenseifner,
      "P log P + P-1 messages in 2 log P rounds; a rank receives at most 2m", kNoNeeds,
      repeatable_if_folding_is},
-    {Collective::reduce, 8, "knomial", reduce_knomial,
-     "P-1 messages; segmented, radix `tree_fanout`", kCommutative, repeatable_for_two},
-    {Collective::reduce, 101, "pairwise_tree", reduce_pairwise_tree,
-     "P-1 messages in log P rounds; segmented", kNoNeeds, flat_order},
+    segmented({Collective::reduce, 8, "knomial", reduce_knomial,
+               "P-1 messages; segmented, radix `tree_fanout`", kCommutative, repeatable_for_two}),
+    segmented({Collective::reduce, 101, "pairwise_tree", reduce_pairwise_tree,
+               "P-1 messages in log P rounds; segmented", kNoNeeds, flat_order}),
     {Collective::reduce, 102, "direct", reduce_direct,
      "P-1 messages in P-1 rounds; the root holds Pm", kNoNeeds, flat_order},
 };

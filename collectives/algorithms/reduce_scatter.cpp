@@ -46,22 +46,22 @@ Task reduce_scatter_ring(Context& ctx, const Call& call) {
                             ? result
                             : sums.slice(step % 2 == 0 ? largest : 0, operand.size());
     Transfer sent = ctx.send(held, wrap(rank + 1, size));
-    co_await Absorb(ctx, *call.reducer, sum, operand, wrap(rank - 1, size));
+    co_await CombiningRecv(ctx, *call.reducer, sum, operand, wrap(rank - 1, size));
     co_await sent;
     held = sum;
   }
   if (call.in_place || size == 1) ctx.copy(held, result);
 }
 
-// A corner has its blocks of the result in `work`, and gives its mate's away.
-Task unfold_blocks(Context& ctx, const Call& call, const Folding& cube, Payload work) {
+// A corner has its blocks of the result in `work`, and sends its pair's other rank its own.
+Task unfold_blocks(Context& ctx, const Call& call, const FoldedHypercube& cube, Payload work) {
   const Partition parts = result_blocks(ctx, call);
-  if (cube.sits_out()) {
-    co_await ctx.recv(own_result(ctx, call, parts), cube.mate());
+  if (cube.is_idle()) {
+    co_await ctx.recv(own_result(ctx, call, parts), cube.pair_partner());
     co_return;
   }
   Transfer sent(ctx);
-  if (cube.paired()) sent.send(parts.of(work, cube.mate()), cube.mate());
+  if (cube.paired()) sent.send(parts.of(work, cube.pair_partner()), cube.pair_partner());
   ctx.copy(parts.of(work, ctx.rank()), own_result(ctx, call, parts));
   co_await sent;
 }
@@ -69,14 +69,14 @@ Task unfold_blocks(Context& ctx, const Call& call, const Folding& cube, Payload 
 // Halving with the furthest first leaves every piece at its own corner. The butterfly (Träff, 2005)
 // starts with the nearest to keep operands in order, and pays one more exchange to place them.
 Task reduce_scatter_by_halving(Context& ctx, const Call& call, Halving order) {
-  const Folding cube(ctx.rank(), ctx.size());
+  const FoldedHypercube cube(ctx.rank(), ctx.size());
   const Pieces pieces(result_blocks(ctx, call), cube);
-  const Scratch work(ctx, cube.sits_out() ? 0 : call.input().size());
+  const Scratch work(ctx, cube.is_idle() ? 0 : call.input().size());
   co_await reduce_by_halving(ctx, *call.reducer, call.input(), work, pieces, order);
   const Rank mirror = pieces.mirror(cube.corner());
-  if (order == Halving::nearest_first && !cube.sits_out() && mirror != cube.corner()) {
-    co_await ctx.exchange(pieces.of(work, mirror), cube.stand_in(mirror),
-                          pieces.of(work, cube.corner()), cube.stand_in(mirror));
+  if (order == Halving::nearest_first && !cube.is_idle() && mirror != cube.corner()) {
+    co_await ctx.exchange(pieces.of(work, mirror), cube.representative(mirror),
+                          pieces.of(work, cube.corner()), cube.representative(mirror));
   }
   co_await unfold_blocks(ctx, call, cube, work);
 }
@@ -92,9 +92,9 @@ Task reduce_scatter_butterfly(Context& ctx, const Call& call) {
 // As in an allreduce by doubling, except that a group never sends the blocks of its own ranks.
 Task reduce_scatter_recursive_doubling(Context& ctx, const Call& call) {
   const Reducer& reducer = *call.reducer;
-  const Folding cube(ctx.rank(), ctx.size());
-  if (cube.sits_out()) {
-    co_await ctx.send(call.input(), cube.mate());
+  const FoldedHypercube cube(ctx.rank(), ctx.size());
+  if (cube.is_idle()) {
+    co_await ctx.send(call.input(), cube.pair_partner());
     co_await unfold_blocks(ctx, call, cube, Payload());
     co_return;
   }
@@ -103,7 +103,7 @@ Task reduce_scatter_recursive_doubling(Context& ctx, const Call& call) {
   const Scratch work(ctx, call.input().size());
   const Scratch theirs(ctx, work.size());
   if (cube.paired()) {
-    co_await Absorb(ctx, reducer, work, call.input(), cube.mate());
+    co_await CombiningRecv(ctx, reducer, work, call.input(), cube.pair_partner());
   } else {
     ctx.copy(call.input(), work);
   }

@@ -11,7 +11,7 @@ Task scan_linear(Context& ctx, const Call& call) {
   for (std::size_t segment = 0; segment < segments.count(); ++segment) {
     const Payload own = segments.of(call.input(), segment);
     const Payload prefix = segments.of(call.recv, segment);
-    if (rank > 0) co_await Absorb(ctx, *call.reducer, prefix, own, rank - 1);
+    if (rank > 0) co_await CombiningRecv(ctx, *call.reducer, prefix, own, rank - 1);
     if (rank + 1 < ctx.size()) sends.send(rank == 0 ? own : prefix, rank + 1);
     if (rank == 0 && !call.in_place) ctx.copy(own, prefix);
   }
@@ -89,7 +89,7 @@ Task scan_sklansky(Context& ctx, const Call& call) {
       const Rank upper = (rank & -span) | span;
       if (rank >= upper) {
         co_await sends;  // of what is about to change
-        co_await Absorb(ctx, *call.reducer, prefix, held, upper - 1);
+        co_await CombiningRecv(ctx, *call.reducer, prefix, held, upper - 1);
         held = prefix;
       } else if (rank == upper - 1) {
         for (Rank peer = upper; peer < std::min(upper + span, ctx.size()); ++peer) {
@@ -149,19 +149,21 @@ constexpr std::string_view kBlockChainCost =
     "P-1 messages in P-1 rounds; segmented, each of up to m log P";
 
 constexpr Algorithm kScanAlgorithms[] = {
-    {Collective::exscan, 1, "linear", exscan_linear, kScanChainCost, kNoNeeds,
-     exscan_linear_repeatable},
+    segmented({Collective::exscan, 1, "linear", exscan_linear, kScanChainCost, kNoNeeds,
+               exscan_linear_repeatable}),
     {Collective::exscan, 2, "recursive_doubling", scan_recursive_doubling, kScanDoublingCost,
      kNoNeeds, scan_always_repeatable},
-    {Collective::exscan, 102, "block_chain", scan_block_chain, kBlockChainCost, kNoNeeds,
-     scan_always_repeatable},
-    {Collective::scan, 1, "linear", scan_linear, kScanChainCost, kNoNeeds, scan_linear_repeatable},
+    segmented({Collective::exscan, 102, "block_chain", scan_block_chain, kBlockChainCost, kNoNeeds,
+               scan_always_repeatable}),
+    segmented({Collective::scan, 1, "linear", scan_linear, kScanChainCost, kNoNeeds,
+               scan_linear_repeatable}),
     {Collective::scan, 2, "recursive_doubling", scan_recursive_doubling, kScanDoublingCost,
      kNoNeeds, scan_always_repeatable},
-    {Collective::scan, 101, "sklansky", scan_sklansky,
-     "P/2 log P messages; segmented, one rank sends up to P/2", kNoNeeds, scan_always_repeatable},
-    {Collective::scan, 102, "block_chain", scan_block_chain, kBlockChainCost, kNoNeeds,
-     scan_always_repeatable},
+    segmented({Collective::scan, 101, "sklansky", scan_sklansky,
+               "P/2 log P messages; segmented, one rank sends up to P/2", kNoNeeds,
+               scan_always_repeatable}),
+    segmented({Collective::scan, 102, "block_chain", scan_block_chain, kBlockChainCost, kNoNeeds,
+               scan_always_repeatable}),
 };
 
 }  // namespace

@@ -16,7 +16,8 @@ bool blocks_up_to(const Situation& now) {
   return now.bytes <= kLimit * static_cast<std::size_t>(now.size);
 }
 
-// In binary blocks, a rank has as many peers as the next larger block is times the size of its own.
+// `binary_blocks` splits the ranks into groups whose sizes are powers of two. If a group is k times
+// the size of the next, each rank of the smaller has k peers in it. This says that k stays small.
 bool blocks_are_alike(const Situation& now) {
   constexpr Rank kMostPeers = 8;
   for (Rank size = now.size; (size & (size - 1)) != 0; size &= size - 1) {
@@ -35,10 +36,12 @@ constexpr Tuning kPipelined = {.segment_size = 256 * kKiB};
 bool has_few_cpus(const Situation& now) {
   const int levels = static_cast<int>(std::bit_width(static_cast<unsigned>(now.size)));
   constexpr Rank kMostConnections = 32;
-  return now.size <= kMostConnections && now.cpus < now.size && now.cpus <= levels;
+  return now.few_cpu_rules && now.size <= kMostConnections && now.cpus < now.size &&
+         now.cpus <= levels;
 }
 
-// Then the fewest messages win. These rows come from 3, 7 and 16 ranks on two CPUs, over TCP.
+// For such jobs: the algorithms with the fewest messages. These rows come from 3, 7 and 16 ranks on
+// two CPUs, over TCP.
 constexpr BuiltInRule kFewCpuRules[] = {
     {Collective::allgather, kAnySize, 64 * kKiB, "linear"},
     {Collective::allgather, 8, kAnyBytes, "ring"},
@@ -191,7 +194,7 @@ std::optional<Choice> first_built_in_match(Collective kind, const Situation& now
 
 Choice built_in_choice(Collective kind, const Situation& situation) {
   if (const auto choice = first_built_in_match(kind, situation)) return *choice;
-  // Nothing can go host by host here, so one tree over all ranks stands in.
+  // No algorithm sums host by host for this call, so it takes the order of one tree over all ranks.
   Situation flat = situation;
   flat.reproducible = true;
   return first_built_in_match(kind, flat).value();

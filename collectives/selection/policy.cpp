@@ -1,18 +1,42 @@
 #include "collectives/selection/policy.hpp"
 
 #include <algorithm>
+#include <sstream>
 
 #include "runtime/error.hpp"
 
 namespace minimpi {
+namespace {
 
-Tuning Policy::Wishes::adjust(const Tuning& tuning) const {
+std::optional<Policy::Machine> parse_machine(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  Policy::Machine machine;
+  auto& [sockets, caches, cores] = machine;
+  char times = 0;
+  std::istringstream(text) >> sockets >> times >> caches >> times >> cores;
+  if (std::min({sockets, caches, cores}) < 1 ||
+      text != fmt::format("{}x{}x{}", sockets, caches, cores)) {
+    fail(Fault::invalid_setting,
+         "bad value for test.topology: '{}' is not SOCKETSxCACHESxCORES, such as 2x8x8", text);
+  }
+  return machine;
+}
+
+}  // namespace
+
+Tuning Policy::Overrides::adjust(const Tuning& tuning) const {
   return {segment_size.value_or(tuning.segment_size), tree_fanout.value_or(tuning.tree_fanout),
           chain_fanout.value_or(tuning.chain_fanout), max_requests.value_or(tuning.max_requests)};
 }
 
 Policy::Policy(Settings settings, const Policy* previous)
-    : settings_(std::move(settings)), reproducible_(settings_.flag("coll.reproducible")) {
+    : settings_(std::move(settings)),
+      reproducible_(settings_.flag("coll.reproducible")),
+      optimizations_{.few_cpu_rules = settings_.flag("coll.few_cpu_rules"),
+                     .cell_copies = settings_.flag("coll.shared.cell_copies"),
+                     .page_skip = settings_.flag("coll.shared.page_skip"),
+                     .prefetch = settings_.flag("coll.shared.prefetch")},
+      pretended_machine_(parse_machine(settings_.text("test.topology"))) {
   for (const auto& [key, given] : settings_.given()) {
     constexpr std::string_view kPrefix = "coll.";
     const std::size_t dot = key.find('.', kPrefix.size());
@@ -37,19 +61,19 @@ Policy::Policy(Settings settings, const Policy* previous)
 }
 
 void Policy::adopt(Collective kind, const std::string& key, std::string_view parameter) {
-  Wishes& wishes = wishes_.at(static_cast<std::size_t>(kind));
+  Overrides& overrides = overrides_.at(static_cast<std::size_t>(kind));
   if (parameter == "algorithm") {
     const std::string& name = settings_.text(key);
-    wishes.classic = kind == Collective::reduce && name == "classic";
-    if (!wishes.classic) wishes.algorithm = find_algorithm_or_auto(kind, name);
+    overrides.classic = kind == Collective::reduce && name == "classic";
+    if (!overrides.classic) overrides.algorithm = find_algorithm_or_auto(kind, name);
     return;
   }
   const std::uint64_t number = settings_.integer(key);
   const int small = clamp_to_int(number);
-  if (parameter == "segment_size") wishes.segment_size = number;
-  if (parameter == "tree_fanout") wishes.tree_fanout = small;
-  if (parameter == "chain_fanout") wishes.chain_fanout = small;
-  if (parameter == "max_requests") wishes.max_requests = small;
+  if (parameter == "segment_size") overrides.segment_size = number;
+  if (parameter == "tree_fanout") overrides.tree_fanout = small;
+  if (parameter == "chain_fanout") overrides.chain_fanout = small;
+  if (parameter == "max_requests") overrides.max_requests = small;
 }
 
 std::uint64_t Policy::digest() const {

@@ -13,7 +13,7 @@ namespace minimpi {
 class Policy {
  public:
   // What the settings say about one collective.
-  struct Wishes {
+  struct Overrides {
     const Algorithm* algorithm = nullptr;
     bool classic = false;  // reduce only: the linear model chooses
     std::optional<std::size_t> segment_size;
@@ -25,14 +25,33 @@ class Policy {
     Tuning adjust(const Tuning& tuning) const;
   };
 
+  // Those that a setting can turn off. docs/performance/tricks.md has what each gains.
+  struct Optimizations {
+    bool few_cpu_rules;
+    bool cell_copies;
+    bool page_skip;
+    bool prefetch;
+  };
+
+  // The `test.topology` setting.
+  struct Machine {
+    int sockets = 0;
+    int caches_per_socket = 0;
+    int cores_per_cache = 0;
+  };
+
   // Throws Fault::invalid_setting. `previous` lends its rules if the file's name is the same.
   explicit Policy(Settings settings, const Policy* previous = nullptr);
 
   const Settings& settings() const { return settings_; }
-  const Wishes& wishes(Collective kind) const { return wishes_.at(static_cast<std::size_t>(kind)); }
+  const Overrides& overrides(Collective kind) const {
+    return overrides_.at(static_cast<std::size_t>(kind));
+  }
   // Null without a rules file.
   const Rules* rules() const { return rules_.get(); }
   bool reproducible() const { return reproducible_; }
+  const Optimizations& optimizations() const { return optimizations_; }
+  const std::optional<Machine>& pretended_machine() const { return pretended_machine_; }
   // Of the settings and the rules, for ranks to compare.
   std::uint64_t digest() const;
 
@@ -40,9 +59,11 @@ class Policy {
   void adopt(Collective kind, const std::string& key, std::string_view parameter);
 
   Settings settings_;
-  std::array<Wishes, kCollectiveCount> wishes_;
+  std::array<Overrides, kCollectiveCount> overrides_;
   std::shared_ptr<const Rules> rules_;
   bool reproducible_;
+  Optimizations optimizations_;
+  std::optional<Machine> pretended_machine_;
 };
 
 // The settings that force this choice.

@@ -39,7 +39,7 @@ const Choice* Rules::find(Collective kind, const Situation& situation) const {
   const std::size_t bytes = rule_bytes(kind, situation);
   for (const ForTeams& team : teams.at(static_cast<std::size_t>(kind))) {
     if (situation.size < team.min_size || situation.size > team.max_size) continue;
-    if (team.placement && *team.placement != situation.placement) continue;
+    if (team.distribution && *team.distribution != situation.distribution) continue;
     for (const ForMessages& rule : team.messages) {
       if (bytes < rule.min_bytes || bytes > rule.max_bytes) continue;
       return rule.choice.algorithm != nullptr ? &rule.choice : nullptr;

@@ -21,7 +21,7 @@ struct Rules {
   struct ForTeams {
     Rank min_size = 0;
     Rank max_size = kAnySize;
-    std::optional<Placement> placement = {};
+    std::optional<RankDistribution> distribution = {};
     std::vector<ForMessages> messages = {};
   };
 

@@ -13,7 +13,7 @@ namespace {
 // Open MPI's JSON format, and two keys of our own. Raise this when a file's meaning changes.
 constexpr std::uint64_t kRulesVersion = 1;
 
-// By Placement. The last is ours.
+// By RankDistribution. The last is ours.
 constexpr std::array<std::string_view, 3> kDistributions = {"single-node", "one-per-node", "mixed"};
 
 class JsonRulesReader {
@@ -54,7 +54,7 @@ class JsonRulesReader {
       if (known == kDistributions.end()) {
         refuse(*given, "comm_rank_distribution must be any, single-node, one-per-node or mixed");
       }
-      team.placement = static_cast<Placement>(known - kDistributions.begin());
+      team.distribution = static_cast<RankDistribution>(known - kDistributions.begin());
     }
     for (const JsonNode& rule : required(node, "rules", JsonNode::Type::array).children) {
       team.messages.push_back(read_message(kind, rule));
@@ -161,9 +161,9 @@ std::string message_rule_json(const Rules::ForMessages& rule) {
 std::string team_rule_json(const Rules::ForTeams& team) {
   std::string text = fmt::format(R"({{"comm_size_min": {})", team.min_size);
   if (team.max_size != kAnySize) text += fmt::format(R"(, "comm_size_max": {})", team.max_size);
-  if (team.placement) {
+  if (team.distribution) {
     text += fmt::format(R"(, "comm_rank_distribution": "{}")",
-                        kDistributions.at(static_cast<std::size_t>(*team.placement)));
+                        kDistributions.at(static_cast<std::size_t>(*team.distribution)));
   }
   text += R"(, "rules": [)";
   for (const Rules::ForMessages& rule : team.messages) {

@@ -9,7 +9,7 @@
 namespace minimpi {
 namespace {
 
-// Only a team's first rank speaks, since all would say the same.
+// Logs the choice. Only a team's first rank does, since all would write the same.
 void explain_choice(Team& team, const Situation& situation, const Choice& choice,
                     std::string_view reason) {
   if (team.comm().rank() != 0 || !team.workspace().log().enabled(LogLevel::info)) return;
@@ -18,7 +18,7 @@ void explain_choice(Team& team, const Situation& situation, const Choice& choice
       fmt::format("{}{}, {}", choice.algorithm->name,
                   segment == 0 ? "" : fmt::format(" with {}-byte segments", segment), reason);
   const std::string_view collective = name_of(choice.algorithm->collective);
-  team.workspace().say_once(LogLevel::info,
+  team.workspace().log_once(LogLevel::info,
                             fmt::format("{} {} {}", collective, situation.size, what),
                             fmt::format("{} of {} bytes on {} ranks: {}", collective,
                                         situation.bytes, situation.size, what));
@@ -29,41 +29,43 @@ void explain_fallback(Team& team, const Algorithm& unsuitable, const Algorithm& 
   if (team.comm().rank() != 0 || team.comm().size() == 1) return;
   const std::string subject =
       fmt::format("{} algorithm '{}'", name_of(unsuitable.collective), unsuitable.name);
-  team.workspace().say_once(LogLevel::warning, subject,
+  team.workspace().log_once(LogLevel::warning, subject,
                             fmt::format("{} needs {}; falling back to '{}'", subject,
                                         unsuitable.needs.text, instead.name));
 }
 
 }  // namespace
 
-Placement placement_of(const Communicator& comm) {
+RankDistribution distribution_of(const Communicator& comm) {
   std::vector<int> hosts;
   hosts.reserve(static_cast<std::size_t>(comm.size()));
   for (Rank rank = 0; rank < comm.size(); ++rank) hosts.push_back(comm.host_of(rank));
   if (!std::is_sorted(hosts.begin(), hosts.end())) std::sort(hosts.begin(), hosts.end());
-  if (std::adjacent_find(hosts.begin(), hosts.end()) == hosts.end()) return Placement::one_per_host;
-  return hosts.front() == hosts.back() ? Placement::one_host : Placement::mixed;
+  if (std::adjacent_find(hosts.begin(), hosts.end()) == hosts.end())
+    return RankDistribution::one_per_host;
+  return hosts.front() == hosts.back() ? RankDistribution::one_host : RankDistribution::mixed;
 }
 
-Situation Selector::situation(const Team& team, const Question& question) {
+Situation Selector::situation(const Team& team, const CallTraits& traits) {
   const Communicator& comm = team.comm();
-  if (!placement_) placement_ = placement_of(comm);
+  if (!distribution_) distribution_ = distribution_of(comm);
   return {.size = comm.size(),
-          .placement = *placement_,
-          .crowded = placement_ == Placement::one_host && comm.engine().job().crowded,
+          .distribution = *distribution_,
+          .crowded = distribution_ == RankDistribution::one_host && comm.engine().job().crowded,
           .cpus = comm.engine().job().cpus,
+          .few_cpu_rules = policy_->optimizations().few_cpu_rules,
           .reproducible = policy_->reproducible(),
-          .bytes = question.bytes,
-          .unit = question.unit,
-          .commutative = question.commutative,
-          .order_sensitive = question.order_sensitive,
-          .user_operation = question.user_operation,
-          .messages_only = question.messages_only};
+          .bytes = traits.bytes,
+          .unit = traits.unit,
+          .commutative = traits.commutative,
+          .order_sensitive = traits.order_sensitive,
+          .user_operation = traits.user_operation,
+          .messages_only = traits.messages_only};
 }
 
-Choice Selector::decide(Team& team, Collective kind, const Question& question) {
-  const Situation now = situation(team, question);
-  const Policy::Wishes& wishes = policy_->wishes(kind);
+Choice Selector::decide(Team& team, Collective kind, const CallTraits& traits) {
+  const Situation now = situation(team, traits);
+  const Policy::Overrides& overrides = policy_->overrides(kind);
   const Algorithm* refused = nullptr;
   const auto accept = [&](const Choice& candidate) {
     if (suits(*candidate.algorithm, now)) return true;
@@ -72,8 +74,8 @@ Choice Selector::decide(Team& team, Collective kind, const Question& question) {
   };
 
   const auto [choice, reason] = [&]() -> std::pair<Choice, std::string_view> {
-    if (wishes.classic) return {classic_reduce_choice(now), "chosen by the classic model"};
-    if (const Choice forced{wishes.algorithm}; forced.algorithm != nullptr && accept(forced)) {
+    if (overrides.classic) return {classic_reduce_choice(now), "chosen by the classic model"};
+    if (const Choice forced{overrides.algorithm}; forced.algorithm != nullptr && accept(forced)) {
       return {forced, "forced by a setting"};
     }
     if (const Rules* rules = policy_->rules()) {
@@ -86,7 +88,7 @@ Choice Selector::decide(Team& team, Collective kind, const Question& question) {
     return {built_in_choice(kind, now), "chosen by the built-in rules"};
   }();
 
-  const Choice adjusted{choice.algorithm, wishes.adjust(choice.tuning)};
+  const Choice adjusted{choice.algorithm, overrides.adjust(choice.tuning)};
   if (refused != nullptr) explain_fallback(team, *refused, *choice.algorithm);
   explain_choice(team, now, adjusted, reason);
   return adjusted;

@@ -13,13 +13,15 @@ namespace minimpi {
 // The message size that Situation::bytes describes.
 std::size_t message_bytes(const Call& call, const Communicator& comm);
 
-Placement placement_of(const Communicator& comm);
+RankDistribution distribution_of(const Communicator& comm);
 
+// Whether the algorithm gives the right answer here.
 inline bool suits(const Algorithm& algorithm, const Situation& situation) {
   if (situation.messages_only && algorithm.id >= kFirstSharedId) return false;
   return algorithm.needs.holds == nullptr || algorithm.needs.holds(situation);
 }
 
+// Whether it combines in the documented order, or the order does not matter.
 inline bool keeps_order(const Algorithm& algorithm, const Situation& situation) {
   return !situation.order_sensitive ||
          (algorithm.repeatable != nullptr && algorithm.repeatable(situation));
@@ -40,24 +42,25 @@ class Selector {
   const Policy& policy() const { return *policy_; }
 
   Situation situation(const Team& team, const Call& call) {
-    return situation(team, question_of(team, call));
+    return situation(team, traits_of(team, call));
   }
 
   const Choice& choose(Team& team, const Call& call, bool messages_only = false) {
-    Question question = question_of(team, call);
-    question.messages_only = messages_only;
-    if (!memos_) [[unlikely]] {
-      memos_ = std::make_unique<Memos>();
+    CallTraits traits = traits_of(team, call);
+    traits.messages_only = messages_only;
+    if (!cache_) [[unlikely]] {
+      cache_ = std::make_unique<ChoiceCache>();
     }
-    Memo& memo = (*memos_)[static_cast<std::size_t>(call.kind)][messages_only ? 1 : 0];
-    if (memo.choice.algorithm == nullptr || memo.question != question) {
-      memo = {question, decide(team, call.kind, question)};
+    CachedChoice& cached = (*cache_)[static_cast<std::size_t>(call.kind)][messages_only ? 1 : 0];
+    if (cached.choice.algorithm == nullptr || cached.traits != traits) {
+      cached = {traits, decide(team, call.kind, traits)};
     }
-    return memo.choice;
+    return cached.choice;
   }
 
  private:
-  struct Question {
+  // The part of a Situation that changes from call to call.
+  struct CallTraits {
     std::size_t bytes = 0;
     std::size_t unit = 1;
     bool commutative = true;
@@ -65,27 +68,27 @@ class Selector {
     bool user_operation = false;
     bool messages_only = false;
 
-    friend bool operator==(const Question&, const Question&) = default;
+    friend bool operator==(const CallTraits&, const CallTraits&) = default;
   };
-  struct Memo {
-    Question question;
+  struct CachedChoice {
+    CallTraits traits;
     Choice choice;
   };
-  using Memos = std::array<std::array<Memo, 2>, kCollectiveCount>;
+  using ChoiceCache = std::array<std::array<CachedChoice, 2>, kCollectiveCount>;
 
-  static Question question_of(const Team& team, const Call& call) {
+  static CallTraits traits_of(const Team& team, const Call& call) {
     const std::size_t bytes = message_bytes(call, team.comm());
     if (call.reducer == nullptr) return {bytes};
     return {bytes, call.reducer->unit(), call.reducer->commutative(),
             call.reducer->order_sensitive(), !call.reducer->op().is_builtin()};
   }
-  Situation situation(const Team& team, const Question& question);
-  Choice decide(Team& team, Collective kind, const Question& question);
+  Situation situation(const Team& team, const CallTraits& traits);
+  Choice decide(Team& team, Collective kind, const CallTraits& traits);
 
   std::shared_ptr<const Policy> policy_;
   std::shared_ptr<Selector> replaced_;
-  std::optional<Placement> placement_;
-  std::unique_ptr<Memos> memos_;
+  std::optional<RankDistribution> distribution_;
+  std::unique_ptr<ChoiceCache> cache_;
 };
 
 inline std::size_t message_bytes(const Call& call, const Communicator& comm) {

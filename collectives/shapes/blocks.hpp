@@ -9,6 +9,12 @@
 
 namespace minimpi {
 
+// Segment `index` of a message that is cut every `size` bytes. Past the message's end it is empty.
+inline Payload segment_of(const Payload& whole, std::size_t index, std::size_t size) {
+  const std::size_t offset = std::min(index * size, whole.size());
+  return whole.slice(offset, std::min(size, whole.size() - offset));
+}
+
 // Cuts `total` bytes into segments of whole elements. There is always at least one.
 class Segments {
  public:
@@ -24,7 +30,7 @@ class Segments {
   std::size_t largest() const { return size_; }
   std::size_t size(std::size_t index) const { return std::min(size_, total_ - index * size_); }
   Payload of(const Payload& whole, std::size_t index) const {
-    return whole.slice(index * size_, size(index));
+    return segment_of(whole, index, size_);
   }
 
  private:
@@ -74,10 +80,10 @@ class Partition {
 class Blocks {
  public:
   Blocks(const Payload& whole, const Partition& partition) : whole_(whole), partition_(partition) {}
-  // The list, unless it is empty.
+  // The list, unless it is empty; then `whole` in `size` equal parts.
   Blocks(std::span<const Payload> list, const Payload& whole, Rank size)
       : whole_(whole),
-        partition_(whole.size(), size),
+        partition_(whole.size(), std::max(size, 1)),
         list_(list.empty() ? nullptr : list.data()) {}
 
   Rank count() const { return partition_.parts(); }

@@ -2,17 +2,17 @@
 
 namespace minimpi::shared {
 
-Task wait_for_channel(Context& ctx, const Call& call, ChannelProcedure procedure, Channel& channel,
-                      Stamp first) {
+Task wait_for_regions(Context& ctx, const Call& call, RegionProcedure procedure,
+                      TeamRegions& regions, Stamp first) {
   Task work;
   {
-    Queue::Place place(channel.queue, ctx.engine());
-    co_await place.front();
-    const auto settled = [&channel] { return channel.opening().done(); };
+    CallQueue::Entry entry(regions.queue, ctx.engine());
+    co_await entry.front();
+    const auto settled = [&regions] { return regions.opening().done(); };
     co_await ctx.until(settled);
-    channel.opening().await_resume();
-    work = channel.state() == Channel::State::open ? procedure(ctx, call, channel, first)
-                                                   : by_messages(ctx, call);
+    regions.opening().await_resume();
+    work = regions.state() == TeamRegions::State::open ? procedure(ctx, call, regions, first)
+                                                       : by_messages(ctx, call);
   }
   co_await work;
 }

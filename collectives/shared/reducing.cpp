@@ -2,84 +2,13 @@
 
 #include <bit>
 
-#include "collectives/ops/reducer.hpp"
 #include "collectives/shapes/blocks.hpp"
 #include "collectives/shared/algorithms.hpp"
 #include "collectives/shared/dispatch.hpp"
+#include "collectives/shared/operands.hpp"
 
 namespace minimpi::shared {
 namespace {
-
-// One operand from each rank: our own, and what the others posted at one place in their slots.
-class Operands {
- public:
-  Operands(const Context& ctx, const Call& call, const Turn& turn, Step step, std::size_t offset,
-           const Payload& own)
-      : reducer_(*call.reducer),
-        turn_(turn),
-        own_(own),
-        step_(step),
-        offset_(offset),
-        total_(call.input().size()),
-        rank_(ctx.rank()),
-        in_place_(call.in_place) {}
-
-  Payload of(Rank rank, std::size_t start, std::size_t size) const {
-    if (rank == rank_) return own_.slice(start, size);
-    const Cell& cell = turn_.cell(rank, step_);
-    if (cell.bytes != total_) [[unlikely]] {
-      fail(Fault::truncated, "rank {} reduces {} bytes, and this rank {}", rank,
-           std::size_t{cell.bytes}, total_);
-    }
-    return turn_.read(rank, cell, offset_ + start, size);
-  }
-
-  // Combines those of the first `ranks` ranks. `out` may be our own operand.
-  void fold(const Payload& out, Rank ranks) const {
-    const std::size_t size = out.size();
-    if (ranks == 2) return reducer_.combine(out, of(0, 0, size), of(1, 0, size));
-    if (ranks != 1) return fold_in_tiles(out, ranks);
-    if (rank_ != 0 || !in_place_) copy(of(0, 0, size), out);
-  }
-
- private:
-  // Partial results stay in the first-level cache, one tile for each level of the tree.
-  static constexpr std::size_t kTile = 4096;
-  static constexpr std::size_t kLevels = std::bit_width(unsigned{kMaxRanks});
-
-  [[gnu::noinline]] void fold_in_tiles(const Payload& out, Rank ranks) const {
-    alignas(kPieceGranule) std::array<std::byte, kTile * kLevels> tiles;
-    const std::size_t tile = kTile - kTile % reducer_.unit();
-    for (std::size_t start = 0; start < out.size(); start += tile) {
-      fold_range(out.slice(start, std::min(tile, out.size() - start)), start, 0, ranks,
-                 tiles.data());
-    }
-  }
-
-  // The lower part is the largest power of two that leaves an upper one.
-  void fold_range(const Payload& out, std::size_t start, Rank first, Rank count,
-                  std::byte* tiles) const {
-    const auto partial = [&](Rank from, Rank ranks, std::byte* tile) {
-      if (ranks == 1) return of(from, start, out.size());
-      const Payload result{tile, out.size()};
-      fold_range(result, start, from, ranks, tile);
-      return result;
-    };
-    const auto lower = static_cast<Rank>(std::bit_floor(static_cast<unsigned>(count - 1)));
-    const Payload right = partial(first + lower, count - lower, tiles);
-    const Payload left = partial(first, lower, tiles + kTile);
-    reducer_.combine(out, left, right);
-  }
-
-  const Reducer& reducer_;
-  const Turn& turn_;
-  Payload own_;
-  Step step_;
-  std::size_t offset_;
-  std::size_t total_;
-  Rank rank_;
-  bool in_place_;
-};
 
 // How many ranks, from rank 0 up, enter this rank's result.
 Rank operand_count(const Context& ctx, const Call& call) {
@@ -94,30 +23,25 @@ bool is_needed(const Context& ctx, const Call& call) {
   return call.kind == Collective::allreduce || ctx.rank() + 1 != ctx.size();
 }
 
-void post_operand(Turn& turn, const Call& call, const Payload& operand, std::size_t piece) {
-  turn.fill(0, operand);
-  turn.post(call.input().size(), piece);
-}
-
 // Every rank posts its vector, and each that wants a result combines them all: one round.
-Task fold_everywhere(Context& ctx, const Call& call, Channel& channel, Stamp first) {
-  Turn turn(ctx, call, channel, first);
+Task combine_whole_vectors(Context& ctx, const Call& call, TeamRegions& regions, Stamp first) {
+  RegionAccess access(ctx, call, regions, first);
   const std::size_t piece = piece_size(ctx, 1, call.reducer->unit());
-  const Rank operands = operand_count(ctx, call);
+  const Ranks operands = rank_range(0, operand_count(ctx, call));
 
   for (Step step = 0;; ++step) {
-    const Payload own = piece_of(call.input(), step, piece);
+    const Payload own = segment_of(call.input(), step, piece);
     if (is_needed(ctx, call)) {
-      co_await turn.room(step, own.size());
-      post_operand(turn, call, own, piece);
+      co_await access.room(step, own.size());
+      post_operand(access, call, own, piece);
     }
-    if (operands != 0) {
-      co_await turn.posts(step, 0, operands);
-      if (operands == ctx.size()) turn.met_everyone(step);
-      Operands(ctx, call, turn, step, 0, own).fold(piece_of(call.recv, step, piece), operands);
+    if (!operands.empty()) {
+      co_await access.posts(step, operands);
+      if (std::ssize(operands) == ctx.size()) access.all_reached(step);
+      Operands(ctx, call, access, step, own).combine(segment_of(call.recv, step, piece), operands);
     }
     if ((step + 1) * piece >= call.input().size()) break;
-    turn.finish(step);
+    access.finish(step);
   }
 }
 
@@ -168,11 +92,13 @@ class Slices {
 // scattered, they travel in the next step's slot, so that ranks meet only once for each piece:
 //
 //   | operand for rank 0 | ... | operand for rank P-1 | our result of the step before |
-Task fold_slices(Context& ctx, const Call& call, Channel& channel, Stamp first) {
-  Turn turn(ctx, call, channel, first);
+Task combine_slices(Context& ctx, const Call& call, TeamRegions& regions, Stamp first) {
+  RegionAccess access(ctx, call, regions, first);
   const Slices slices(ctx, call);
   const Rank rank = ctx.rank();
+  const Ranks everyone = rank_range(0, ctx.size());
   const bool scattered = scatters(call);
+  // Whether this rank wants the whole result, and whether others want its slice of it.
   const bool collects = !scattered && operand_count(ctx, call) != 0;
   const bool reports = !scattered && is_needed(ctx, call);
   // Our result then lands on the start of the vector, and may overlap our operand.
@@ -181,40 +107,41 @@ Task fold_slices(Context& ctx, const Call& call, Channel& channel, Stamp first) 
 
   Payload result;
   for (Step step = 0; step < slices.steps() + (scattered ? 0 : 1); ++step) {
-    const bool folds = step < slices.steps();
+    const bool combines = step < slices.steps();
     const std::size_t operands_size = slices.size_below(ctx.size(), step);
-    if (folds || reports) {
-      co_await turn.room(step, operands_size + (reports ? result.size() : 0));
+    if (combines || reports) {
+      co_await access.room(step, operands_size + (reports ? result.size() : 0));
       std::size_t next = 0;
-      for (Rank peer = 0; folds && peer < ctx.size(); ++peer) {
+      for (Rank peer = 0; combines && peer < ctx.size(); ++peer) {
         const Payload operand = slices.of(call.input(), peer, step);
-        if (peer != rank || posts_own) turn.fill(next, operand);
+        if (peer != rank || posts_own) access.fill(next, operand);
         next += operand.size();
       }
-      if (reports) turn.fill(next, result);
-      turn.post(call.input().size(), slices.piece());
+      if (reports) access.fill(next, result);
+      access.post(call.input().size(), slices.piece());
     }
-    if (!folds && !collects) break;
+    if (!combines && !collects) break;
 
-    co_await turn.posts(step, 0, ctx.size());
-    turn.met_everyone(step);
+    co_await access.posts(step, everyone);
+    access.all_reached(step);
     for (Rank peer = 0; collects && step != 0 && peer < ctx.size(); ++peer) {
       const Payload to = slices.of(call.recv, peer, step - 1);
-      if (peer != rank) copy(turn.read(peer, turn.cell(peer, step), operands_size, to.size()), to);
+      if (peer != rank)
+        copy(access.read(peer, access.cell(peer, step), operands_size, to.size()), to);
     }
-    if (!folds) break;
+    if (!combines) break;
 
     const std::size_t offset = slices.size_below(rank, step);
     const std::size_t size = slices.size(rank, step);
     const Payload own =
-        posts_own ? Payload(turn.slot() + offset, size) : slices.of(call.input(), rank, step);
+        posts_own ? Payload(access.slot() + offset, size) : slices.of(call.input(), rank, step);
     if (scattered) {
       result = call.recv.slice(step * slices.piece(), size);
     } else {
       result = collects ? slices.of(call.recv, rank, step) : spare.slice(0, size);
     }
-    Operands(ctx, call, turn, step, offset, own).fold(result, ctx.size());
-    turn.finish(step);
+    Operands(ctx, call, access, step, own, offset).combine(result, everyone);
+    access.finish(step);
   }
 }
 
@@ -223,8 +150,8 @@ Task fold_slices(Context& ctx, const Call& call, Channel& channel, Stamp first) 
 //
 //   rank    0   1     2   3           4   5     6
 //   posts   0   (01)  2   ((01)(23))  4   (45)  6      prefix of rank 6: ((01)(23)) ((45) 6)
-Task fold_blocks(Context& ctx, const Call& call, Channel& channel, Stamp first) {
-  Turn turn(ctx, call, channel, first);
+Task combine_blocks(Context& ctx, const Call& call, TeamRegions& regions, Stamp first) {
+  RegionAccess access(ctx, call, regions, first);
   const Reducer& reducer = *call.reducer;
   const std::size_t piece = piece_size(ctx, 1, reducer.unit());
   const Rank rank = ctx.rank();
@@ -233,26 +160,26 @@ Task fold_blocks(Context& ctx, const Call& call, Channel& channel, Stamp first) 
   const Scratch spare(ctx, inclusive ? 0 : std::min(piece, call.input().size()));
 
   for (Step step = 0;; ++step) {
-    const Payload own = piece_of(call.input(), step, piece);
-    const Payload out = piece_of(call.recv, step, piece);
-    const Operands blocks(ctx, call, turn, step, 0, own);
+    const Payload own = segment_of(call.input(), step, piece);
+    const Payload out = segment_of(call.recv, step, piece);
+    const Operands blocks(ctx, call, access, step, own);
     Payload sum = own;
 
     if (inclusive || is_needed(ctx, call)) {
       const Payload into = inclusive ? out : spare.slice(0, own.size());
       for (Rank end = rank; end > block_start; end &= end - 1) {
-        co_await turn.posts(step, end - 1, end);
+        co_await access.posts(step, only(end - 1));
         reducer.combine(into, blocks.of(end - 1, 0, own.size()), sum);
         sum = into;
       }
     }
     if (is_needed(ctx, call)) {
-      co_await turn.room(step, own.size());
-      post_operand(turn, call, sum, piece);
+      co_await access.room(step, own.size());
+      post_operand(access, call, sum, piece);
     }
 
     for (Rank end = inclusive ? block_start : rank; end > 0; end &= end - 1) {
-      co_await turn.posts(step, end - 1, end);
+      co_await access.posts(step, only(end - 1));
       const Payload block = blocks.of(end - 1, 0, own.size());
       if (!inclusive && end == rank) {
         sum = block;
@@ -265,14 +192,16 @@ Task fold_blocks(Context& ctx, const Call& call, Channel& channel, Stamp first) 
     const bool lone = inclusive ? rank == 0 && !call.in_place : std::has_single_bit(unsigned(rank));
     if (lone) copy(sum, out);
     if ((step + 1) * piece >= call.input().size()) break;
-    turn.finish(step);
+    access.finish(step);
   }
 }
 
 }  // namespace
 
-Task reduce_flat(Context& ctx, const Call& call) { return on_channel(ctx, call, fold_everywhere); }
-Task reduce_sliced(Context& ctx, const Call& call) { return on_channel(ctx, call, fold_slices); }
-Task scan_blocks(Context& ctx, const Call& call) { return on_channel(ctx, call, fold_blocks); }
+Task reduce_flat(Context& ctx, const Call& call) {
+  return on_regions(ctx, call, combine_whole_vectors);
+}
+Task reduce_sliced(Context& ctx, const Call& call) { return on_regions(ctx, call, combine_slices); }
+Task scan_blocks(Context& ctx, const Call& call) { return on_regions(ctx, call, combine_blocks); }
 
 }  // namespace minimpi::shared

@@ -6,37 +6,37 @@ namespace minimpi::shared {
 
 RegionPool::RegionPool(SharedMemory& memory, Rank self) : memory_(memory), self_(self) {
   constexpr std::size_t kForSmall = SharedMemory::kBoardSize / 4;
-  shelves_[static_cast<std::size_t>(Grade::small)] = {0, kForSmall, {}};
-  shelves_[static_cast<std::size_t>(Grade::large)] = {kForSmall, SharedMemory::kBoardSize, {}};
+  stocks_[static_cast<std::size_t>(SizeClass::small)] = {0, kForSmall, {}};
+  stocks_[static_cast<std::size_t>(SizeClass::large)] = {kForSmall, SharedMemory::kBoardSize, {}};
 }
 
-Region* RegionPool::acquire(Grade grade) {
-  Shelf& shelf = shelves_[static_cast<std::size_t>(grade)];
-  const auto deserted = std::ranges::find_if(shelf.retired, [](const Retired& retired) {
-    return std::ranges::all_of(retired.readers, [](const Tenancy& reader) {
+Region* RegionPool::acquire(SizeClass size_class) {
+  Stock& stock = stocks_[static_cast<std::size_t>(size_class)];
+  const auto unread = std::ranges::find_if(stock.released, [](const Released& released) {
+    return std::ranges::all_of(released.readers, [](const RegionUse& reader) {
       return reader.region->generation.load(std::memory_order_acquire) != reader.generation;
     });
   });
-  if (deserted != shelf.retired.end()) {
-    Region* region = deserted->region;
-    shelf.retired.erase(deserted);
+  if (unread != stock.released.end()) {
+    Region* region = unread->region;
+    stock.released.erase(unread);
     region->finished.store(0, std::memory_order_relaxed);
     for (Cell& cell : region->cells) cell.stamp.store(0, std::memory_order_relaxed);
-    for (Cell& twin : region->twins) twin.stamp.store(0, std::memory_order_relaxed);
+    for (Cell& copy : region->cell_copies) copy.stamp.store(0, std::memory_order_relaxed);
     return region;
   }
 
-  if (shelf.untouched == shelf.end) return nullptr;
-  const Bytes bytes = memory_.board(self_, shelf.untouched, region_size(grade));
+  if (stock.untouched == stock.end) return nullptr;
+  const Bytes bytes = memory_.board(self_, stock.untouched, region_size(size_class));
   auto* region = reinterpret_cast<Region*>(bytes.data());
-  region->offset = static_cast<std::uint32_t>(shelf.untouched);
-  shelf.untouched += bytes.size();
+  region->offset = static_cast<std::uint32_t>(stock.untouched);
+  stock.untouched += bytes.size();
   return region;
 }
 
-void RegionPool::release(Region& region, Grade grade, std::vector<Tenancy> readers) {
+void RegionPool::release(Region& region, SizeClass size_class, std::vector<RegionUse> readers) {
   region.generation.fetch_add(1, std::memory_order_release);
-  shelves_[static_cast<std::size_t>(grade)].retired.push_back({&region, std::move(readers)});
+  stocks_[static_cast<std::size_t>(size_class)].released.push_back({&region, std::move(readers)});
 }
 
 }  // namespace minimpi::shared

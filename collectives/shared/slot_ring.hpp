@@ -10,16 +10,17 @@
 
 namespace minimpi::shared {
 
-// The owner's private record of which steps last used each part of its region.
+// Hands out the cells and slots of a rank's own region, going round it as a ring. It remembers
+// which step last used each cell and each page, since peers may still be reading that step.
 class SlotRing {
  public:
   explicit SlotRing(std::size_t capacity) : capacity_(capacity) {}
 
   // Takes the step's cell and a slot, and returns the slot's offset.
-  // Neither may be written until every rank has finished the steps before owed().
+  // Neither may be written until every rank has finished the steps before free_at().
   std::size_t claim(Stamp stamp, std::size_t size) {
     const std::size_t cell = cell_index(stamp);
-    owed_ = std::max(owed_, std::exchange(cell_free_at_[cell], stamp + 1));
+    free_at_ = std::max(free_at_, std::exchange(cell_free_at_[cell], stamp + 1));
     if (size <= sizeof(Cell::tiny)) {
       return offsetof(Region, cells) + cell * sizeof(Cell) + offsetof(Cell, tiny);
     }
@@ -32,7 +33,7 @@ class SlotRing {
     head_ += (size + sizeof(Cell) - 1) & -sizeof(Cell);
     for (std::size_t page = offset / kPage; page * kPage < head_; ++page) {
       // Earlier slots of this lap may share the first page.
-      if (page >= next_page_) owed_ = std::max(owed_, page_free_at_[page]);
+      if (page >= next_page_) free_at_ = std::max(free_at_, page_free_at_[page]);
       page_free_at_[page] = stamp + 1;
       next_page_ = page + 1;
     }
@@ -55,17 +56,17 @@ class SlotRing {
     return head_ + size > capacity_ ? sizeof(Region) : head_;
   }
 
-  Stamp owed() const { return owed_; }
+  Stamp free_at() const { return free_at_; }
 
  private:
   static constexpr std::size_t kPage = 4096;
 
   std::size_t capacity_;
   std::size_t head_ = sizeof(Region);
-  std::size_t next_page_ = 0;
-  Stamp owed_ = 0;
+  std::size_t next_page_ = 0;  // the first that this lap has not used
+  Stamp free_at_ = 0;
   std::array<Stamp, kCells> cell_free_at_{};
-  std::array<Stamp, region_size(Grade::large) / kPage> page_free_at_{};
+  std::array<Stamp, region_size(SizeClass::large) / kPage> page_free_at_{};
 };
 
 }  // namespace minimpi::shared

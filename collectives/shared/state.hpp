@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "collectives/selection/selector.hpp"
-#include "collectives/shared/channel.hpp"
+#include "collectives/shared/team_regions.hpp"
 
 namespace minimpi::shared {
 
@@ -23,7 +23,7 @@ struct Levels {
   Rank own_leader;
   std::optional<Team> host;
   std::optional<Team> leaders;  // only leaders have it
-  Queue queue;
+  CallQueue queue;
 };
 
 // What a team, or a persistent collective, keeps between calls. Each part is made when first used.
@@ -35,7 +35,7 @@ struct State final : Attachment {
     return static_cast<State&>(*attachment);
   }
 
-  std::array<std::unique_ptr<Channel>, 2> channels;  // by grade
+  std::array<std::unique_ptr<TeamRegions>, 2> regions;  // by size_class
   std::unique_ptr<Levels> levels;
 };
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "collectives/ops/reducer.hpp"
+#include "collectives/shapes/blocks.hpp"
 #include "collectives/shared/algorithms.hpp"
 #include "collectives/shared/dispatch.hpp"
 
@@ -39,16 +40,16 @@ Levels::Levels(Team& team) : first_of_host{0} {
 namespace {
 
 // One call's phases. A phase begins whenever the one before ends, so calls in flight together could
-// reach the host's channel in any order. Instead they queue up, and run one after the other.
+// reach the host's regions in any order. Instead they queue up, and run one after the other.
 class Phases {
  public:
   explicit Phases(Context& ctx)
       : ctx_(ctx),
         ordered_(ctx.ordered_attachment() != nullptr),
         levels_(levels_of(ctx)),
-        place_(ordered_ ? levels_.queue : unshared_, ctx.engine()) {}
+        entry_(ordered_ ? levels_.queue : unshared_, ctx.engine()) {}
 
-  Queue::Place::Wait turn() { return place_.front(); }
+  CallQueue::Entry::Wait earlier_calls() { return entry_.front(); }
   const Levels& levels() const { return levels_; }
   const Levels::Position& position(Rank rank) const {
     return levels_.positions[static_cast<std::size_t>(rank)];
@@ -73,16 +74,13 @@ class Phases {
   Context& ctx_;
   bool ordered_;
   Levels& levels_;
-  Queue unshared_;
-  Queue::Place place_;
+  CallQueue unshared_;
+  CallQueue::Entry entry_;
 };
 
 // Long vectors go through all the phases a segment at a time, so that the phases overlap.
-std::size_t segment_of(const Context& ctx, const Call& call) {
-  const std::size_t wish = ctx.tuning().segment_size;
-  if (wish == 0) return std::max<std::size_t>(call.input().size(), 1);
-  const std::size_t unit = call.reducer->unit();
-  return std::max(wish - wish % unit, unit);
+Segments segments_of(const Context& ctx, const Call& call) {
+  return {call.input().size(), ctx.tuning().segment_size, call.reducer->unit()};
 }
 
 // Reduces to rank 0 of a phase, whose operand may already lie in `sum`.
@@ -98,7 +96,7 @@ Call reduction_into(const Payload& sum, const Payload& operand, bool in_place, c
 
 Task barrier_two_level(Context& ctx, const Call& call) {
   Phases phases(ctx);
-  co_await phases.turn();
+  co_await phases.earlier_calls();
   Task phase = phases.in_host(call);
   co_await phase;
   phase = phases.among_leaders(call);
@@ -109,7 +107,7 @@ Task barrier_two_level(Context& ctx, const Call& call) {
 
 Task bcast_two_level(Context& ctx, const Call& call) {
   Phases phases(ctx);
-  co_await phases.turn();
+  co_await phases.earlier_calls();
   const Levels::Position root = phases.position(call.root);
   const bool at_home = phases.on_host_of(call.root);
   const Call across{.kind = Collective::bcast, .root = root.host, .recv = call.recv};
@@ -127,50 +125,45 @@ Task bcast_two_level(Context& ctx, const Call& call) {
 // The blocks travel sorted by host, and each rank then puts them in rank order.
 Task allgather_two_level(Context& ctx, const Call& call) {
   Phases phases(ctx);
-  co_await phases.turn();
-  const std::size_t block = call.recv.size() / static_cast<std::size_t>(ctx.size());
-  const auto blocks = [block](const Payload& all, Rank first, Rank count) {
-    return all.slice(static_cast<std::size_t>(first) * block,
-                     static_cast<std::size_t>(count) * block);
-  };
+  co_await phases.earlier_calls();
+  const Partition blocks(call.recv.size(), ctx.size());
   const Scratch sorted(ctx, call.recv.size());
   const std::vector<Rank>& starts = phases.levels().first_of_host;
   std::vector<Payload> of_host;
   for (std::size_t host = 0; host + 1 < starts.size(); ++host) {
-    of_host.push_back(blocks(sorted, starts[host], starts[host + 1] - starts[host]));
+    of_host.push_back(blocks.of(sorted, starts[host], starts[host + 1]));
   }
 
   Task phase =
       phases.in_host({.kind = Collective::gather,
-                      .send = call.in_place ? blocks(call.recv, ctx.rank(), 1) : call.send,
+                      .send = call.in_place ? blocks.of(call.recv, ctx.rank()) : call.send,
                       .recv = of_host[static_cast<std::size_t>(phases.position(ctx.rank()).host)]});
   co_await phase;
   phase = phases.among_leaders(
       {.kind = Collective::allgatherv, .in_place = true, .recv_blocks = of_host});
   co_await phase;
-  phase = phases.in_host({.kind = Collective::bcast, .recv = blocks(sorted, 0, ctx.size())});
+  phase = phases.in_host({.kind = Collective::bcast, .recv = sorted.slice(0, sorted.size())});
   co_await phase;
 
   for (Rank rank = 0; rank < ctx.size(); ++rank) {
     const auto [host, rank_in_host] = phases.position(rank);
-    ctx.copy(blocks(of_host[static_cast<std::size_t>(host)], rank_in_host, 1),
-             blocks(call.recv, rank, 1));
+    ctx.copy(blocks.of(sorted, starts[static_cast<std::size_t>(host)] + rank_in_host),
+             blocks.of(call.recv, rank));
   }
 }
 
 Task reduce_two_level(Context& ctx, const Call& call) {
   Phases phases(ctx);
-  co_await phases.turn();
+  co_await phases.earlier_calls();
   const Levels::Position root = phases.position(call.root);
   const bool is_root = ctx.rank() == call.root;
   const bool root_leader = phases.leads() && phases.on_host_of(call.root);
-  const std::size_t segment = segment_of(ctx, call);
-  const std::size_t total = call.input().size();
-  const Scratch spare(ctx, phases.leads() && !is_root ? std::min(segment, total) : 0);
+  const Segments segments = segments_of(ctx, call);
+  const Scratch spare(ctx, phases.leads() && !is_root ? segments.largest() : 0);
 
-  for (Step step = 0; step * segment < total; ++step) {
-    const Payload operand = piece_of(call.input(), step, segment);
-    const Payload sum = is_root ? piece_of(call.recv, step, segment)
+  for (Step step = 0; step < segments.count(); ++step) {
+    const Payload operand = segments.of(call.input(), step);
+    const Payload sum = is_root ? segments.of(call.recv, step)
                                 : spare.slice(0, std::min(spare.size(), operand.size()));
     Task phase =
         phases.in_host(reduction_into(sum, operand, call.in_place && phases.leads(), call));
@@ -190,12 +183,12 @@ Task reduce_two_level(Context& ctx, const Call& call) {
 
 Task allreduce_two_level(Context& ctx, const Call& call) {
   Phases phases(ctx);
-  co_await phases.turn();
-  const std::size_t segment = segment_of(ctx, call);
+  co_await phases.earlier_calls();
+  const Segments segments = segments_of(ctx, call);
 
-  for (Step step = 0; step * segment < call.recv.size(); ++step) {
-    const Payload sum = piece_of(call.recv, step, segment);
-    const Payload operand = piece_of(call.input(), step, segment);
+  for (Step step = 0; step < segments.count(); ++step) {
+    const Payload sum = segments.of(call.recv, step);
+    const Payload operand = segments.of(call.input(), step);
     Task phase =
         phases.in_host(reduction_into(sum, operand, call.in_place && phases.leads(), call));
     co_await phase;

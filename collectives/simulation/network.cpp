@@ -117,7 +117,7 @@ class VirtualNetwork::Endpoint final : public Engine, public Meter {
   void note_death() { ++job_.deaths; }
 
   // Does one thing that no event brings about, if there is one.
-  bool look_around() {
+  bool poll_once() {
     for (Operation* each = posted.first(); each != nullptr; each = posted.after(*each)) {
       if (each->peer == kAnySource || !is_dead(each->peer)) continue;
       end(*each, Fault::peer_died);
@@ -180,28 +180,28 @@ void VirtualNetwork::kill(Rank rank) {
 
 bool VirtualNetwork::step() {
   if (events_.empty()) {
-    return std::ranges::any_of(endpoints_, [](const auto& each) { return each->look_around(); });
+    return std::ranges::any_of(endpoints_, [](const auto& each) { return each->poll_once(); });
   }
   const Event event = events_.top();
   events_.pop();
   Message& message = *event.message;
-  switch (static_cast<Happening>(event.order)) {
-    case Happening::leaves:
+  switch (static_cast<EventKind>(event.order)) {
+    case EventKind::leaves:
       leave(message, event.time);
       release(message);
       break;
-    case Happening::reaches_port: {
+    case EventKind::reaches_port: {
       Port& in = port(message, message.to);
       message.arrived = std::max(event.time, in.in_free) +
                         static_cast<double>(message.size) * link(message).per_byte;
       in.in_free = message.arrived + link(message).gap;
-      schedule(message.arrived, Happening::lands, message);
+      schedule(message.arrived, EventKind::arrives, message);
       break;
     }
-    case Happening::lands:
+    case EventKind::arrives:
       leave(message, event.time);  // if it has not yet, because of shuffling
-      message.landed = true;
-      if (message.matched) land(message);
+      message.has_arrived = true;
+      if (message.matched) deliver(message);
       break;
   }
   return true;
@@ -223,7 +223,7 @@ void VirtualNetwork::send(Rank from, Rank to, const Envelope& envelope, const Pa
   message.send = waits;
   message.recv = nullptr;
   message.eager = waits == nullptr;
-  message.matched = message.landed = message.abandoned = false;
+  message.matched = message.has_arrived = message.abandoned = false;
   message.ends = message.eager ? 1 : 2;
   message.posted = endpoint(from).clock;
   endpoint(from).clock += link(message).overhead;
@@ -252,7 +252,7 @@ void VirtualNetwork::match(Message& message, Operation& recv) {
   recv.ticket = std::bit_cast<std::uint64_t>(&message);
   recv.envelope = message.envelope;
   recv.peer = message.from;
-  if (message.landed) return land(message);
+  if (message.has_arrived) return deliver(message);
   if (message.eager) return;
   const LinkModel& model = link(message);
   const double offered = message.posted + model.overhead + model.latency;
@@ -265,8 +265,8 @@ void VirtualNetwork::transmit(Message& message, double ready) {
   const double start = std::max(ready, out.out_free);
   const double end = start + static_cast<double>(message.size) * model.per_byte;
   out.out_free = end + model.gap;
-  if (!message.eager) schedule(end, Happening::leaves, message);
-  schedule(start + model.latency, Happening::reaches_port, message);
+  if (!message.eager) schedule(end, EventKind::leaves, message);
+  schedule(start + model.latency, EventKind::reaches_port, message);
 }
 
 void VirtualNetwork::read(Message& message, const Payload& payload) const {
@@ -283,7 +283,7 @@ void VirtualNetwork::leave(Message& message, double now) {
   complete(message.from, *send, now);
 }
 
-void VirtualNetwork::land(Message& message) {
+void VirtualNetwork::deliver(Message& message) {
   ++delivered_;
   if (options_.on_delivery) {
     options_.on_delivery(
@@ -312,9 +312,9 @@ void VirtualNetwork::complete(Rank rank, Operation& operation, double now) {
   if (operation.handler != nullptr) operation.handler->on_done(operation);
 }
 
-void VirtualNetwork::schedule(double time, Happening happening, Message& message) {
+void VirtualNetwork::schedule(double time, EventKind kind, Message& message) {
   if (options_.shuffle != 0) time += static_cast<double>(1U << (random_() % 8));
-  events_.push({time, ++scheduled_ << 8 | static_cast<std::uint8_t>(happening), &message});
+  events_.push({time, ++scheduled_ << 8 | static_cast<std::uint8_t>(kind), &message});
 }
 
 void VirtualNetwork::release(Message& message) {

@@ -63,7 +63,7 @@ class VirtualNetwork {
     Operation* recv = nullptr;
     bool eager = false;
     bool matched = false;
-    bool landed = false;
+    bool has_arrived = false;
     bool abandoned = false;  // by its sender, so there is no data
     int ends = 0;            // that still need it
     double posted = 0;
@@ -71,10 +71,10 @@ class VirtualNetwork {
     std::vector<std::byte> data;
   };
 
-  enum class Happening : std::uint8_t { leaves, reaches_port, lands };
+  enum class EventKind : std::uint8_t { leaves, reaches_port, arrives };
   struct Event {
     double time;
-    std::uint64_t order;  // breaks ties; its lowest byte is the Happening
+    std::uint64_t order;  // breaks ties; its lowest byte is the EventKind
     Message* message;
 
     bool operator>(const Event& other) const {
@@ -91,9 +91,9 @@ class VirtualNetwork {
   void match(Message& message, Operation& recv);
   void transmit(Message& message, double ready);
   void leave(Message& message, double now);
-  void land(Message& message);
+  void deliver(Message& message);
   void complete(Rank rank, Operation& operation, double now);
-  void schedule(double time, Happening happening, Message& message);
+  void schedule(double time, EventKind kind, Message& message);
   void read(Message& message, const Payload& payload) const;
   // Once for each end.
   void release(Message& message);

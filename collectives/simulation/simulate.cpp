@@ -11,7 +11,7 @@ namespace minimpi {
 std::size_t Scenario::buffer_size() const { return Workload::buffer_size(kind, size, bytes); }
 
 Situation Scenario::situation() const {
-  const Payload buffer = phantom(buffer_size());
+  const Payload buffer = payload_without_data(buffer_size());
   const Workload workload(kind, size, buffer, buffer);
   VirtualNetwork network(size, {});
   return {.size = size,
@@ -30,7 +30,7 @@ Prediction simulate(const Scenario& scenario, const Choice& choice,
   if (!suits(algorithm, scenario.situation())) {
     fail(Fault::invalid_setting, "'{}' needs {}", algorithm.name, algorithm.needs.text);
   }
-  const Payload buffer = phantom(scenario.buffer_size());
+  const Payload buffer = payload_without_data(scenario.buffer_size());
   const Workload workload(scenario.kind, scenario.size, buffer, buffer);
   VirtualJob job(
       scenario.size,

@@ -178,7 +178,7 @@ std::vector<Payload> output_of(const Context& ctx, const Call& call) {
       return {};
     case Collective::scatter:
     case Collective::scatterv:
-      return {call.in_place ? phantom(input_of(ctx, call)[rank].size()) : call.recv};
+      return {call.in_place ? payload_without_data(input_of(ctx, call)[rank].size()) : call.recv};
     case Collective::reduce_scatter_block:
       return {call.recv.slice(0, call.input().size() / ctx.size())};
     case Collective::reduce_scatter:
@@ -258,7 +258,7 @@ Task form_team(Context& ctx, Series& series) {
   if (formed != 0) co_return;
   series.close();
   if (ctx.rank() == 0) {
-    ctx.team().workspace().say_once(LogLevel::warning, "ucc team",
+    ctx.team().workspace().log_once(LogLevel::warning, "ucc team",
                                     "UCC cannot make a team; falling back to our own algorithms");
   }
 }

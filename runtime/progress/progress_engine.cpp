@@ -233,6 +233,9 @@ void ProgressEngine::sleep_for_progress(Clock::time_point deadline, unsigned not
     const diagnosis::Question question = wait_reporter_.question();
     if (fetch_stalled() || look_for_gone_peers()) return;
     const std::uint32_t announcement = doorbell_.announce();
+    for (Watcher* each = watchers_.first(); each != nullptr; each = watchers_.after(*each)) {
+      each->prepare_to_sleep();
+    }
     if (poll()) return;
     wait_reporter_.answer(question, /*polling=*/false);
     if (tcp_) tcp_->prepare_to_sleep();

@@ -62,6 +62,16 @@ void add_collective_rows(std::vector<Setting>& rows) {
   rows.push_back({"coll.rules_file", Setting::Type::text, "",
                   "A file that chooses algorithms by rank count and message size: the output of "
                   "`minimpi tune`, or one of Open MPI's"});
+  rows.push_back({"coll.few_cpu_rules", Setting::Type::flag, "true",
+                  "Lets a job with far fewer CPUs than ranks take the algorithms with the fewest "
+                  "messages"});
+  rows.push_back({"coll.shared.cell_copies", Setting::Type::flag, "true",
+                  "Has a short shared-memory collective post its flag twice, so that a peer that "
+                  "looks too early does not delay it"});
+  rows.push_back({"coll.shared.page_skip", Setting::Type::flag, "true",
+                  "Has successive short shared-memory collectives write to different pages"});
+  rows.push_back({"coll.shared.prefetch", Setting::Type::flag, "true",
+                  "Has a short shared-memory collective prefetch the lines of the next ones"});
   for (const std::string_view name : kCollectiveNames) {
     rows.push_back({fmt::format("coll.{}.algorithm", name), Setting::Type::text, "auto",
                     "Forces an algorithm, by its name or id in `minimpi algorithms`"});

@@ -53,6 +53,9 @@ const std::vector<Setting>& settings_table() {
          "Any text that all ranks must share in order to join; the `version` option sets it"},
         {"group.allow_minority", Type::flag, "false",
          "Lets an embedded group shrink past silent members without a majority"},
+        {"test.topology", Type::text, "",
+         "Pretends that ranks fill a machine of SOCKETSxCACHESxCORES in order, such as 2x8x8, to "
+         "try the collectives for many cores"},
         {"test.hosts", Type::integer, "0",
          "Deals the ranks round-robin onto this many pretended hosts, to try mixed transports on "
          "one machine"},

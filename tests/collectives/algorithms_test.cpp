@@ -125,6 +125,18 @@ TEST_P(EveryAlgorithm, CostsWhatTheCatalogueSays) {
   }
 }
 
+TEST_P(EveryAlgorithm, SendsMoreMessagesForASegmentSizeOnlyIfMarkedSegmented) {
+  const Algorithm& algorithm = *GetParam();
+  const Rank size = suits(algorithm, {.size = 4}) ? 4 : 2;
+  const auto messages = [&](std::size_t segment_size) {
+    VirtualJob job(size, {}, forcing({&algorithm, {.segment_size = segment_size}}));
+    const Trial trial({.kind = algorithm.collective, .size = size, .count = 64, .equal = true});
+    job.run([&](Rank rank) { return trial.call(rank); });
+    return job.network().messages();
+  };
+  EXPECT_EQ(messages(16) > messages(0), algorithm.segmented);
+}
+
 TEST_P(EveryAlgorithm, EndsEverywhereWhenARankDies) {
   const Algorithm& algorithm = *GetParam();
   const Rank size = suits(algorithm, {.size = 8}) ? 8 : 2;

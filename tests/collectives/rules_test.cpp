@@ -86,7 +86,7 @@ TEST(Rules, VersionOneReadsBackAsWritten) {
   EXPECT_EQ(rule_for(rules, Collective::allreduce, {.size = 4, .bytes = 8}),
             "nonoverlapping 4 0 0");
   EXPECT_EQ(rule_for(rules, Collective::allreduce, {.size = 5, .bytes = 8}), "none");
-  EXPECT_EQ(rule_for(rules, Collective::allreduce, {4, Placement::one_host}), "none");
+  EXPECT_EQ(rule_for(rules, Collective::allreduce, {4, RankDistribution::one_host}), "none");
 }
 
 TEST(Rules, OnlyTheFirstMatchingCommunicatorRuleIsTried) {

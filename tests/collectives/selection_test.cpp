@@ -148,8 +148,8 @@ TEST(Selection, OpenMpisParametersAreTranslated) {
   EXPECT_FALSE(set_mca_parameter(settings, "btl", "tcp", "--mca"));
   EXPECT_THROW(set_mca_parameter(settings, "coll_tuned_reduce_algoritm", "3", "--mca"), Error);
   const Policy policy(settings);
-  EXPECT_EQ(policy.wishes(Collective::reduce).algorithm->name, "pipeline");
-  EXPECT_EQ(policy.wishes(Collective::reduce).segment_size, 64);
+  EXPECT_EQ(policy.overrides(Collective::reduce).algorithm->name, "pipeline");
+  EXPECT_EQ(policy.overrides(Collective::reduce).segment_size, 64);
 }
 
 TEST(Selection, TheClassicModelFollowsItsLines) {
@@ -180,6 +180,8 @@ TEST(Selection, OnlyAJobWithFewCpusTradesRoundsForMessages) {
   EXPECT_EQ(barrier_on(16, 16), "bruck");
   EXPECT_EQ(barrier_on(17, 16), "bruck");
   EXPECT_EQ(barrier_on(128, 2), "bruck");
+  const Situation turned_off{.size = 16, .cpus = 2, .few_cpu_rules = false};
+  EXPECT_EQ(built_in_choice(Collective::barrier, turned_off).algorithm->name, "bruck");
 }
 
 TEST(Selection, BuiltInRulesAnswerEverySituation) {
@@ -189,7 +191,7 @@ TEST(Selection, BuiltInRulesAnswerEverySituation) {
       for (unsigned bits = 0; bits < 3 * 32; ++bits) {
         const bool commutative = !is_reduction(kind) || (bits & 1) != 0;
         const Situation situation{.size = size,
-                                  .placement = static_cast<Placement>(bits / 32),
+                                  .distribution = static_cast<RankDistribution>(bits / 32),
                                   .crowded = (bits & 16) != 0,
                                   .cpus = (bits & 16) != 0 ? 1 : size,
                                   .reproducible = (bits & 2) != 0,

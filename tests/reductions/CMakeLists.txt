@@ -10,6 +10,10 @@ endfunction()
 
 foreach(suite collectives collective_overlap operations)
   rerun_suite(${suite} mixed 5 test.hosts=2)
+  rerun_suite(${suite} own_cores 3 test.cpus=3)
+  rerun_suite(${suite} hierarchical 9 test.topology=2x2x3 coll.barrier.algorithm=shared_hierarchical
+              coll.reduce.algorithm=shared_hierarchical coll.allreduce.algorithm=shared_hierarchical
+              coll.allgather.algorithm=shared_hierarchical)
 endforeach()
 rerun_suite(collectives slots 3 coll.scatter.algorithm=shared_slots
             coll.scatterv.algorithm=shared_slots coll.scan.algorithm=shared_blocks

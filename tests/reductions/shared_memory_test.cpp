@@ -113,6 +113,11 @@ TEST(RepeatableSums, EverySharedMemoryAlgorithm) {
   }
 }
 
+TEST(RepeatableSums, OnManyCoresWhoseCachesHoldNoPowerOfTwo) {
+  expect_documented_order(19,
+                          {{"test.cpus", "19"}, {"test.topology", "2x2x6"}, {"wait.spin_us", "0"}});
+}
+
 TEST(RepeatableSums, OverTcp) { expect_documented_order(7, {{"transport", "tcp"}}); }
 
 TEST(RepeatableSums, WithinHostsAndThenAcross) {
@@ -139,13 +144,14 @@ Fault fault_of(Team& team, const Call& call) {
   }
 }
 
-bool has_open_channel(Team& team) {
-  return shared::State::in(team.attachment()).channels[0]->state() == shared::Channel::State::open;
+bool has_open_regions(Team& team) {
+  return shared::State::in(team.attachment()).regions[0]->state() ==
+         shared::TeamRegions::State::open;
 }
 
-TEST(SharedChannels, ARingRewindsOnlyOverFinishedSlots) {
+TEST(SharedRegions, ARingRewindsOnlyOverFinishedSlots) {
   constexpr std::size_t kSize = 10000;
-  shared::SlotRing ring(shared::region_size(shared::Grade::large));
+  shared::SlotRing ring(shared::region_size(shared::SizeClass::large));
   const auto claim = [&](shared::Stamp stamp, shared::Stamp all_finished) {
     ring.rewind(kSize, all_finished);
     return ring.claim(stamp << shared::kStepBits, kSize);
@@ -154,12 +160,12 @@ TEST(SharedChannels, ARingRewindsOnlyOverFinishedSlots) {
   const std::size_t start = claim(1, 0);
   EXPECT_GT(claim(2, 0), start);
   EXPECT_GT(claim(3, up_to(1)), start) << "the second slot shares a page with the first";
-  EXPECT_EQ(ring.owed(), 0U);
+  EXPECT_EQ(ring.free_at(), 0U);
   EXPECT_EQ(claim(4, up_to(2)), start);
-  EXPECT_LE(ring.owed(), up_to(2));
+  EXPECT_LE(ring.free_at(), up_to(2));
 }
 
-TEST(SharedChannels, RanksAgreeWhenOneRunsOutAndRegionsComeBack) {
+TEST(SharedRegions, RanksAgreeWhenOneRunsOutAndRegionsComeBack) {
   run_team(3, kFlags, [](Team& world) {
     run(world, kBarrier);
     std::vector<std::unique_ptr<Team>> pairs;
@@ -170,19 +176,19 @@ TEST(SharedChannels, RanksAgreeWhenOneRunsOutAndRegionsComeBack) {
     }
     Team starved(world, 101);
     run(starved, kBarrier);
-    EXPECT_FALSE(has_open_channel(starved));
+    EXPECT_FALSE(has_open_regions(starved));
 
     pairs.clear();
     run(world, kBarrier);
     for (ContextId context = 102; context <= 300; ++context) {
       Team passing(world, context);
       run(passing, kBarrier);
-      ASSERT_TRUE(has_open_channel(passing));
+      ASSERT_TRUE(has_open_regions(passing));
     }
   });
 }
 
-TEST(SharedChannels, ARegionIsNotReusedWhileAPeerMayReadIt) {
+TEST(SharedRegions, ARegionIsNotReusedWhileAPeerMayReadIt) {
   std::latch root_has_moved_on(1);
   run_team(3, kFlags, [&](Team& world) {
     const Rank rank = world.comm().rank();
@@ -204,7 +210,7 @@ TEST(SharedChannels, ARegionIsNotReusedWhileAPeerMayReadIt) {
   });
 }
 
-TEST(SharedChannels, ADeadPeerEndsAWaitForPostsOrForRoom) {
+TEST(SharedRegions, ADeadPeerEndsAWaitForPostsOrForRoom) {
   for (const bool waits_for_room : {false, true}) {
     std::vector<std::jthread> ranks;
     for (auto& bootstrap : thread_bootstraps(3)) {
@@ -227,7 +233,7 @@ TEST(SharedChannels, ADeadPeerEndsAWaitForPostsOrForRoom) {
   }
 }
 
-TEST(SharedChannels, APeerThatLeftEndsAWait) {
+TEST(SharedRegions, APeerThatLeftEndsAWait) {
   run_team(2, kFlags, [](Team& team) {
     run(team, kBarrier);
     if (team.comm().rank() == 0) {
@@ -246,7 +252,7 @@ void expect_usable_after_withdrawals(bool opened_before) {
       withdrawn.wait();
       for (int calls = 0; calls < 3; ++calls) run(team, bcast);
     } else {
-      // One has its turn, and two are queued.
+      // One runs, and two are queued.
       std::array<std::optional<Execution>, 3> calls;
       for (auto& call : calls) call.emplace(team, bcast).start();
       calls[1].reset();
@@ -259,12 +265,12 @@ void expect_usable_after_withdrawals(bool opened_before) {
   });
 }
 
-TEST(SharedChannels, WithdrawnCallsLeaveTheChannelUsable) {
+TEST(SharedRegions, WithdrawnCallsLeaveTheRegionsUsable) {
   expect_usable_after_withdrawals(true);
   expect_usable_after_withdrawals(false);
 }
 
-TEST(SharedChannels, MismatchedCallsAreErrors) {
+TEST(SharedRegions, MismatchedCallsAreErrors) {
   run_team(2, kFlags, [](Team& team) {
     const Reducer sum(Builtin::sum, predefined(Predefined::c_int));
     std::vector<int> data(team.comm().rank() == 0 ? 10 : 20);

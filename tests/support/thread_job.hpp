@@ -7,25 +7,11 @@
 #include <vector>
 
 #include "runtime/bootstrap/threads.hpp"
-#include "runtime/runtime.hpp"
+#include "runtime/rank_threads.hpp"
 
 namespace minimpi::testing {
 
-// Runs `body` on `size` ranks that are threads of this process, over the real transports.
-inline void run_thread_job(Rank size, const Settings& settings,
-                           const std::function<void(Runtime&)>& body) {
-  std::vector<std::jthread> ranks;
-  for (auto& bootstrap : thread_bootstraps(size)) {
-    ranks.emplace_back([&, own = std::move(bootstrap)]() mutable {
-      try {
-        Runtime runtime(std::move(own), settings);
-        body(runtime);
-        runtime.shut_down();
-      } catch (const std::exception& error) {
-        ADD_FAILURE() << error.what();
-      }
-    });
-  }
-}
+// An exception in any rank fails the test.
+using minimpi::run_thread_job;
 
 }  // namespace minimpi::testing

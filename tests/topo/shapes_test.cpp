@@ -8,7 +8,7 @@
 #include "runtime/error.hpp"
 #include "topo/dims.hpp"
 #include "topo/graph.hpp"
-#include "topo/placement.hpp"
+#include "topo/reorder.hpp"
 
 namespace minimpi::topo {
 namespace {
@@ -111,7 +111,7 @@ TEST(Graph, ChecksItsLists) {
 std::pair<int, int> cuts(const Grid& grid, const Ints& hosts) {
   Ints unmoved(hosts.size());
   std::iota(unmoved.begin(), unmoved.end(), 0);
-  const Ints order = place_by_host(grid, hosts);
+  const Ints order = reorder_by_host(grid, hosts);
   EXPECT_TRUE(std::ranges::is_permutation(order, unmoved));
   return {edges_between_hosts(grid, hosts, unmoved), edges_between_hosts(grid, hosts, order)};
 }
@@ -122,7 +122,7 @@ Ints in_blocks(const Ints& sizes) {
   return hosts;
 }
 
-TEST(Placement, CutsTheEdgesBetweenHosts) {
+TEST(Reordering, CutsTheEdgesBetweenHosts) {
   EXPECT_EQ(cuts(Grid({{16}, {16}}), in_blocks(Ints(16, 16))), std::pair(240, 96));
   EXPECT_EQ(cuts(Grid({{8, true}, {8, true}, {8, true}}), in_blocks(Ints(8, 64))),
             std::pair(512, 384));
@@ -134,11 +134,11 @@ TEST(Placement, CutsTheEdgesBetweenHosts) {
   EXPECT_EQ(cuts(Grid({{8}, {8}}), round_robin), std::pair(56, 16));
 }
 
-TEST(Placement, LeavesAGoodOrderAlone) {
-  EXPECT_EQ(place_by_host(Grid({{2}, {2}}), Ints{1, 1, 0, 0}), (Ints{0, 1, 2, 3}));
+TEST(Reordering, LeavesAGoodOrderAlone) {
+  EXPECT_EQ(reorder_by_host(Grid({{2}, {2}}), Ints{1, 1, 0, 0}), (Ints{0, 1, 2, 3}));
 }
 
-TEST(Placement, IsNeverWorse) {
+TEST(Reordering, IsNeverWorse) {
   std::mt19937 random(5);
   const auto upto = [&](int most) { return static_cast<int>(1 + random() % most); };
   for (int trial = 0; trial < 100; ++trial) {

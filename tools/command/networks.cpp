@@ -62,7 +62,7 @@ LinkModel measure_transport(std::string_view transport) {
   Settings settings;
   settings.set("transport", transport);
   LinkModel link;
-  run_as_threads(2, settings, [&](Runtime& runtime) {
+  run_pinned_threads(2, settings, [&](Runtime& runtime) {
     const LinkModel measured = measure_link(runtime.world());
     if (runtime.world().rank() == 0) link = measured;
   });

@@ -64,7 +64,7 @@ std::vector<Choice> choices_of(const SimulateOptions& options, const Scenario& s
     Choice choice = adjusted(options, {&algorithm, {.segment_size = kSimulatedSegment}});
     // Phases suit a machine's caches, which the model does not have.
     const bool phased = algorithm.name == "rabenseifner" && !options.segment_size;
-    if (!algorithm.segmented() || phased) choice.tuning.segment_size = 0;
+    if (!algorithm.segmented || phased) choice.tuning.segment_size = 0;
     choices.push_back(choice);
   };
   for (const std::string& name : options.algorithms) add(find_algorithm(scenario.kind, name));

@@ -4,13 +4,11 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <mutex>
-#include <thread>
 
 #include "collectives/selection/policy.hpp"
-#include "runtime/bootstrap/threads.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/machine.hpp"
+#include "runtime/rank_threads.hpp"
 
 namespace minimpi::command {
 
@@ -35,13 +33,13 @@ Scenario scenario_of(const SubjectOptions& options, std::size_t bytes) {
 }
 
 Choice adjusted(const SubjectOptions& options, const Choice& choice) {
-  const Policy::Wishes wishes{nullptr,
-                              false,
-                              options.segment_size,
-                              options.tree_fanout,
-                              options.chain_fanout,
-                              options.max_requests};
-  return {choice.algorithm, wishes.adjust(choice.tuning)};
+  const Policy::Overrides overrides{nullptr,
+                                    false,
+                                    options.segment_size,
+                                    options.tree_fanout,
+                                    options.chain_fanout,
+                                    options.max_requests};
+  return {choice.algorithm, overrides.adjust(choice.tuning)};
 }
 
 std::string size_text(std::size_t bytes) {
@@ -78,28 +76,13 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
   }
 }
 
-void run_as_threads(Rank size, const Settings& settings,
-                    const std::function<void(Runtime&)>& body) {
-  std::once_flag first;
-  std::exception_ptr failure;
-  std::vector<std::jthread> ranks;
-  for (auto& bootstrap : thread_bootstraps(size)) {
-    ranks.emplace_back([&, own = std::move(bootstrap)]() mutable {
-      // It outlives the handler, so that the cause is noted before peers see this rank die.
-      std::optional<Runtime> runtime;
-      try {
-        runtime.emplace(std::move(own), settings);
-        // New threads may share a CPU for longer than a measurement takes.
-        os::pin_thread(static_cast<std::size_t>(runtime->world().rank()));
-        body(*runtime);
-        runtime->shut_down();
-      } catch (const std::exception&) {
-        std::call_once(first, [&] { failure = std::current_exception(); });
-      }
-    });
-  }
-  ranks.clear();
-  if (failure) std::rethrow_exception(failure);
+void run_pinned_threads(Rank size, const Settings& settings,
+                        const std::function<void(Runtime&)>& body) {
+  run_thread_job(size, settings, [&](Runtime& runtime) {
+    // New threads may share a CPU for longer than a measurement takes.
+    os::pin_thread(static_cast<std::size_t>(runtime.world().rank()));
+    body(runtime);
+  });
 }
 
 ProgressBar::~ProgressBar() {

@@ -27,8 +27,9 @@ std::string counted(std::size_t count, std::string_view noun);
 // Columns padded to one width, under a first row of titles.
 void print_table(const std::vector<std::vector<std::string>>& rows);
 
-// Runs `body` on each rank of a job of threads, and throws the first failure.
-void run_as_threads(Rank size, const Settings& settings, const std::function<void(Runtime&)>& body);
+// Runs `body` on each rank of a job of threads, each bound to a CPU, and throws the first failure.
+void run_pinned_threads(Rank size, const Settings& settings,
+                        const std::function<void(Runtime&)>& body);
 
 // A bar on stderr that is redrawn in place, or, if that is no terminal, a line for each tenth.
 class ProgressBar {

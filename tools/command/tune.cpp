@@ -35,7 +35,7 @@ std::vector<Choice> contenders(Collective kind, const Situation& situation) {
     if (!suits(algorithm, situation) || !keeps_order(algorithm, situation)) continue;
     for (const std::size_t segment_size : {0, 64 << 10, 512 << 10}) {
       const Tuning tuning{.segment_size = segment_size};
-      if (segment_size != 0 && (!algorithm.segmented() || segment_size >= situation.bytes)) break;
+      if (segment_size != 0 && (!algorithm.segmented || segment_size >= situation.bytes)) break;
       if (&algorithm != built_in.algorithm || tuning != built_in.tuning) {
         choices.push_back({&algorithm, tuning});
       }
@@ -56,7 +56,7 @@ class Tuner {
   // Rules for this rank count and placement only.
   Rules::ForTeams tune(Collective kind) {
     const Rank size = team_.comm().size();
-    Rules::ForTeams rules{size, size, placement_of(team_.comm())};
+    Rules::ForTeams rules{size, size, distribution_of(team_.comm())};
     // A rules file cannot tell apart the sizes of some collectives, so those share one contest.
     std::vector<Choice> choices;
     std::vector<double> scores;
@@ -202,7 +202,7 @@ void tune(const TuneOptions& options) {
     tune_job(runtime);
     runtime.shut_down();
   } else {
-    for (const Rank size : sizes) run_as_threads(size, settings, tune_job);
+    for (const Rank size : sizes) run_pinned_threads(size, settings, tune_job);
   }
 
   if (!speaks) return;

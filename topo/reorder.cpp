@@ -1,4 +1,4 @@
-#include "topo/placement.hpp"
+#include "topo/reorder.hpp"
 
 #include <algorithm>
 #include <map>
@@ -71,10 +71,10 @@ void bisect(const Grid& grid, std::span<Rank> cells, std::span<const int> host_s
   }
   std::ranges::sort(cells, {},
                     [&](Rank cell) { return std::pair(grid.coordinate(cell, longest), cell); });
-  const auto near_hosts = host_sizes.first(host_sizes.size() / 2);
-  const auto near_cells = std::accumulate(near_hosts.begin(), near_hosts.end(), std::size_t{0});
-  bisect(grid, cells.first(near_cells), near_hosts);
-  bisect(grid, cells.subspan(near_cells), host_sizes.subspan(near_hosts.size()));
+  const auto first_hosts = host_sizes.first(host_sizes.size() / 2);
+  const auto first_cells = std::accumulate(first_hosts.begin(), first_hosts.end(), std::size_t{0});
+  bisect(grid, cells.first(first_cells), first_hosts);
+  bisect(grid, cells.subspan(first_cells), host_sizes.subspan(first_hosts.size()));
 }
 
 // Axes of extent 1 change neither a cell's number nor any edge.
@@ -98,15 +98,15 @@ std::int64_t edges_between_hosts(const Grid& grid, std::span<const int> hosts,
   return edges;
 }
 
-std::vector<Rank> place_by_host(const Grid& grid, std::span<const int> hosts) {
+std::vector<Rank> reorder_by_host(const Grid& grid, std::span<const int> hosts) {
   std::vector<Rank> best = row_major(grid);
-  std::map<int, int> population;
-  for (const int host : hosts) ++population[host];
-  if (population.size() == 1 || population.size() == hosts.size()) return best;
+  std::map<int, int> ranks_on;
+  for (const int host : hosts) ++ranks_on[host];
+  if (ranks_on.size() == 1 || ranks_on.size() == hosts.size()) return best;
 
   std::vector<int> host_sizes;
-  host_sizes.reserve(population.size());
-  for (const auto& [host, size] : population) host_sizes.push_back(size);
+  host_sizes.reserve(ranks_on.size());
+  for (const auto& [host, size] : ranks_on) host_sizes.push_back(size);
   std::vector<Rank> ranks = best;
   std::ranges::stable_sort(ranks, {}, [&](Rank rank) { return hosts[rank]; });
 
@@ -114,7 +114,7 @@ std::vector<Rank> place_by_host(const Grid& grid, std::span<const int> hosts) {
   std::int64_t fewest = edges_between_hosts(shape, hosts, best);
   const auto consider = [&](const CellList& cells) {
     std::vector<Rank> order(cells.size());
-    for (std::size_t turn = 0; turn < cells.size(); ++turn) order[cells[turn]] = ranks[turn];
+    for (std::size_t at = 0; at < cells.size(); ++at) order[cells[at]] = ranks[at];
     if (const auto edges = edges_between_hosts(shape, hosts, order); edges < fewest) {
       fewest = edges;
       best = std::move(order);
