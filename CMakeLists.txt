@@ -11,6 +11,7 @@ endif()
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Fortran.cmake)
 include(cmake/Ucc.cmake)
 
 foreach(layer runtime datatype collectives topo rma io membership api launcher tools)

@@ -18,3 +18,6 @@ install(TARGETS mpi_abi EXPORT minimpi LIBRARY DESTINATION lib)
 install(DIRECTORY c/include/ DESTINATION include)
 
 add_subdirectory(cpp)
+if(MINIMPI_HAS_FORTRAN)
+  add_subdirectory(fortran)
+endif()

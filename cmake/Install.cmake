@@ -18,6 +18,7 @@ endfunction()
 
 minimpi_links(bin minicc mpicc)
 minimpi_links(bin minicxx mpicxx mpic++ mpig++)
+minimpi_links(bin minifort mpifort mpif77 mpif90 mpif95)
 minimpi_links(bin minirun mpiexec mpirun)
 minimpi_links(lib libmpi_abi.so.1 libmpi.so)
 
@@ -33,6 +34,15 @@ minimpi_pkg_config(minimpi minimpi "The C++20 embedding library of minimpi")
 minimpi_pkg_config(minimpi-mpi mpi_abi "The MPI C library of minimpi")
 # Debian's names for the default MPI, and the only names that Meson asks pkg-config for.
 minimpi_links(lib/pkgconfig minimpi-mpi.pc mpi.pc mpi-c.pc mpi-cxx.pc ompi-c.pc ompi-cxx.pc)
+if(MINIMPI_HAS_FORTRAN)
+  add_dependencies(minimpi_product mpifort_abi)
+  minimpi_pkg_config(minimpi-fort "mpifort_abi -lmpi_abi" "The MPI Fortran library of minimpi")
+else()
+  # It is there and fails, or pkg-config would go on to another MPI's file.
+  set(requires "Requires: a-minimpi-built-with-Fortran")
+  minimpi_pkg_config(minimpi-fort mpifort_abi "This minimpi was built without Fortran")
+endif()
+minimpi_links(lib/pkgconfig minimpi-fort.pc mpi-fort.pc ompi-fort.pc ompi-f77.pc ompi-f90.pc)
 
 # CMake: the same target names after find_package() as after add_subdirectory()
 
@@ -64,5 +74,7 @@ endfunction()
 minimpi_man_page(minirun minirun)
 minimpi_man_page(minimpi minimpi_command)
 minimpi_man_page(minicc)
+minimpi_man_page(minifort)
+minimpi_links(share/man/man1 minifort.1 minifort-rebuild.1 mpifort.1 mpif77.1 mpif90.1 mpif95.1)
 minimpi_links(share/man/man1 minirun.1 mpiexec.1 mpirun.1)
 minimpi_links(share/man/man1 minicc.1 minicxx.1 mpicc.1 mpicxx.1 mpic++.1 mpig++.1)

@@ -9,7 +9,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}
 export CTEST_PARALLEL_LEVEL=${CTEST_PARALLEL_LEVEL:-$jobs}
 
 build_packages=(
-  g++ cmake ninja-build pkg-config python3
+  g++ gfortran cmake ninja-build pkg-config python3
   libasio-dev libspdlog-dev libfmt-dev libcli11-dev nlohmann-json3-dev
   libsodium-dev libhwy-dev libhwloc-dev libgtest-dev
 )

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "api/c/arguments.hpp"
+#include "api/c/binding_support.hpp"
 #include "api/c/callback.hpp"
 #include "api/c/handles.hpp"
 
@@ -48,6 +49,7 @@ struct Attributes<Handle>::Key {
   CopyFunction* on_copy;
   DeleteFunction* on_delete;
   void* state;
+  std::shared_ptr<void> cell = hold_cell(state);  // if Fortran made the key
 };
 
 template <class Handle>
@@ -77,8 +79,9 @@ auto Attributes<Handle>::oldest_first() const -> std::vector<Entry> {
 template <class Handle>
 void Attributes<Handle>::set(Handle owner, int keyval, void* value) {
   auto key = Key::listing(keyval).key.lock();
+  auto cell = hold_cell(value);
   erase(owner, keyval);
-  entries_[keyval] = {std::move(key), value, ++last_serial};
+  entries_[keyval] = {std::move(key), value, ++last_serial, std::move(cell)};
 }
 
 template <class Handle>
@@ -106,7 +109,7 @@ void Attributes<Handle>::erase(Handle owner, int keyval) {
 template <class Handle>
 void Attributes<Handle>::copy_to(Handle owner, Attributes& copy) const {
   if (entries_.empty()) return;
-  for (auto [key, value, serial] : oldest_first()) {
+  for (auto [key, value, serial, cell] : oldest_first()) {
     int keep = key->on_copy != nullptr;
     if (keep && reinterpret_cast<std::uintptr_t>(key->on_copy) != kCopyTheValue) {
       keep = 0;
@@ -114,7 +117,7 @@ void Attributes<Handle>::copy_to(Handle owner, Attributes& copy) const {
       run_callback("attribute copy", key->on_copy, owner, key->keyval, key->state, original, &value,
                    &keep);
     }
-    if (keep) copy.entries_[key->keyval] = {key, value, serial};
+    if (keep) copy.entries_[key->keyval] = {key, value, serial, hold_cell(value)};
   }
 }
 

@@ -35,7 +35,8 @@ class Attributes {
   struct Entry {
     std::shared_ptr<const Key> key;
     void* value;
-    std::uint64_t serial;  // later ones are greater
+    std::uint64_t serial;        // later ones are greater
+    std::shared_ptr<void> cell;  // what `value` points to, if Fortran set it
   };
 
   // A copy, since callbacks may change the entries.

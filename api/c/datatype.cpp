@@ -3,6 +3,7 @@
 #include <map>
 
 #include "api/c/arguments.hpp"
+#include "api/c/binding_support.hpp"
 #include "datatype/derivation.hpp"
 
 namespace minimpi::c {
@@ -108,6 +109,12 @@ void check_low_address(const void* address, MPI_Count count, const Datatype& typ
   if (count == 0 || type.size() == 0) return;
   if (address == MPI_IN_PLACE)
     reject(MPI_ERR_BUFFER, "MPI_IN_PLACE is not allowed for this buffer");
+  if (address == to_pointer(BadBuffer::section_too_small)) {
+    reject(MPI_ERR_BUFFER, "the array section is too small for a count of {}", count);
+  }
+  if (address == to_pointer(BadBuffer::section_splits_items)) {
+    reject(MPI_ERR_BUFFER, "in this call, no item of the datatype may span a gap of the section");
+  }
   if (type.true_bounds().lower < kLeastAddress) {
     reject(MPI_ERR_BUFFER, "the buffer is null, but its count is {}", count);
   }

@@ -33,7 +33,7 @@ Locking ApiCall::lock(const char* name) {
   }
   process.runtime->lock().lock();
   trace::Recorder* recorder = process.engine->job().recorder;
-  if (recorder == nullptr) return Locking::runtime;
+  if (recorder == nullptr || name == nullptr) return Locking::runtime;
   recorder->enter(name);
   return process.runtime->lock().enabled() ? Locking::runtime_traced : Locking::none_traced;
 }

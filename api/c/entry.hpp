@@ -11,6 +11,7 @@ inline constexpr MPI_Comm kNoComm = nullptr;
 
 // One MPI call in progress: it holds the lock, and hands a failure to the right error handler.
 // It is inlined into the entry point, so whatever watches calls belongs in its constructor.
+// Traces leave out a call whose name is null.
 class ApiCall {
  public:
   [[gnu::always_inline]] explicit ApiCall(const char* name) : name_(name) {
@@ -98,6 +99,6 @@ using Extent = MPI_Count;
 #define MINIMPI_HANDLE_ENTRIES(prefix, Handle, table)                                    \
   MINIMPI_EXPORT(int, prefix##_toint, (Handle handle)) { return handle_to_int(handle); } \
   MINIMPI_EXPORT(Handle, prefix##_fromint, (int integer)) {                              \
-    const ::minimpi::c::ApiCall this_call(#prefix "_fromint");                           \
+    const ::minimpi::c::ApiCall this_call(nullptr);                                      \
     return (table).from_int(integer);                                                    \
   }

@@ -26,7 +26,8 @@ Handle handle_from(std::uintptr_t number) {
 
 inline bool is_predefined(const void* handle) { return number_of(handle) < kFirstUserHandle; }
 
-// What MPI_Comm_toint and its like return: the handle without its kind and generation.
+// What MPI_Comm_toint and its like return: the handle without its kind and generation. The
+// Fortran library relies on this being its low half.
 inline int handle_to_int(const void* handle) { return static_cast<int>(number_of(handle)); }
 
 // What the errors about one kind of handle say.

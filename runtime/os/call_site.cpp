@@ -14,6 +14,13 @@ namespace {
 
 std::string last_component(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
+// A Fortran program calls this library through another, whose frames are not the program's.
+bool is_fortran_binding(const void* address) {
+  Dl_info where{};
+  return ::dladdr(address, &where) != 0 &&
+         last_component(where.dli_fname).starts_with("libmpifort");
+}
+
 // What addr2line prints first; empty if it is not installed.
 std::string source_line(const std::string& object, std::uintptr_t address) {
   Ends output = make_pipe();
@@ -59,7 +66,8 @@ std::string CallSite::function() const {
 }
 
 std::string CallSite::place() const {
-  const int frame = entry_frame();
+  int frame = entry_frame();
+  while (frame >= 0 && frame + 2 < depth_ && is_fortran_binding(frames_[frame + 1])) ++frame;
   Dl_info where{};
   link_map* object = nullptr;
   if (frame < 0 || ::dladdr1(frames_[frame + 1], &where, reinterpret_cast<void**>(&object),

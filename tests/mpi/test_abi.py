@@ -25,13 +25,14 @@ def declared_in(*headers: Path) -> set[str]:
 
 
 CALLS = declared_in(*INCLUDE.glob("mpi/*.h"))
+FOR_FORTRAN = {"minimpi_new_cell", "minimpi_is_cell", "minimpi_observe_request"}
 
 
 class Exports(unittest.TestCase):
     def test_each_call_is_a_weak_alias_of_its_twin_and_nothing_else_is_exported(self) -> None:
         listing = output_of("nm", "-D", "--defined-only", PREFIX / "lib/libmpi_abi.so.1")
         symbols = {name: (at, kind) for at, kind, name in map(str.split, listing.splitlines())}
-        self.assertEqual(set(symbols), CALLS | {f"P{call}" for call in CALLS})
+        self.assertEqual(set(symbols), CALLS | {f"P{call}" for call in CALLS} | FOR_FORTRAN)
         for call in CALLS:
             self.assertEqual(symbols[call], (symbols[f"P{call}"][0], "W"), call)
 

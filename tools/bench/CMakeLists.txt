@@ -1,6 +1,7 @@
 # compare.py builds the benchmark for measuring. This copy is for the tests, which run each case
 # once to check its result.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/fortran/cases.cpp$")
 add_executable(minimpi-bench ${sources})
 add_executable(minimpi-bench-idle idle.c)
 add_executable(minimpi-bench-scale scale.c)
@@ -19,3 +20,16 @@ endforeach()
 add_test(NAME bench.256_ranks COMMAND minirun -np 256 --timeout 300
                                       $<TARGET_FILE:minimpi-bench-idle> memory)
 set_tests_properties(bench.256_ranks PROPERTIES LABELS slow)
+
+if(MINIMPI_HAS_FORTRAN)
+  foreach(name mpif f08)
+    add_library(bench_${name}_steps OBJECT fortran/steps.F90)
+    target_link_libraries(bench_${name}_steps PRIVATE minimpi::mpi_fortran)
+    target_compile_definitions(bench_${name}_steps PRIVATE PREFIX='${name}_' MODULE_NAME=${name}_steps)
+    target_compile_options(bench_${name}_steps PRIVATE -w)
+    set_target_properties(bench_${name}_steps PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    target_link_libraries(minimpi-bench PRIVATE bench_${name}_steps minimpi::mpi_fortran)
+  endforeach()
+  target_compile_definitions(bench_f08_steps PRIVATE F08)
+  target_sources(minimpi-bench PRIVATE fortran/cases.cpp)
+endif()

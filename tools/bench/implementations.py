@@ -72,6 +72,9 @@ class Mpi:
         compilers = {"OMPI_CC": "cc", "OMPI_CXX": "c++", "MPICH_CC": "cc", "MPICH_CXX": "c++"}
         return Command([self.tool("mpicxx" if cxx else "mpicc")], compilers)
 
+    def fortran_compiler(self) -> Command:
+        return Command([self.tool("mpif90")], {"OMPI_FC": "gfortran", "MPICH_FC": "gfortran"})
+
     def link_flags(self) -> list[str]:
         return [f"-Wl,-rpath,{self.prefix}/lib"]
 
@@ -164,6 +167,10 @@ class Intel(Mpi):
 
     def compiler(self, cxx: bool) -> Command:
         return Command(["c++" if cxx else "cc", f"-I{self.headers}"])
+
+    def fortran_compiler(self) -> Command:
+        libraries = [f"-L{self.prefix}/lib", "-Wl,--no-as-needed", "-lmpifort"]
+        return Command(["gfortran", f"-I{self.headers}", *libraries])
 
     def link_flags(self) -> list[str]:
         return [f"-L{self.prefix}/lib", "-lmpi", *super().link_flags()]

@@ -12,6 +12,7 @@ from pathlib import Path
 from implementations import BenchError, Command, Job, Mpi
 
 SOURCES = Path(__file__).resolve().parent
+FORTRAN_CASES = SOURCES / "fortran/cases.cpp"
 FLAGS = ["-O3", "-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX"]
 
 
@@ -51,7 +52,10 @@ def with_headers(source: Path) -> bytes:
 
 
 def case_files(names: list[str] | None) -> list[Path]:
-    """The files of cases/ whose names start with one of these; without names, all of them."""
+    """The files of cases/ whose names start with one of these; without names, all of them.
+    The name "fortran" stands alone, and gives the cases that need each MPI's Fortran library."""
+    if names == ["fortran"]:
+        return [FORTRAN_CASES]
     files = sorted(SOURCES.glob("cases/*.cpp"))
     for name in names or []:
         if not any(file.name.startswith(name) for file in files):
@@ -81,19 +85,44 @@ class Programs:
 
     def _link(self, name: str, sources: list[Path], cxx: bool) -> Path:
         objects = [str(self._compile(source, cxx)) for source in sources]
+        compiler = self.mpi.compiler(cxx)
+        if FORTRAN_CASES in sources:
+            objects += [*map(str, self._fortran_steps()), "-lstdc++"]
+            compiler = self.mpi.fortran_compiler()
         arguments = [*objects, *self.mpi.link_flags()]
-        return self._make(f"{name}-{digest(shlex.join(arguments).encode())}", arguments, cxx)
+        return self._make(f"{name}-{digest(shlex.join(arguments).encode())}", arguments, compiler)
+
+    def _fortran_steps(self) -> list[Path]:
+        source = FORTRAN_CASES.with_name("steps.F90")
+        key = digest(bytes(self.mpi.prefix), source.read_bytes())
+
+        def compile_as(name: str, *flags: str) -> Path:
+            flags += (
+                "-O3",
+                f"-DPREFIX='{name}_'",
+                f"-DMODULE_NAME={name}_steps",
+                f"-J{self._work}",
+            )
+            arguments = [*flags, "-c", str(source)]
+            return self._make(f"{name}-{key}.o", arguments, self.mpi.fortran_compiler())
+
+        with_header = compile_as("mpif", "-fallow-argument-mismatch")
+        try:
+            return [with_header, compile_as("f08", "-DF08")]
+        except BenchError:
+            print(f"{self.mpi.name}: gfortran cannot use its mpi_f08, so mpif.h stands in")
+            return [with_header, compile_as("f08", "-fallow-argument-mismatch")]
 
     def _compile(self, source: Path, cxx: bool) -> Path:
         flags = [*FLAGS, "-std=c++17"] if cxx else FLAGS
         key = digest(shlex.join([self.mpi.abi, *flags]).encode(), with_headers(source))
-        return self._make(f"{source.stem}-{key}.o", [*flags, "-c", str(source)], cxx)
+        arguments = [*flags, "-c", str(source)]
+        return self._make(f"{source.stem}-{key}.o", arguments, self.mpi.compiler(cxx))
 
-    def _make(self, name: str, arguments: list[str], cxx: bool) -> Path:
+    def _make(self, name: str, arguments: list[str], compiler: Command) -> Path:
         product = self._work / name
         if not product.exists():
             self._work.mkdir(parents=True, exist_ok=True)
-            compiler = self.mpi.compiler(cxx)
             compiler.words[:0] = shlex.split(os.environ.get("BENCH_COMPILER_LAUNCHER", ""))
             partial = self._work / f"{os.getpid()}-{name}"
             execute(compiler, [*arguments, "-o", str(partial)])

@@ -47,8 +47,20 @@ typedef int MPI_Fint;
 #define MPI_Win_f2c MPI_Win_fromint
 #define PMPI_Win_c2f PMPI_Win_toint
 #define PMPI_Win_f2c PMPI_Win_fromint
-#define MPI_F_STATUS_IGNORE ((MPI_Fint*)0)
-#define MPI_F_STATUSES_IGNORE ((MPI_Fint*)0)
+
+/* Statuses as Fortran sees them. Its MPI_STATUS_IGNORE is a variable in libmpifort_abi, so these
+ * four are null in a program without that library. */
+typedef MPI_Status MPI_F08_status;
+extern MPI_Status minimpi_status_ignore_ __attribute__((__weak__, __visibility__("default")));
+extern MPI_Status minimpi_statuses_ignore_ __attribute__((__weak__, __visibility__("default")));
+#define MPI_F08_STATUS_IGNORE (&minimpi_status_ignore_)
+#define MPI_F08_STATUSES_IGNORE (&minimpi_statuses_ignore_)
+#define MPI_F_STATUS_IGNORE ((MPI_Fint*)MPI_F08_STATUS_IGNORE)
+#define MPI_F_STATUSES_IGNORE ((MPI_Fint*)MPI_F08_STATUSES_IGNORE)
+#define MPI_Status_c2f08(status, f08) MPI_Status_c2f(status, (MPI_Fint*)(f08))
+#define MPI_Status_f082c(f08, status) MPI_Status_f2c((const MPI_Fint*)(f08), status)
+#define MPI_Status_f082f MPI_Status_c2f
+#define MPI_Status_f2f08 MPI_Status_f2c
 
 static __inline__ int MPI_Status_c2f(const MPI_Status* status, MPI_Fint* fortran) {
   if (!status || !fortran) return MPI_ERR_ARG;

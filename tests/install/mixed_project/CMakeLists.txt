@@ -1,0 +1,15 @@
+# A user's project in C and Fortran. USE says how it finds minimpi: find_mpi or find_package.
+cmake_minimum_required(VERSION 3.22)
+project(mixed C Fortran)
+
+add_executable(mixed mixed.f90 count_ranks.c)
+if(USE STREQUAL "find_mpi")
+  find_package(MPI REQUIRED)
+  if(NOT (MPI_Fortran_HAVE_F77_HEADER AND MPI_Fortran_HAVE_F90_MODULE AND MPI_Fortran_HAVE_F08_MODULE))
+    message(FATAL_ERROR "FindMPI misses an interface")
+  endif()
+  target_link_libraries(mixed MPI::MPI_C MPI::MPI_Fortran)
+else()
+  find_package(minimpi REQUIRED)
+  target_link_libraries(mixed minimpi::mpi_fortran)
+endif()
