@@ -10,6 +10,7 @@
 
 #include "runtime/os/background_thread.hpp"
 #include "runtime/os/channels.hpp"
+#include "runtime/os/fork.hpp"
 
 namespace minimpi {
 namespace {
@@ -65,7 +66,8 @@ void ServiceThread::after(std::chrono::microseconds delay, Work work) {
 }
 
 void ServiceThread::watch(int descriptor, std::function<bool()> on_readable) {
-  const int copy = os::duplicate(descriptor).release();
+  const int copy =
+      os::open_closed_on_fork([&] { return os::duplicate(descriptor).release(); }).release();
   await_readable(std::make_shared<DescriptorWatch>(
       DescriptorWatch{asio::posix::stream_descriptor(context(), copy), std::move(on_readable)}));
 }

@@ -71,8 +71,7 @@ Ends make_terminal_pipe() {
 }
 
 Descriptor duplicate(int descriptor) {
-  return open_closed_on_fork(
-      [&] { return checked(::fcntl(descriptor, F_DUPFD_CLOEXEC, 3), "duplicate a descriptor"); });
+  return Descriptor(checked(::fcntl(descriptor, F_DUPFD_CLOEXEC, 3), "duplicate a descriptor"));
 }
 
 Descriptor open_null_device() {

@@ -18,7 +18,6 @@ Ends make_pipe();
 Ends make_socket_pair();
 // A pipe whose writer sees a terminal; a plain one if the system has no terminal to spare.
 Ends make_terminal_pipe();
-// The copy of a socket is closed on fork, though not on vfork.
 Descriptor duplicate(int descriptor);
 Descriptor open_null_device();
 
