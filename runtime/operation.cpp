@@ -21,6 +21,8 @@ void throw_failure(const Operation& operation) {
       throw blame_peer(fmt::format("rank {} died or cannot be reached", peer));
     case Fault::protocol:
       throw blame_peer(fmt::format("rank {} sent a malformed frame", peer));
+    case Fault::out_of_memory:
+      fail(fault, "this rank ran out of memory in a transfer with rank {}", peer);
     default:
       fail(fault, "the operation was cancelled");
   }

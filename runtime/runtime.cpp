@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "runtime/os/machine.hpp"
+#include "runtime/os/process_barrier.hpp"
 #include "runtime/progress/progress_engine.hpp"
 
 namespace minimpi {
@@ -13,13 +15,20 @@ Members all_ranks(Rank size) {
   return ranks;
 }
 
+std::unique_ptr<ProgressEngine> start_engine(Bootstrap& bootstrap, const Settings& settings,
+                                             const Log& log) {
+  // The lock needs it, and it is cheap only before the engine starts its threads.
+  if (os::thread_count() == 1) os::register_process_barrier();
+  return std::make_unique<ProgressEngine>(bootstrap, settings, log);
+}
+
 }  // namespace
 
 Runtime::Runtime(std::unique_ptr<Bootstrap> bootstrap, Settings settings, Log log)
     : bootstrap_(std::move(bootstrap)),
       settings_(std::move(settings)),
       log_(std::move(log)),
-      engine_(std::make_unique<ProgressEngine>(*bootstrap_, settings_, log_)),
+      engine_(start_engine(*bootstrap_, settings_, log_)),
       lock_(engine_->lock()),
       world_(*engine_, all_ranks(bootstrap_->size()), bootstrap_->rank(), 0) {}
 

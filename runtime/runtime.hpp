@@ -40,7 +40,8 @@ class Runtime {
   Bootstrap& bootstrap() const { return *bootstrap_; }
   diagnosis::WaitReporter& wait_reporter() const;
 
-  // Threads that share the runtime hold this around every use of it.
+  // Hold this around every use of the runtime. A lone thread may do without, but then gets no help
+  // while it computes.
   ProgressLock& lock() const { return lock_; }
 
  private:

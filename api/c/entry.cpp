@@ -35,12 +35,11 @@ Locking ApiCall::lock(const char* name) {
   trace::Recorder* recorder = process.engine->job().recorder;
   if (recorder == nullptr || name == nullptr) return Locking::runtime;
   recorder->enter(name);
-  return process.runtime->lock().enabled() ? Locking::runtime_traced : Locking::none_traced;
+  return Locking::traced;
 }
 
 void ApiCall::unlock(Locking held) {
-  if (held >= Locking::none_traced) process.engine->job().recorder->leave();
-  if (held == Locking::none_traced) return;
+  if (held == Locking::traced) process.engine->job().recorder->leave();
   if (held != Locking::startup) return process.runtime->lock().unlock();
   // Other threads learn of a new runtime only once the call that started it is over.
   process.locking = process.locking_once_started;

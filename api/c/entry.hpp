@@ -15,14 +15,18 @@ inline constexpr MPI_Comm kNoComm = nullptr;
 class ApiCall {
  public:
   [[gnu::always_inline]] explicit ApiCall(const char* name) : name_(name) {
-    if (process.locking.load(std::memory_order_acquire) != Locking::none) [[unlikely]] {
+    if (process.locking.load(std::memory_order_acquire) == Locking::runtime) [[likely]] {
+      process.lock->lock();
+    } else {
       held_ = lock(name);
     }
   }
   ApiCall(const ApiCall&) = delete;
   ApiCall& operator=(const ApiCall&) = delete;
   [[gnu::always_inline]] ~ApiCall() {
-    if (held_ != Locking::none) [[unlikely]] {
+    if (held_ == Locking::runtime) [[likely]] {
+      process.lock->unlock();
+    } else {
       unlock(held_);
     }
   }
@@ -49,7 +53,7 @@ class ApiCall {
   }
 
   const char* name_;
-  Locking held_ = Locking::none;
+  Locking held_ = Locking::runtime;
 };
 
 // The two forms of a call that takes counts differ in these types.

@@ -77,13 +77,14 @@ void start_runtime() {
   // Never deleted: its lock guards the calls that are legal after MPI_Finalize.
   process.runtime = new Runtime(std::move(bootstrap), std::move(settings), std::move(log));
   process.engine = &process.runtime->world().engine();
+  process.lock = &process.runtime->lock();
   process.workspace =
       new Workspace(process.runtime->world(), process.runtime->settings(), process.runtime->log());
   start_backend(process.runtime->settings());
   process.checking = process.runtime->settings().flag("check");
   teach_vocabulary();
   process.locking_once_started =
-      process.engine->job().recorder != nullptr ? Locking::none_traced : Locking::none;
+      process.engine->job().recorder != nullptr ? Locking::traced : Locking::runtime;
   runtime_owner = getpid();
   std::atexit(stop_idle_runtime);
 }
@@ -122,8 +123,6 @@ Runtime& acquire_runtime(int thread_level) {
   if ((thread_level == MPI_THREAD_MULTIPLE || with_progress_thread) &&
       !process.runtime->lock().enabled()) {
     process.runtime->lock().enable();
-    process.locking_once_started = Locking::runtime;
-    if (process.locking == Locking::none) process.locking = Locking::runtime;
     if (with_progress_thread) {
       progress_thread = new ProgressThread(*process.engine, process.runtime->lock());
     }

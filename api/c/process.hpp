@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "runtime/engine.hpp"
+#include "runtime/progress/progress_lock.hpp"
 
 namespace minimpi {
 class Runtime;
@@ -17,12 +18,9 @@ struct Comm;
 
 // What keeps the calls of different threads apart.
 enum class Locking : std::uint8_t {
-  none,     // the program does: it asked for less than MPI_THREAD_MULTIPLE
   startup,  // a plain mutex, since there is no runtime yet
   runtime,  // Runtime::lock()
-  // The same as `none` and `runtime`, and each call is recorded in the trace.
-  none_traced,
-  runtime_traced,
+  traced,   // the same, and each call is recorded in the trace
 };
 
 // The state that MPI makes global.
@@ -32,6 +30,7 @@ struct Process {
   // Null until MPI_Init or MPI_Session_init.
   Runtime* runtime = nullptr;
   Engine* engine = nullptr;
+  ProgressLock* lock = nullptr;
   Workspace* workspace = nullptr;
   bool checking = false;  // the `check` setting
   // The runtime has shut down, or is doing so.

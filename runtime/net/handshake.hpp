@@ -15,7 +15,7 @@
 namespace minimpi::handshake {
 
 // Covers the handshake and every frame that follows it.
-inline constexpr std::uint32_t kProtocolVersion = 1;
+inline constexpr std::uint32_t kProtocolVersion = 2;
 
 using Nonce = std::array<unsigned char, 16>;
 using Mac = std::array<unsigned char, 32>;

@@ -13,30 +13,46 @@ std::uint32_t thread_number() { return static_cast<std::uint32_t>(::pthread_self
 
 }  // namespace
 
-class Recorder::Tap final : public Link {
+class Recorder::RecordingLink final : public Link {
  public:
-  Tap(Recorder& recorder, Link& link, Rank peer)
+  RecordingLink(Recorder& recorder, Link& link, Rank peer)
       : Link(link), recorder_(recorder), link_(link), peer_(peer) {}
+
+  bool try_write(const Frame& frame, const Payload& body, bool urgent) override {
+    const std::int64_t start = now();
+    if (!link_.try_write(frame, body, urgent)) return false;
+    record(frame, body, start);
+    return true;
+  }
 
   bool write(const Frame& frame, const Payload& body, std::size_t& cursor) override {
     if (cursor != 0) return link_.write(frame, body, cursor);
     const std::int64_t start = now();
     const bool finished = link_.write(frame, body, cursor);
-    if (!finished && cursor == 0) return false;
-    RtsBody offer{frame.size};
-    if (frame.kind == FrameKind::rts) std::memcpy(&offer, body.data(), sizeof offer);
-    recorder_.record({0, Event::Type::wrote, static_cast<std::uint8_t>(frame.kind), 0, frames_++,
-                      peer_, frame.envelope.tag, frame.envelope.context, offer.size},
-                     start);
+    if (finished || cursor != 0) record(frame, body, start);
     return finished;
   }
 
+  std::uint64_t address_for_peer(ConstBytes bytes) const override {
+    return link_.address_for_peer(bytes);
+  }
+  bool prefers_remote_read(std::uint64_t address) const override {
+    return link_.prefers_remote_read(address);
+  }
   bool read_remote(std::uint64_t address, Bytes out) override {
     return link_.read_remote(address, out);
   }
   void hide_addresses() override { link_.hide_addresses(); }
 
  private:
+  void record(const Frame& frame, const Payload& body, std::int64_t time) {
+    RtsBody rts{frame.size};
+    if (frame.kind == FrameKind::rts) std::memcpy(&rts, body.data(), sizeof rts);
+    recorder_.record({0, Event::Type::wrote, static_cast<std::uint8_t>(frame.kind), 0, frames_++,
+                      peer_, frame.envelope.tag, frame.envelope.context, rts.size},
+                     time);
+  }
+
   Recorder& recorder_;
   Link& link_;
   Rank peer_;
@@ -82,8 +98,8 @@ void Recorder::name_communicator(ContextId context, std::string_view name) {
   record({.type = Event::Type::communicator, .name = intern(name), .context = context});
 }
 
-Link& Recorder::tap(Link& link, Rank peer) {
-  return *taps_.emplace_back(std::make_unique<Tap>(*this, link, peer));
+Link& Recorder::recording_link(Link& link, Rank peer) {
+  return *links_.emplace_back(std::make_unique<RecordingLink>(*this, link, peer));
 }
 
 void Recorder::frame_read(Rank peer, const Frame& frame) {

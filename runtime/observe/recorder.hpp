@@ -26,11 +26,11 @@ class Recorder {
   void name_communicator(ContextId context, std::string_view name);
 
   // A link that records each frame and passes it to `link`.
-  Link& tap(Link& link, Rank peer);
+  Link& recording_link(Link& link, Rank peer);
   void frame_read(Rank peer, const Frame& frame);
 
  private:
-  class Tap;
+  class RecordingLink;
 
   void record(Event event, std::int64_t time = now());
   std::uint16_t intern(std::string_view name);
@@ -41,7 +41,7 @@ class Recorder {
   std::uint64_t next_ = 0;
   std::map<std::string, std::uint16_t, std::less<>> names_;
   std::unordered_map<const char*, std::uint16_t> calls_;
-  std::vector<std::unique_ptr<Tap>> taps_;
+  std::vector<std::unique_ptr<RecordingLink>> links_;
   std::vector<std::uint32_t> frames_read_;
 };
 

@@ -1,6 +1,8 @@
 #include "runtime/os/machine.hpp"
 
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
@@ -94,6 +96,34 @@ void move_thread(int cpu) {
   if (::sched_getaffinity(0, sizeof before, &before) != 0) return;
   allow_only(cpu);
   ::sched_setaffinity(0, sizeof before, &before);
+}
+
+int current_memory_node() {
+  unsigned node = 0;
+  ::syscall(SYS_getcpu, nullptr, &node, nullptr);
+  return static_cast<int>(node);
+}
+
+std::vector<int> cpus_on_memory_node(std::vector<int> cpus, int node, const std::string& root) {
+  const std::string folder = root + "/sys/devices/system/node/node" + std::to_string(node);
+  if (::access(folder.c_str(), F_OK) != 0) return cpus;  // a kernel that knows of no nodes
+  std::erase_if(cpus, [&](int cpu) {
+    return ::access((folder + "/cpu" + std::to_string(cpu)).c_str(), F_OK) != 0;
+  });
+  return cpus;
+}
+
+void ask_for_short_time_slices() {
+  struct {  // the kernel's sched_attr, which older C libraries lack
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};
+  if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.runtime = 100'000;  // nanoseconds, the least that it takes
+  if (attributes.policy == SCHED_OTHER) ::syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 int cpu_quota(const std::string& root) {

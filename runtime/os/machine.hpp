@@ -21,6 +21,12 @@ void pin_thread(std::size_t index);
 void move_thread(int cpu);
 inline int current_cpu() { return ::sched_getcpu(); }
 
+int current_memory_node();
+// Those of `cpus` that belong to the node. `root` is where /sys is.
+std::vector<int> cpus_on_memory_node(std::vector<int> cpus, int node, const std::string& root = "");
+// Lets this thread take its CPU from a computing one as soon as it wakes. Linux 6.12 began that.
+void ask_for_short_time_slices();
+
 // How many CPUs' worth of time this process's control groups allow, rounded up; 0 if unlimited.
 // `root` is where /proc and /sys are.
 int cpu_quota(const std::string& root = "");

@@ -95,18 +95,31 @@ void turn_pacing_off(int socket) {
   ::setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, kUnpaced.data(), kUnpaced.size());
 }
 
+void discard_on_close(int socket) {
+  const linger none{1, 0};
+  ::setsockopt(socket, SOL_SOCKET, SO_LINGER, &none, sizeof none);
+}
+
 bool all_acknowledged(int socket) {
   int outstanding = 0;
   ::ioctl(socket, SIOCOUTQ, &outstanding);
   return outstanding == 0;
 }
 
-bool unanswered_for(int socket, std::chrono::seconds patience) {
-  tcp_info info{};
+TcpStatistics tcp_statistics(int socket) {
+  // The kernel's tcp_info, of which the C library declares only the start.
+  constexpr std::size_t kSegmentsIn = 35;
+  constexpr std::size_t kMinRtt = 37;
+  std::array<std::uint32_t, kMinRtt + 1> info{};
   socklen_t size = sizeof info;
-  ::getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size);
-  const bool asked_in_vain = info.tcpi_retransmits >= 2 || info.tcpi_probes >= 2;
-  return asked_in_vain && std::chrono::milliseconds(info.tcpi_last_ack_recv) >= patience;
+  ::getsockopt(socket, IPPROTO_TCP, TCP_INFO, info.data(), &size);
+  int unread = 0;
+  ::ioctl(socket, SIOCINQ, &unread);
+  const std::uint32_t round_trip = info[kMinRtt] != UINT32_MAX ? info[kMinRtt] : 0;
+  tcp_info start{};
+  std::memcpy(&start, info.data(), std::min(sizeof start, sizeof info));
+  return {info[kSegmentsIn], std::chrono::microseconds(round_trip), unread != 0,
+          start.tcpi_retransmits >= 2 || start.tcpi_probes >= 2};
 }
 
 pid_t peer_process(int socket) { return peer_of(socket).pid; }

@@ -29,11 +29,18 @@ void tune_connection(int socket, std::chrono::seconds patience);
 // For a connection within one machine, which has no congestion to avoid. BBR's pacing costs it a
 // third of its speed, or more.
 void turn_pacing_off(int socket);
+// Has closing the socket drop what it has not sent, and send no end of stream.
+void discard_on_close(int socket);
 // Whether the peer's kernel has everything that was sent.
 bool all_acknowledged(int socket);
-// Whether the peer's kernel has ignored what we sent for so long. A peer that is busy or stopped
-// still has a kernel that answers.
-bool unanswered_for(int socket, std::chrono::seconds patience);
+
+struct TcpStatistics {
+  std::uint32_t segments_received = 0;  // of any kind, probes too; 0 if the kernel does not tell
+  std::chrono::microseconds shortest_round_trip{};
+  bool has_unread_bytes = false;
+  bool was_asking_in_vain = false;  // retransmitting or probing, with no answer
+};
+TcpStatistics tcp_statistics(int socket);
 
 // These take a Unix socket.
 pid_t peer_process(int socket);

@@ -4,8 +4,8 @@
 
 namespace minimpi {
 
-// What a rank sleeps on. Peers that share its memory, its service thread and its other threads
-// all wake it this way. The sleeper announces itself, looks for work once more, then sleeps.
+// What a rank sleeps on. Peers that share its memory and its own other threads all wake it this
+// way. The sleeper announces itself, looks for work once more, then sleeps.
 //
 // A ringer writes its news and then reads the bell, with no fence between: a fence would halve
 // the message rate. So it can miss an announcement while its news is still in its store buffer.
@@ -22,16 +22,38 @@ class Doorbell {
 
   void ring() {
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    std::uint32_t word = word_.load(std::memory_order_relaxed);
-    if ((word & kAnnounced) == 0) [[likely]] {
-      return;
+    if ((word_.load(std::memory_order_relaxed) & (kAnnounced | kForwarded)) != 0) [[unlikely]] {
+      wake();
     }
-    if (word_.compare_exchange_strong(word, word + 1)) os::futex_wake_all(word_);
+  }
+
+  // The rank's helper thread sleeps on a word of its own. It can have the next ring forwarded to
+  // it, which the rank can call off again without waking anybody.
+  void forward_next_ring() { word_.fetch_or(kForwarded); }
+  void stop_forwarding() { word_.fetch_and(~kForwarded); }
+  void wake_helper() {
+    ++helper_wakes_;
+    os::futex_wake_all(helper_wakes_);
+  }
+  std::uint32_t helper_wakes() const { return helper_wakes_; }
+  void sleep_as_helper(std::uint32_t wakes_seen, std::chrono::nanoseconds timeout) {
+    os::futex_wait(helper_wakes_, wakes_seen, timeout);
   }
 
  private:
   static constexpr std::uint32_t kAnnounced = 1;
-  std::atomic<std::uint32_t> word_ = 0;  // twice the rings so far, plus kAnnounced
+  static constexpr std::uint32_t kForwarded = 2;
+
+  [[gnu::noinline]] void wake() {
+    std::uint32_t word = word_.load(std::memory_order_relaxed);
+    while (!word_.compare_exchange_weak(word, (word | kAnnounced | kForwarded) + 1)) {
+    }
+    if ((word & kAnnounced) != 0) os::futex_wake_all(word_);
+    if ((word & kForwarded) != 0) wake_helper();
+  }
+
+  std::atomic<std::uint32_t> word_ = 0;  // four times the rings so far, plus the two flags
+  std::atomic<std::uint32_t> helper_wakes_ = 0;
 };
 
 }  // namespace minimpi

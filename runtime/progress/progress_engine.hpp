@@ -3,14 +3,15 @@
 #include "runtime/bootstrap/peer_table.hpp"
 #include "runtime/observe/recorder.hpp"
 #include "runtime/observe/wait_reporter.hpp"
-#include "runtime/progress/progress_lock.hpp"
+#include "runtime/progress/helper_thread.hpp"
 #include "runtime/protocol/self_link.hpp"
-#include "runtime/transport/tcp/transport.hpp"
+#include "runtime/transport/transport.hpp"
 
 namespace minimpi {
 
-// The real engine: the protocol over both transports, and the loop that drives them.
-class ProgressEngine final : public Engine {
+// The real engine: the protocol over the transports, and the loop that drives them.
+// progress_engine.cpp starts operations and stops the engine; waiting.cpp is the loop.
+class ProgressEngine final : public Engine, private HelperThread::Duties {
  public:
   ProgressEngine(Bootstrap& bootstrap, const Settings& settings, const Log& log);
   ProgressEngine(const ProgressEngine&) = delete;
@@ -25,17 +26,20 @@ class ProgressEngine final : public Engine {
   void claim(Arrival& arrival) override { protocol_.claim(static_cast<Message&>(arrival)); }
   void recv_claimed(Operation& operation, Arrival& arrival) override;
   void cancel(Operation& operation) override;
-  void withdraw(Operation& operation) override { protocol_.withdraw(operation); }
+  void withdraw(Operation& operation) override;
+  void serve(ContextId context, Server* server) override;
 
   int host_of(Rank peer) const override { return peers_.host_of[peer]; }
-  Fault fate_of(Rank peer) const override { return protocol_.fate_of(peer); }
+  Fault fate_of(Rank peer) const override {
+    return protocol_.is_gone(peer) ? protocol_.fate_of(peer) : Fault::none;
+  }
   bool went_silent(Rank peer) const override { return protocol_.went_silent(peer); }
-  void serve(ContextId context, Server* server) override { protocol_.set_server(context, server); }
-  void watch(Watcher& watcher) override { watchers_.push_back(watcher); }
 
+  void watch(Watcher& watcher) override;
   bool progress() override;
   bool await_progress(Clock::time_point deadline, const Operation* awaited = nullptr) override;
-  bool look_for_gone_peers();
+  // Returns whether any has gone since the last look. It looks every 20 ms at most.
+  bool look_for_gone_peers(const Operation* awaited = nullptr);
 
   void shut_down(Clock::duration patience);
   ProgressLock& lock() { return lock_; }
@@ -43,41 +47,53 @@ class ProgressEngine final : public Engine {
 
  private:
   Link& open_link(Rank peer);
-  Link& transport_link(Rank peer);
-  bool is_remote(Rank peer) const { return host_of(peer) != host_of(rank_); }
+  std::optional<std::vector<diagnosis::Traffic>> count_traffic();
+  void note_change() {
+    lock_.note_work();
+    lock_.notify_waiters();
+  }
+  Work unfinished_work();
 
-  bool crowded() const { return job_.crowded; }
-  bool await_briefly();
-  void monitor(Rank peer);
+  bool help() override;
+  bool prepare_to_rest() override;
+  void pass_call_on() override;
+
   bool poll();
-  bool poll_transports();
   bool poll_watchers();
-  bool awaits_only_flags();
+  bool await_briefly();
+  bool awaits_only_watchers();
   bool spin();
   void yield();
   bool yield_for_progress(Clock::time_point deadline, unsigned notifications);
   void sleep_for_progress(Clock::time_point deadline, unsigned notifications,
                           const Operation* awaited);
-  bool fetch_stalled();
+  void prepare_to_sleep();
+  bool relieve_stall(Clock::duration length, bool going_to_sleep);
+  std::span<const Stall::Awaited> awaited_peers(std::size_t most);
 
   Rank rank_;
   ServiceThread service_;
   PeerTable peers_;
-  Doorbell private_doorbell_;  // for a rank with no shared memory
-  Doorbell& doorbell_;
+  Presence private_presence_;  // for a rank with no shared memory
+  Presence& presence_;
   ProgressLock lock_;
+  std::unique_ptr<Transport> tcp_;
+  std::vector<Transport*> transports_;  // a peer belongs to the first that reaches it
   Protocol protocol_;
   SelfLink self_link_;
-  std::unique_ptr<tcp::Transport> tcp_;
   List<Watcher> watchers_;
   diagnosis::WaitReporter wait_reporter_;
-  std::unique_ptr<trace::Recorder> recorder_owner_;
+  std::unique_ptr<trace::Recorder> recorder_;
 
   int spins_before_yielding_;
   Clock::duration time_before_sleeping_;
-  unsigned idle_polls_ = 0;
-  unsigned flag_waits_ = 0;
-  Clock::time_point next_look_{};
+  unsigned idle_polls_ = 0;  // in a row, by progress()
+  unsigned watcher_waits_ = 0;
+  Clock::time_point idle_since_;
+  Clock::time_point next_look_;
+  std::vector<Stall::Awaited> awaited_;
+
+  HelperThread helper_;  // last, so that it stops first
 };
 
 }  // namespace minimpi

@@ -25,45 +25,58 @@ void Protocol::on_frame(Peer& peer, const Frame& frame, ConstBytes piece) {
   if (observer_) [[unlikely]] {
     observer_(peer.rank, frame);
   }
-  if (frame.kind != FrameKind::eager && frame.kind != FrameKind::eager_sync) {
-    return on_other_frame(peer, frame, piece);
+  if (frame.kind == FrameKind::eager || frame.kind == FrameKind::eager_sync) [[likely]] {
+    return on_eager(peer, frame, piece);
   }
-  peer.credit_held += credit_for(frame.size);
-  if (peer.credit_held > window_) return on_gone(peer, Fault::protocol);
+  if (frame.kind == FrameKind::data) return on_data(peer, frame, piece);
+  if (frame.kind == FrameKind::request) return on_request(peer, frame, piece);
+  try {
+    on_control_frame(peer, frame, piece);
+  } catch (const std::bad_alloc&) {
+    on_gone(peer, Fault::out_of_memory);  // the frame is half taken, so the two sides disagree
+  }
+}
 
-  const Ticket ticket = frame.kind == FrameKind::eager_sync ? ++peer.tickets_seen : 0;
+inline void Protocol::on_eager(Peer& peer, const Frame& frame, ConstBytes piece) {
+  const std::size_t credit_held = peer.credit_held + credit_for(frame.size);
+  if (credit_held > peer.its_window) return on_gone(peer, Fault::protocol);
+  const Ticket ticket = frame.kind == FrameKind::eager_sync ? peer.tickets_seen + 1 : 0;
   Operation* receive = posted_.take(frame.envelope);
-  if (receive == nullptr) {
-    peer.incoming = {frame, frame.size, ticket, nullptr,
-                     &keep_unexpected(peer, frame, frame.size, ticket)};
-    return on_body(peer, piece);
+  Message* message = receive == nullptr ? &new_message(peer, frame, frame.size, ticket) : nullptr;
+  // Only now, since making the message may have thrown.
+  peer.credit_held = credit_held;
+  if (ticket != 0) peer.tickets_seen = ticket;
+
+  if (message != nullptr) {
+    unexpected_.append(*message);
+    return begin_body(peer, {frame, frame.size, ticket, nullptr, message}, piece);
   }
   bind(*receive, peer.rank, frame.envelope);
   if (piece.size() < frame.size) {
-    peer.incoming = {frame, frame.size, ticket, receive, nullptr};
-    return on_body(peer, piece);
+    return begin_body(peer, {frame, frame.size, ticket, receive, nullptr}, piece);
   }
   deliver(*receive, piece);
   finish_receive(*receive, frame.size);
   settle_eager(peer, frame.size, ticket, Fault::none);
 }
 
-void Protocol::on_other_frame(Peer& peer, const Frame& frame, ConstBytes piece) {
-  if (frame.kind == FrameKind::data) return on_data(peer, frame, piece);
-  if (frame.kind == FrameKind::request) return on_request(peer, frame, piece);
+void Protocol::on_control_frame(Peer& peer, const Frame& frame, ConstBytes body) {
   const std::size_t body_size = frame.kind == FrameKind::rts ? sizeof(RtsBody) : 0;
   if (frame.size != body_size) return on_gone(peer, Fault::protocol);
   switch (frame.kind) {
     case FrameKind::rts:
-      return on_offer(peer, frame, piece);
+      return on_rts(peer, frame, body);
     case FrameKind::retract:
       return on_retract(peer, frame.ticket());
     case FrameKind::abandon:
       return on_abandon(peer, frame.ticket());
     case FrameKind::cts:
-      return on_accept(peer, frame.ticket());
+      return on_cts(peer, frame.ticket());
     case FrameKind::close:
       return on_close(peer, frame.ticket(), frame.outcome());
+    case FrameKind::grant:
+      peer.our_window += frame.credit();
+      [[fallthrough]];
     case FrameKind::credit:
       peer.credit += frame.credit();
       return;
@@ -74,32 +87,45 @@ void Protocol::on_other_frame(Peer& peer, const Frame& frame, ConstBytes piece) 
   }
 }
 
-void Protocol::on_offer(Peer& peer, const Frame& frame, ConstBytes body) {
-  RtsBody offer;
-  std::memcpy(&offer, body.data(), sizeof offer);
+void Protocol::on_rts(Peer& peer, const Frame& frame, ConstBytes body) {
+  RtsBody rts;
+  std::memcpy(&rts, body.data(), sizeof rts);
   const Ticket ticket = ++peer.tickets_seen;
+  // A message this short was out of credit. Once may be an all-to-all; twice is a neighbour.
+  if (rts.size <= peer.link->eager_limit && std::exchange(peer.ran_short, true)) {
+    const std::size_t more = credits_.widen(peer.its_window, rts.size);
+    peer.its_window += more;
+    if (more != 0) reply(peer, Frame::about(FrameKind::grant, more));
+  }
   if (Operation* receive = posted_.take(frame.envelope)) {
     bind(*receive, peer.rank, frame.envelope);
-    accept(peer, ticket, {receive, offer});
+    answer_rts(peer, ticket, *receive, rts);
   } else {
-    keep_unexpected(peer, frame, offer.size, ticket).offer = offer;
+    Message& message = new_message(peer, frame, rts.size, ticket);
+    message.rts = rts;
+    unexpected_.append(message);
   }
 }
 
 void Protocol::on_data(Peer& peer, const Frame& frame, ConstBytes piece) {
-  // An unknown ticket is that of a receive which was withdrawn, or has fetched the rest itself.
+  // An unknown ticket is that of a receive which was withdrawn, or has read the rest itself.
   Operation* receive = nullptr;
-  if (const auto entry = peer.accepted.find(frame.ticket()); entry != peer.accepted.end()) {
+  if (const auto entry = peer.cleared.find(frame.ticket()); entry != peer.cleared.end()) {
     receive = entry->second.receive;
-    const std::size_t expected = std::min(kMaxFrameBody, entry->second.offer.size - receive->moved);
+    const std::size_t expected = std::min(kMaxFrameBody, entry->second.rts.size - receive->moved);
     if (frame.size != expected) return on_gone(peer, Fault::protocol);
   }
-  peer.incoming = {frame, frame.size, frame.ticket(), receive, nullptr};
+  begin_body(peer, {frame, frame.size, frame.ticket(), receive, nullptr}, piece);
+}
+
+void Protocol::begin_body(Peer& peer, const IncomingFrame& incoming, ConstBytes piece) {
+  peer.incoming = incoming;
+  if (piece.size() < incoming.missing) note_transfer(peer);
   on_body(peer, piece);
 }
 
 void Protocol::on_body(Peer& peer, ConstBytes piece) {
-  IncomingMessage& in = peer.incoming;
+  IncomingFrame& in = peer.incoming;
   if (in.message != nullptr) {
     copy_bytes(in.message->data() + (in.frame.size - in.missing), piece.data(), piece.size());
   } else if (in.receive != nullptr) {
@@ -109,8 +135,8 @@ void Protocol::on_body(Peer& peer, ConstBytes piece) {
   if (in.missing == 0) on_body_complete(peer);
 }
 
-Bytes Protocol::body_window(const Peer& peer) {
-  const IncomingMessage& in = peer.incoming;
+Bytes Protocol::body_destination(const Peer& peer) {
+  const IncomingFrame& in = peer.incoming;
   if (in.message != nullptr) return {in.message->data() + (in.frame.size - in.missing), in.missing};
   if (in.receive == nullptr) return {};
   const Payload& payload = in.receive->payload;
@@ -119,14 +145,14 @@ Bytes Protocol::body_window(const Peer& peer) {
 }
 
 void Protocol::on_body_placed(Peer& peer, std::size_t size) {
-  IncomingMessage& in = peer.incoming;
+  IncomingFrame& in = peer.incoming;
   if (in.message == nullptr) in.receive->moved += size;
   in.missing -= size;
   if (in.missing == 0) on_body_complete(peer);
 }
 
 void Protocol::on_body_complete(Peer& peer) {
-  IncomingMessage& in = peer.incoming;
+  IncomingFrame& in = peer.incoming;
   Operation* receive = std::exchange(in.receive, nullptr);
   if (Message* message = std::exchange(in.message, nullptr)) {
     if (receive != nullptr) return hand_over(*message, *receive);
@@ -137,9 +163,9 @@ void Protocol::on_body_complete(Peer& peer) {
     if (receive != nullptr) finish_receive(*receive, in.frame.size);
     settle_eager(peer, in.frame.size, in.ticket, Fault::none);
   } else if (receive != nullptr) {
-    const auto entry = peer.accepted.find(in.ticket);
-    if (receive->moved < entry->second.offer.size) return;
-    peer.accepted.erase(entry);
+    const auto entry = peer.cleared.find(in.ticket);
+    if (receive->moved < entry->second.rts.size) return;
+    peer.cleared.erase(entry);
     finish_receive(*receive, receive->moved);
   }
 }
@@ -153,7 +179,7 @@ void Protocol::finish_receive(Operation& receive, std::size_t message_size) {
 void Protocol::settle_eager(Peer& peer, std::size_t size, Ticket ticket, Fault outcome) {
   if (ticket != 0) reply(peer, Frame::about(FrameKind::close, ticket, outcome));
   peer.credit_freed += credit_for(size);
-  if (peer.credit_freed < window_ / 4) return;
+  if (peer.credit_freed < peer.its_window / 4) return;
   peer.credit_held -= peer.credit_freed;
   reply(peer, Frame::about(FrameKind::credit, std::exchange(peer.credit_freed, 0)));
 }

@@ -6,12 +6,9 @@
 namespace minimpi {
 namespace {
 
-Message* find_ticket(const List<Message>& messages, Rank peer, Ticket ticket) {
-  Message* message = messages.first();
-  while (message != nullptr && (message->peer != peer || message->ticket != ticket)) {
-    message = messages.after(*message);
-  }
-  return message;
+Message* find_ticket(const Peer& peer, Ticket ticket) {
+  const auto entry = peer.unexpected.find(ticket);
+  return entry != peer.unexpected.end() ? entry->second : nullptr;
 }
 
 // Calls `visit` on each member, which may leave the list meanwhile.
@@ -54,8 +51,16 @@ void Protocol::withdraw(Operation& operation) {
   if (stage == Stage::posted) return posted_.remove(operation);
 
   Peer& other = peer(operation.peer);
+  try {
+    withdraw_transfer(other, operation, stage == Stage::receiving);
+  } catch (const std::bad_alloc&) {
+    on_gone(other, Fault::out_of_memory);  // destructors call this, so it must not throw
+  }
+}
+
+void Protocol::withdraw_transfer(Peer& other, Operation& operation, bool is_receive) {
   const Ticket ticket = operation.ticket;
-  if (stage == Stage::receiving) {
+  if (is_receive) {
     if (other.incoming.receive == &operation && other.incoming.message != nullptr) {
       recycle(*std::exchange(other.incoming.message, nullptr));
     }
@@ -66,14 +71,14 @@ void Protocol::withdraw(Operation& operation) {
     if (ticket != 0) other.link->hide_addresses();
     if (ticket != 0) reply(other, Frame::about(FrameKind::abandon, ticket));
   }
-  if (other.linked()) flush(other);
+  if (other.has_backlog()) flush(other);
 }
 
 // Drops every reference to a pending send. A frame that it has begun goes on from a copy.
 void Protocol::release_send(Peer& peer, Operation& send) {
   peer.unanswered.erase(send.ticket);
   if (send.Hook<Operation>::linked()) List<Operation>::remove(send);
-  Outgoing& out = peer.outgoing;
+  OutgoingFrame& out = peer.outgoing;
   if (out.send != &send) return;
   out.send = nullptr;
   out.copy = std::make_unique_for_overwrite<std::byte[]>(out.body.size());
@@ -84,11 +89,11 @@ void Protocol::release_send(Peer& peer, Operation& send) {
 
 // Drops every reference to a matched receive. The rest of its message is discarded.
 void Protocol::release_receive(Peer& peer, const Operation& receive) {
-  peer.accepted.erase(receive.ticket);
+  peer.cleared.erase(receive.ticket);
   if (peer.incoming.receive == &receive) peer.incoming.receive = nullptr;
 }
 
-// Discards an early message that is not still arriving.
+// Discards an unexpected message that is not still arriving.
 void Protocol::refuse(Message& message, Fault outcome) {
   Peer& from = peer(message.peer);
   if (message.kind == FrameKind::rts) {
@@ -101,24 +106,23 @@ void Protocol::refuse(Message& message, Fault outcome) {
 }
 
 void Protocol::on_retract(Peer& peer, Ticket ticket) {
-  if (Message* message = find_ticket(unexpected_.queue(), peer.rank, ticket)) {
-    refuse(*message, Fault::cancelled);
-  }
+  Message* message = find_ticket(peer, ticket);
+  if (message != nullptr && !message->claimed) refuse(*message, Fault::cancelled);
 }
 
 void Protocol::on_abandon(Peer& peer, Ticket ticket) {
-  if (const auto entry = peer.accepted.find(ticket); entry != peer.accepted.end()) {
+  if (const auto entry = peer.cleared.find(ticket); entry != peer.cleared.end()) {
     finish(*entry->second.receive, Fault::withdrawn);
-    peer.accepted.erase(entry);
-  } else if (Message* claimed = find_ticket(claimed_, peer.rank, ticket)) {
-    if (claimed->kind == FrameKind::rts) claimed->fault = Fault::withdrawn;
+    peer.cleared.erase(entry);
+  } else if (Message* message = find_ticket(peer, ticket); message != nullptr && message->claimed) {
+    if (message->kind == FrameKind::rts) message->fault = Fault::withdrawn;
   } else {
     on_retract(peer, ticket);
   }
 }
 
 Fault Protocol::fate_of(Rank rank) const {
-  const Peer* known = rank == kAnySource ? nullptr : peers_[static_cast<std::size_t>(rank)].get();
+  const Peer* known = find_peer(rank);
   return known != nullptr ? known->fate : Fault::none;
 }
 
@@ -128,7 +132,7 @@ void Protocol::on_gone(Peer& peer, Fault fate) {
   peer.credit = 0;  // keeps try_send away from the link
   any_gone_ = true;
   if (fate == Fault::peer_died) on_death_(peer.rank);
-  if (peer.linked()) List<Peer>::remove(peer);
+  if (peer.has_backlog()) List<Peer, InBacklog>::remove(peer);
   end_sends(peer);
   end_receives(peer);
 }
@@ -137,9 +141,9 @@ void Protocol::end_sends(Peer& peer) {
   const auto end = [&](Operation& send) {
     release_send(peer, send);
     // A short send to a rank that has left would have succeeded a moment earlier, so it still does.
-    const bool would_be_eager = send.mode <= SendMode::urgent &&
-                                send.payload.size() <= peer.link->eager_limit &&
-                                credit_for(send.payload.size()) <= window_;
+    const bool would_be_eager =
+        send.mode <= SendMode::urgent && send.payload.size() <= peer.link->eager_limit &&
+        credit_for(send.payload.size()) <= credits_.full_window(peer.our_window);
     if (peer.fate != Fault::peer_left) return finish(send, peer.fate);
     if (send.cancelling) return finish(send, Fault::cancelled);
     finish(send, would_be_eager ? Fault::none : peer.fate);
@@ -150,13 +154,13 @@ void Protocol::end_sends(Peer& peer) {
 }
 
 void Protocol::end_receives(Peer& peer) {
-  const IncomingMessage in = std::exchange(peer.incoming, {});
+  const IncomingFrame in = std::exchange(peer.incoming, {});
   if (in.message != nullptr) in.message->fault = peer.fate;
   if (in.receive != nullptr && in.frame.kind != FrameKind::data) {
     if (in.message != nullptr) recycle(*in.message);
     finish(*in.receive, peer.fate);
   }
-  for (const auto& entry : std::exchange(peer.accepted, {})) {
+  for (const auto& entry : std::exchange(peer.cleared, {})) {
     finish(*entry.second.receive, peer.fate);
   }
   for_each_member(posted_.queue(), [&](Operation& receive) {
@@ -164,12 +168,10 @@ void Protocol::end_receives(Peer& peer) {
     posted_.remove(receive);
     finish(receive, peer.fate);
   });
-  // Its whole eager messages can still be received, but not those that it had only offered.
-  const auto spoil = [&](Message& message) {
-    if (message.peer == peer.rank && message.kind == FrameKind::rts) message.fault = peer.fate;
-  };
-  for_each_member(unexpected_.queue(), spoil);
-  for_each_member(claimed_, spoil);
+  // Its whole eager messages can still be received, but not those that it had only announced.
+  for (const auto& entry : peer.unexpected) {
+    if (entry.second->kind == FrameKind::rts) entry.second->fault = peer.fate;
+  }
 }
 
 bool Protocol::wind_down() {
@@ -179,10 +181,10 @@ bool Protocol::wind_down() {
   for_each_member(unexpected_.queue(), discard);
   for_each_member(claimed_, discard);
   flush();
-  for (const auto& peer : peers_) {
-    const bool under_way = peer && (!peer->unanswered.empty() || !peer->accepted.empty() ||
-                                    peer->incoming.receive != nullptr);
-    if (under_way) return false;
+  for (Peer* each = first_in_transfer(); each != nullptr; each = next_in_transfer(each)) {
+    if (!each->unanswered.empty() || !each->cleared.empty() || each->incoming.receive != nullptr) {
+      return false;
+    }
   }
   return backlog_.empty();
 }

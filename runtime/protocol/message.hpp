@@ -5,6 +5,7 @@
 
 #include "runtime/operation.hpp"
 #include "runtime/pool.hpp"
+#include "runtime/protocol/credits.hpp"
 #include "runtime/protocol/frame.hpp"
 
 namespace minimpi {
@@ -15,7 +16,8 @@ inline constexpr int kPatternShapes = 4;
 template <int Shape>
 struct ByShape;
 
-// A message that arrived before its receive: an eager one with its bytes, or only an offer.
+// An unexpected message, which came before its receive: an eager one with its bytes, or only an
+// RTS. A request waits for its server in one of these too.
 struct Message : Arrival,
                  Hook<Message>,
                  Hook<ByShape<0>>,
@@ -32,7 +34,7 @@ struct Message : Arrival,
   Fault fault = Fault::none;  // why the rest of it will never come
   bool claimed = false;
   Ticket ticket = 0;
-  RtsBody offer;
+  RtsBody rts;
   std::array<std::byte, 32> small;
   std::unique_ptr<std::byte[]> medium;
   PooledBytes pooled;

@@ -2,26 +2,35 @@
 
 namespace minimpi {
 
-Protocol::Protocol(Rank size, std::size_t window, std::function<Link&(Rank)> open_link,
+Protocol::Protocol(const CreditBudget& credits, std::function<Link&(Rank)> open_link,
                    std::function<void(Rank)> on_death)
-    : peers_(static_cast<std::size_t>(size)),
-      window_(window),
-      open_link_(std::move(open_link)),
-      on_death_(std::move(on_death)) {}
+    : credits_(credits), open_link_(std::move(open_link)), on_death_(std::move(on_death)) {}
 
 Protocol::~Protocol() {
   while (Message* message = unexpected_.queue().first()) claim(*message);
-  while (Message* message = claimed_.first()) recycle(*message);
-  while (Message* message = requests_.first()) recycle(*message);
-  while (Message* message = arriving_requests_.first()) recycle(*message);
+  for (const List<Message>* list : {&claimed_, &requests_, &arriving_requests_}) {
+    while (Message* message = list->first()) recycle(*message);
+  }
+  while (const CopiedSend* send = copied_sends_.pop_front()) delete send;
 }
 
-Peer& Protocol::meet(Rank rank) {
+Peer& Protocol::add_peer(Rank rank) {
+  const auto index = static_cast<std::size_t>(rank);
+  if (index >= peers_.size()) peers_.resize(index + 1);
   auto peer = std::make_unique<Peer>();
   peer->rank = rank;
   peer->link = &open_link_(rank);
-  peer->credit = window_;
-  return *(peers_[static_cast<std::size_t>(rank)] = std::move(peer));
+  peer->credit = peer->our_window = peer->its_window = credits_.first_window();
+  return *(peers_[index] = std::move(peer));
+}
+
+// A transfer can end in many ways, so its peer stays in the list until somebody looks.
+Peer* Protocol::next_in_transfer(const Peer* previous) {
+  while (Peer* next = previous != nullptr ? in_transfer_.after(*previous) : in_transfer_.first()) {
+    if (next->in_transfer()) return next;
+    List<Peer, InTransfer>::remove(*next);
+  }
+  return nullptr;
 }
 
 std::vector<const Operation*> Protocol::unmatched_operations() const {
@@ -34,7 +43,9 @@ std::vector<const Operation*> Protocol::unmatched_operations() const {
   add_all(posted());
   for (const auto& peer : peers_) {
     if (!peer) continue;
-    for (const auto& entry : peer->unanswered) operations.push_back(entry.second);
+    for (const auto& entry : peer->unanswered) {
+      if (entry.second->handler != this) operations.push_back(entry.second);
+    }
     add_all(peer->queued);
   }
   return operations;

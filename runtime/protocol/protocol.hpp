@@ -13,35 +13,36 @@ namespace minimpi {
 // Matching, eager and rendezvous transfer, and flow control, for every transport. It does no I/O:
 // frames leave through a Link and arrive through on_frame. docs/protocol.md tells the whole story.
 //
-// Handlers of arriving frames never write. They queue replies, which flush() sends.
-class Protocol {
+// The code that takes arriving frames never writes. It queues replies, which flush() sends.
+class Protocol final : private CompletionHandler {
  public:
-  // Each peer may have `window` bytes of eager messages here that no receive has taken.
   // `open_link` gives the link to a rank, when it is first needed.
-  Protocol(Rank size, std::size_t window, std::function<Link&(Rank)> open_link,
+  Protocol(const CreditBudget& credits, std::function<Link&(Rank)> open_link,
            std::function<void(Rank)> on_death);
   Protocol(const Protocol&) = delete;
   Protocol& operator=(const Protocol&) = delete;
   ~Protocol();
 
   Peer& peer(Rank rank) {
-    Peer* known = peers_[static_cast<std::size_t>(rank)].get();
-    return known != nullptr ? *known : meet(rank);
+    Peer* known = find_peer(rank);
+    return known != nullptr ? *known : add_peer(rank);
   }
 
   // Sending (sending.cpp).
   static bool try_send(Peer& peer, const Envelope& envelope, const Payload& payload,
                        SendMode mode) {
     const std::size_t size = payload.size();
-    if (peer.linked() || size > peer.link->whole_limit || mode == SendMode::synchronous)
+    if (peer.has_backlog() || mode == SendMode::synchronous) return false;
+    if (mode == SendMode::request) [[unlikely]] {
+      return peer.fate == Fault::none &&
+             peer.link->try_write(Frame::of(FrameKind::request, envelope, size), payload, true);
+    }
+    if (!may_go_eagerly(peer, size) ||
+        !peer.link->try_write(Frame::of(FrameKind::eager, envelope, size), payload,
+                              mode == SendMode::urgent)) {
       return false;
-    const bool is_request = mode == SendMode::request;
-    if (is_request ? peer.fate != Fault::none : !may_go_eagerly(peer, size)) return false;
-    std::size_t cursor = 0;
-    const Frame frame{is_request ? FrameKind::request : FrameKind::eager,
-                      static_cast<std::uint32_t>(size), envelope};
-    if (!peer.link->write(frame, payload, cursor)) return false;
-    if (!is_request) peer.credit -= credit_for(size);
+    }
+    peer.credit -= credit_for(size);
     return true;
   }
   static bool may_go_eagerly(const Peer& peer, std::size_t size) {
@@ -67,9 +68,9 @@ class Protocol {
   Message* probe(const Envelope& pattern) { return unexpected_.find(pattern); }
   void claim(Message& message);
   void recv_claimed(Operation& receive, Message& message);
-  // Reads accepted messages from the memory of senders that are not sending them. `drain` must
-  // deliver every frame that the peer has written so far. Returns whether any receive moved.
-  bool fetch_stalled(const std::function<void(Rank)>& drain);
+  // Reads a long message from the memory of a sender that has not acted on its CTS. `drain` must
+  // deliver every frame that the peer has written so far. Returns whether a receive moved.
+  bool read_from_busy_sender(Peer& from, const std::function<void()>& drain);
 
   // Served requests (serving.cpp).
   void set_server(ContextId context, Server* server);
@@ -78,20 +79,16 @@ class Protocol {
 
   // What transports call (arrivals.cpp). A body comes in pieces that are multiples of
   // kPieceGranule, except the last; the first may be empty if the body is longer than that.
+  // If there is no memory to keep the frame, this throws, and may be called with it again.
   void on_frame(Peer& peer, const Frame& frame, ConstBytes piece);
   void on_body(Peer& peer, ConstBytes piece);
   // Where the next bytes of the body belong, if that is plain memory. Then any number may be put
   // there and reported with on_body_placed.
-  static Bytes body_window(const Peer& peer);
+  static Bytes body_destination(const Peer& peer);
   void on_body_placed(Peer& peer, std::size_t size);
   // Whether a receive is waiting for more frames. If none is, reading on would only make copies.
   bool expecting(const Peer& peer) const {
-    return !posted_.empty() || peer.incoming.missing != 0 || !peer.accepted.empty();
-  }
-
-  // Whether no receive is posted, no frame waits to leave and no handler to be told.
-  bool is_idle() const {
-    return posted_.empty() && backlog_.empty() && ready_.empty() && servers_.empty();
+    return !posted_.empty() || peer.incoming.missing != 0 || !peer.cleared.empty();
   }
 
   // Unusual endings (endings.cpp).
@@ -108,11 +105,21 @@ class Protocol {
   bool wind_down();
   void say_goodbye(Rank rank) { reply(peer(rank), Frame::about(FrameKind::goodbye, 0)); }
 
-  // Tells handlers of the operations that have finished. Returns whether there were any.
+  // Tells the handlers of the operations that have finished. Returns whether there were any.
   bool notify_handlers() { return !ready_.empty() && drain_ready(); }
 
-  // For diagnosis and tracing.
+  // Whether a frame from a peer could give this rank something to do.
+  bool has_work() {
+    return !posted_.empty() || !backlog_.empty() || !ready_.empty() || !servers_.empty() ||
+           first_in_transfer() != nullptr;
+  }
+  // What this rank is waiting for.
   const List<Operation>& posted() const { return posted_.queue(); }
+  const List<Peer, InBacklog>& backlog() const { return backlog_; }
+  Peer* first_in_transfer() { return in_transfer_.empty() ? nullptr : next_in_transfer(nullptr); }
+  Peer* next_in_transfer(const Peer* previous);
+
+  // For diagnosis and tracing.
   const List<Message>& unexpected() const { return unexpected_.queue(); }
   // Receives that no message has matched, and sends that no receive has.
   std::vector<const Operation*> unmatched_operations() const;
@@ -121,7 +128,19 @@ class Protocol {
   }
 
  private:
-  Peer& meet(Rank rank);
+  // Stands in for a send that has returned although its message has not left.
+  struct CopiedSend : Operation, Hook<CopiedSend> {
+    std::unique_ptr<std::byte[]> storage;
+  };
+
+  Peer* find_peer(Rank rank) const {
+    const auto index = static_cast<std::size_t>(rank);
+    return index < peers_.size() ? peers_[index].get() : nullptr;
+  }
+  Peer& add_peer(Rank rank);
+  void note_transfer(Peer& peer) {
+    if (!peer.Hook<InTransfer>::linked()) in_transfer_.push_back(peer);
+  }
   bool drain_ready();
   void finish(Operation& operation, Fault fault) {
     operation.fault = fault;
@@ -137,31 +156,35 @@ class Protocol {
   void reply(Peer& peer, const Frame& frame);
   bool flush_backlog();
   bool flush(Peer& peer);
-  static bool choose_frame(Peer& peer);
-  static void open_send(Peer& peer, Operation& send);
+  bool choose_frame(Peer& peer);
+  void open_send(Peer& peer, Operation& send);
+  Operation& copy_if_short_of_credit(Peer& peer, Operation& send);
+  void on_done(Operation& copied_send) override;
   void on_written(Peer& peer);
-  void on_accept(Peer& peer, Ticket ticket);
+  void on_cts(Peer& peer, Ticket ticket);
   void on_close(Peer& peer, Ticket ticket, Fault outcome);
 
   void recv_now(Operation& receive, Message* message);
   static void bind(Operation& receive, Rank peer, const Envelope& envelope);
-  void accept(Peer& peer, Ticket ticket, const Acceptance& acceptance);
+  void answer_rts(Peer& peer, Ticket ticket, Operation& receive, const RtsBody& rts);
   void join_arriving(Peer& peer, Operation& receive);
   void hand_over(Message& message, Operation& receive);
   void finish_receive(Operation& receive, std::size_t message_size);
   void settle_eager(Peer& peer, std::size_t size, Ticket ticket, Fault outcome);
-  Message& keep_unexpected(Peer& peer, const Frame& frame, std::size_t size, Ticket ticket);
   Message& new_message(Peer& peer, const Frame& frame, std::size_t size, Ticket ticket);
   void recycle(Message& message);
 
   void on_request(Peer& peer, const Frame& frame, ConstBytes piece);
   bool drain_requests();
 
-  void on_other_frame(Peer& peer, const Frame& frame, ConstBytes piece);
-  void on_offer(Peer& peer, const Frame& frame, ConstBytes body);
+  void on_eager(Peer& peer, const Frame& frame, ConstBytes piece);
+  void on_control_frame(Peer& peer, const Frame& frame, ConstBytes body);
+  void on_rts(Peer& peer, const Frame& frame, ConstBytes body);
   void on_data(Peer& peer, const Frame& frame, ConstBytes piece);
+  void begin_body(Peer& peer, const IncomingFrame& incoming, ConstBytes piece);
   void on_body_complete(Peer& peer);
 
+  void withdraw_transfer(Peer& other, Operation& operation, bool is_receive);
   static void release_send(Peer& peer, Operation& send);
   static void release_receive(Peer& peer, const Operation& receive);
   void refuse(Message& message, Fault outcome);
@@ -170,23 +193,26 @@ class Protocol {
   void end_sends(Peer& peer);
   void end_receives(Peer& peer);
 
-  std::vector<std::unique_ptr<Peer>> peers_;
-  std::size_t window_;
+  std::vector<std::unique_ptr<Peer>> peers_;  // by rank; it grows as they are met
+  CreditBudget credits_;
   std::function<Link&(Rank)> open_link_;
   std::function<void(Rank)> on_death_;
   std::function<void(Rank, const Frame&)> observer_;
   bool any_gone_ = false;
 
-  Pool long_bodies_{16 << 20};
   PostedReceives posted_;
+  List<Peer, InBacklog> backlog_;
+  List<Peer, InTransfer> in_transfer_;  // also some whose transfers have ended since
+  List<Operation> ready_;
+  List<Message> requests_;  // whole, and not served yet
+  std::unordered_map<ContextId, Server*> servers_;
+
   UnexpectedMessages unexpected_;
   List<Message> claimed_;
-  std::unordered_map<ContextId, Server*> servers_;
-  List<Message> requests_;  // whole, and not served yet
   List<Message> arriving_requests_;
+  List<CopiedSend> copied_sends_;
+  Pool long_bodies_{16 << 20};
   std::vector<std::unique_ptr<Message>> spare_messages_;
-  List<Peer> backlog_;
-  List<Operation> ready_;
 };
 
 }  // namespace minimpi

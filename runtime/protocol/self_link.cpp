@@ -28,9 +28,9 @@ bool SelfLink::write(const Frame& frame, const Payload& body, std::size_t& /*cur
   }
   protocol_.on_frame(self, frame, {});
   if (body.size() == 0) return true;
-  if (const Bytes window = Protocol::body_window(self); !window.empty()) {
-    body.read(0, window);
-    protocol_.on_body_placed(self, window.size());
+  if (const Bytes place = Protocol::body_destination(self); !place.empty()) {
+    body.read(0, place);
+    protocol_.on_body_placed(self, place.size());
   } else {
     const BodyFeed feed(protocol_, self);
     copy(body, {nullptr, body.size(), feed});

@@ -8,9 +8,13 @@ namespace minimpi {
 class SelfLink final : public Link {
  public:
   SelfLink(Protocol& protocol, Rank rank) : protocol_(protocol), rank_(rank) {
-    whole_limit = eager_limit = kMaxFrameBody;
+    eager_limit = kMaxFrameBody;
   }
 
+  bool try_write(const Frame& frame, const Payload& body, bool /*urgent*/) override {
+    std::size_t cursor = 0;
+    return write(frame, body, cursor);
+  }
   bool write(const Frame& frame, const Payload& body, std::size_t& cursor) override;
 
  private:

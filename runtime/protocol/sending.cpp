@@ -2,7 +2,7 @@
 //
 //   eager        eager ->                           done when written
 //   synchronous  eager_sync ->  <- close            done when matched
-//   rendezvous   offer ->  <- accept  data... ->    when it is long, or credit has run out
+//   rendezvous   rts ->  <- cts  data... ->         when it is long, or credit has run out
 #include <algorithm>
 #include <atomic>
 #include <utility>
@@ -19,13 +19,13 @@ void Protocol::send(Operation& send) {
   to.queued.push_back(send);
   if (to.fate != Fault::none) return end_sends(to);
   // With a backlog the link is full, and asking it again for each send would only slow the peer.
-  if (to.linked()) return;
+  if (to.has_backlog()) return;
   enter_backlog(to);
   flush(to);
 }
 
 void Protocol::enter_backlog(Peer& peer) {
-  if (!peer.linked()) backlog_.push_back(peer);
+  if (!peer.has_backlog()) backlog_.push_back(peer);
 }
 
 void Protocol::reply(Peer& peer, const Frame& frame) {
@@ -45,7 +45,7 @@ bool Protocol::flush_backlog() {
 }
 
 bool Protocol::flush(Peer& peer) {
-  Outgoing& out = peer.outgoing;
+  OutgoingFrame& out = peer.outgoing;
   bool moved = false;
   while (out.active || choose_frame(peer)) {
     const std::size_t before = out.cursor;
@@ -53,13 +53,13 @@ bool Protocol::flush(Peer& peer) {
     on_written(peer);
     moved = true;
   }
-  List<Peer>::remove(peer);
+  List<Peer, InBacklog>::remove(peer);
   return moved;
 }
 
 // Makes the most urgent frame the outgoing one. False if there is none.
 bool Protocol::choose_frame(Peer& peer) {
-  Outgoing& out = peer.outgoing;
+  OutgoingFrame& out = peer.outgoing;
   if (peer.replies_written < peer.replies.size()) {
     out.frame = peer.replies[peer.replies_written++];
     out.body = {};
@@ -84,34 +84,67 @@ bool Protocol::choose_frame(Peer& peer) {
 }
 
 void Protocol::open_send(Peer& peer, Operation& send) {
-  Outgoing& out = peer.outgoing;
-  const Payload& payload = send.payload;
+  OutgoingFrame& out = peer.outgoing;
   out.send = &send;
   out.frame.envelope = send.envelope;
+  out.body = send.payload;
   if (send.mode == SendMode::request) {
     out.frame.kind = FrameKind::request;
-    out.body = payload;
     return;
   }
-  if (may_go_eagerly(peer, payload.size())) {
-    peer.credit -= credit_for(payload.size());
+  if (may_go_eagerly(peer, send.payload.size())) {
+    peer.credit -= credit_for(send.payload.size());
     out.frame.kind = send.mode == SendMode::synchronous ? FrameKind::eager_sync : FrameKind::eager;
-    out.body = payload;
+    if (out.frame.kind == FrameKind::eager) return;
   } else {
-    const bool readable = peer.link->shows_addresses && payload.contiguous();
-    out.offer = {payload.size(), readable ? reinterpret_cast<std::uintptr_t>(payload.data()) : 0,
-                 send.signature};
+    out.send = &copy_if_short_of_credit(peer, send);
+    const Payload& payload = out.send->payload;
+    const std::uint64_t address =
+        payload.contiguous() ? peer.link->address_for_peer({payload.data(), payload.size()}) : 0;
+    out.rts = {payload.size(), address, send.signature};
     out.frame.kind = FrameKind::rts;
-    out.body = {&out.offer, sizeof out.offer};
+    out.body = {&out.rts, sizeof out.rts};
   }
-  if (out.frame.kind != FrameKind::eager) {
-    send.ticket = ++peer.tickets_issued;
-    peer.unanswered.emplace(send.ticket, &send);
+  out.send->ticket = ++peer.tickets_issued;
+  peer.unanswered.emplace(out.send->ticket, out.send);
+  note_transfer(peer);
+}
+
+// Returns the send that goes on: this one, or a copy if only the size of the job keeps it from
+// going eagerly.
+Operation& Protocol::copy_if_short_of_credit(Peer& peer, Operation& send) {
+  const std::size_t size = send.payload.size();
+  if (send.mode == SendMode::synchronous || size > peer.link->eager_limit) return send;
+  if (!credits_.take_room_for_copy(peer.our_window, peer.copied, size)) return send;
+  std::unique_ptr<CopiedSend> copied;
+  try {
+    copied = std::make_unique<CopiedSend>();
+    copied->storage = std::make_unique_for_overwrite<std::byte[]>(size);
+  } catch (const std::bad_alloc&) {
+    credits_.free_room_of_copy(size);
+    return send;
   }
+  peer.copied += credit_for(size);
+  copied->payload = {copied->storage.get(), size};
+  copy(send.payload, copied->payload);
+  copied->envelope = send.envelope;
+  copied->peer = send.peer;
+  copied->stage = Operation::Stage::queued;
+  copied->handler = this;
+  copied_sends_.push_back(*copied);
+  finish(send, Fault::none);
+  return *copied.release();
+}
+
+void Protocol::on_done(Operation& copied_send) {
+  const std::unique_ptr<CopiedSend> copied(static_cast<CopiedSend*>(&copied_send));
+  List<CopiedSend>::remove(*copied);
+  credits_.free_room_of_copy(copied->payload.size());
+  peer(copied->peer).copied -= credit_for(copied->payload.size());
 }
 
 void Protocol::on_written(Peer& peer) {
-  Outgoing& out = peer.outgoing;
+  OutgoingFrame& out = peer.outgoing;
   out.active = false;
   out.copy.reset();
   Operation* send = std::exchange(out.send, nullptr);
@@ -124,14 +157,14 @@ void Protocol::on_written(Peer& peer) {
       send->moved += out.frame.size;
       if (send->moved < send->payload.size()) return peer.streaming.push_front(*send);
       peer.unanswered.erase(send->ticket);
-      std::atomic_thread_fence(std::memory_order_seq_cst);  // see fetch_stalled
+      std::atomic_thread_fence(std::memory_order_seq_cst);  // see read_from_busy_sender
       return finish(*send, Fault::none);
     default:
       if (send->stage == Operation::Stage::queued) send->stage = Operation::Stage::announced;
   }
 }
 
-void Protocol::on_accept(Peer& peer, Ticket ticket) {
+void Protocol::on_cts(Peer& peer, Ticket ticket) {
   const auto entry = peer.unanswered.find(ticket);
   if (entry == peer.unanswered.end()) return;  // withdrawn meanwhile
   Operation& send = *entry->second;

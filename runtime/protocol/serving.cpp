@@ -16,8 +16,7 @@ void Protocol::on_request(Peer& peer, const Frame& frame, ConstBytes piece) {
   if (frame.size > kMaxRequest) return on_gone(peer, Fault::protocol);
   Message& request = new_message(peer, frame, frame.size, 0);
   arriving_requests_.push_back(request);
-  peer.incoming = {frame, frame.size, 0, nullptr, &request};
-  on_body(peer, piece);
+  begin_body(peer, {frame, frame.size, 0, nullptr, &request}, piece);
 }
 
 bool Protocol::drain_requests() {

@@ -49,7 +49,7 @@ class Dissector(unittest.TestCase):
             fields = (
                 "minimpi.handshake",
                 "minimpi.kind",
-                "minimpi.offered",
+                "minimpi.message_size",
                 "_ws.malformed",
                 "_ws.lua.error",
             )
@@ -67,14 +67,15 @@ class Dissector(unittest.TestCase):
             )
         rows = [line.split("\t") for line in shown.stdout.splitlines()]
         self.assertTrue(rows, shown.stderr)
-        handshake, kinds, offered, malformed, errors = (
+        handshake, kinds, sizes, malformed, errors = (
             Counter(value for cell in column for value in cell.split(",") if value)
             for column in zip(*rows, strict=True)
         )
         self.assertEqual(set(handshake), {"challenge", "response", "verdict"})
         self.assertGreaterEqual(kinds.pop("10"), 1)  # goodbye
-        self.assertEqual(kinds, {"1": 4, "3": 2, "7": 2, "4": 2})  # eager, offer, accept, data
-        self.assertEqual(offered, {str(1 << 19): 2})
+        self.assertEqual(kinds.pop("13"), 2)  # setup
+        self.assertEqual(kinds, {"1": 4, "3": 2, "7": 2, "4": 2})  # eager, rts, cts, data
+        self.assertEqual(sizes, {str(1 << 19): 2})
         self.assertFalse(malformed + errors)
 
 

@@ -65,7 +65,7 @@ class Traces(unittest.TestCase):
         trace = self.trace(
             "-np", 2, "--set", "shm.cross_copy=false", BUILD / "examples/1_eager_limit"
         )
-        steps = ["rendezvous offer", "rendezvous accept", "rendezvous data"]
+        steps = ["rendezvous RTS", "rendezvous CTS", "rendezvous data"]
         self.assertEqual([frame["name"] for frame in trace.frames], ["eager"] * 4 + steps * 2)
         self.assertEqual(trace.frames[4]["args"]["bytes"], 1 << 19)
         self.assertEqual(len(trace.arrivals), len(trace.frames))

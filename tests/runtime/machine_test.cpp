@@ -46,9 +46,9 @@ TEST(CpuQuota, IsTheStrictestAmongAGroupAndItsAncestors) {
 
 TEST(Spreading, TheLastRankOfTheFullerCpuMovesIfThatEvensThemOut) {
   const auto move_of = [](int own, const std::vector<int>& cpus, const std::vector<int>& allowed) {
-    std::vector<shm::Seat> seats(cpus.size());
-    std::ranges::transform(cpus, seats.begin(), [](int cpu) { return shm::Seat{cpu, 0}; });
-    return shm::emptier_cpu(seats, own, allowed).value_or(-1);
+    std::vector<shm::CpuSample> samples(cpus.size());
+    std::ranges::transform(cpus, samples.begin(), [](int cpu) { return shm::CpuSample{cpu, 0}; });
+    return shm::emptier_cpu(samples, own, allowed).value_or(-1);
   };
   EXPECT_EQ(move_of(1, {4, 4}, {4, 6}), 6);
   EXPECT_EQ(move_of(1, {4, 4}, {0, 4, 6}), 6);
@@ -56,6 +56,15 @@ TEST(Spreading, TheLastRankOfTheFullerCpuMovesIfThatEvensThemOut) {
   EXPECT_EQ(move_of(1, {4, 4}, {4}), -1);
   EXPECT_EQ(move_of(2, {4, 6, 4}, {4, 6}), -1);
   EXPECT_EQ(move_of(2, {4, 4, 4, 6}, {4, 6}), 6);
+}
+
+TEST(Spreading, OnlyTheCpusOfOneMemoryNodeCount) {
+  const std::string root = ::testing::TempDir() + "minimpi-nodes-" + std::to_string(::getpid());
+  for (const char* cpu : {"node0/cpu0", "node0/cpu2", "node1/cpu1", "node1/cpu3"}) {
+    std::filesystem::create_directories(root + "/sys/devices/system/node/" + cpu);
+  }
+  EXPECT_EQ(os::cpus_on_memory_node({0, 1, 2, 3}, 1, root), (std::vector{1, 3}));
+  std::filesystem::remove_all(root);
 }
 
 TEST(Spreading, AMovedThreadStaysUnbound) {

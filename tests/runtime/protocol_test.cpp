@@ -21,15 +21,19 @@ struct PaperLink final : Link {
     Buffer bytes;
   };
 
-  PaperLink() {
-    whole_limit = 128;
-    eager_limit = 1000;
+  static constexpr std::size_t kPiece = 128;
+
+  PaperLink() { eager_limit = 1000; }
+
+  bool try_write(const Frame& frame, const Payload& body, bool /*urgent*/) override {
+    std::size_t cursor = 0;
+    return body.size() <= kPiece && write(frame, body, cursor);
   }
 
   bool write(const Frame& frame, const Payload& body, std::size_t& cursor) override {
     do {
       if (pieces.size() >= capacity) return false;
-      Buffer bytes(std::min(whole_limit, body.size() - cursor));
+      Buffer bytes(std::min(kPiece, body.size() - cursor));
       body.read(cursor, bytes);
       if (cursor == 0) kinds.push_back(frame.kind);
       pieces.push_back({frame, cursor == 0, bytes});
@@ -44,9 +48,9 @@ struct PaperLink final : Link {
 };
 
 struct End {
-  explicit End(std::size_t window)
+  explicit End(const CreditBudget& credits)
       : protocol(
-            2, window, [this](Rank) -> Link& { return link; }, [this](Rank) { ++deaths; }) {}
+            credits, [this](Rank) -> Link& { return link; }, [this](Rank) { ++deaths; }) {}
 
   PaperLink link;
   int deaths = 0;
@@ -55,7 +59,8 @@ struct End {
 
 // Rank 0 sends and rank 1 receives.
 struct Pair {
-  explicit Pair(std::size_t window = 1 << 20) : sender(window), receiver(window) {}
+  explicit Pair(std::size_t window = 1 << 20) : Pair(CreditBudget(2 * window, 2)) {}
+  explicit Pair(const CreditBudget& credits) : sender(credits), receiver(credits) {}
 
   static bool deliver_one(End& from, End& to, Rank from_rank) {
     from.protocol.flush();
@@ -150,7 +155,7 @@ TEST(Protocol, AReceivePostedHalfwayGetsTheRestDirectly) {
   pair.send(message, 1);
   pair.forward();
   const Operation& receive = pair.recv(got, 1);
-  EXPECT_EQ(Protocol::body_window(pair.receiver.protocol.peer(0)).data(), &got[128]);
+  EXPECT_EQ(Protocol::body_destination(pair.receiver.protocol.peer(0)).data(), &got[128]);
   pair.settle();
   EXPECT_EQ(receive.bytes, message.size());
   EXPECT_TRUE(same(got, message));
@@ -172,6 +177,46 @@ TEST(Protocol, WithoutCreditOnlyEnvelopesTravelAndAnyOrderOfReceivesWorks) {
     EXPECT_TRUE(same(got, messages[tag]));
   }
   EXPECT_EQ(pair.sender.protocol.peer(1).credit, 3 * credit_for(500));
+}
+
+TEST(Protocol, InAHugeJobSendsEndAsSoonAsInASmallOneAndThenGoEagerly) {
+  constexpr std::size_t kLimit = 16 * 5 * credit_for(900);
+  for (const Rank job_size : {16, 65536}) {
+    Pair pair(CreditBudget(kLimit, job_size));
+    pair.sender.link.capacity = 1000;
+    Buffer message = pattern(900, 1);
+    for (int round = 0; round < 3; ++round) {
+      const Buffer original = message = pattern(900, round);
+      pair.sender.link.kinds.clear();
+      for (int tag = 0; tag < 5; ++tag) EXPECT_TRUE(pair.send(message, tag).done());
+      EXPECT_FALSE(pair.send(original, 5).done());
+      std::ranges::fill(message, std::byte{0});
+      for (int tag = 0; tag <= 5; ++tag) {
+        Buffer got(900);
+        pair.recv(got, tag);
+        pair.settle();
+        EXPECT_TRUE(same(got, original));
+      }
+      pair.sender.protocol.notify_handlers();
+      // Credit comes back in quarters, so the next round could find some of it missing.
+      Peer& peer = pair.receiver.protocol.peer(0);
+      pair.sender.protocol.peer(1).credit += peer.credit_freed;
+      peer.credit_held -= std::exchange(peer.credit_freed, 0);
+    }
+    EXPECT_EQ(std::ranges::count(pair.sender.link.kinds, FrameKind::eager), 5);
+  }
+}
+
+TEST(Protocol, ManySendsAreCancelledInAnyOrder) {
+  Pair pair;
+  constexpr int kCount = 80'000;
+  const Buffer message;
+  for (int tag = 0; tag < kCount; ++tag) pair.send(message, tag, SendMode::synchronous);
+  pair.settle();
+  for (int tag = kCount; tag-- > 0;) pair.sender.protocol.cancel(pair.operations[tag]);
+  pair.settle();
+  EXPECT_EQ(std::ranges::count(pair.operations, Fault::cancelled, &Operation::fault), kCount);
+  EXPECT_TRUE(pair.receiver.protocol.unexpected().empty());
 }
 
 TEST(Protocol, RandomTrafficArrivesWholeAndInOrder) {

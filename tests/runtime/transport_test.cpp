@@ -112,6 +112,7 @@ TEST_P(OverTransport, ShortSendsArriveWhileTheSenderMakesNoCalls) {
     for (int number = 0; number < 20; ++number) {
       int value = runtime.world().rank() == 0 ? number : -1;
       if (runtime.world().rank() == 0) {
+        const std::lock_guard hold(runtime.lock());
         EXPECT_TRUE(runtime.world().try_send({&value, sizeof value}, 1, 0));
       } else {
         recv_from(runtime.world(), {&value, sizeof value}, 0);

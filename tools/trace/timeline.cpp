@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::int64_t kNone = Timeline::kNone;
 
-bool has_envelope(FrameKind kind) { return kind <= FrameKind::rts; }
+bool has_envelope(FrameKind kind) { return kind <= FrameKind::rts || kind == FrameKind::request; }
 
 // A host's clock runs at a steady rate against minirun's.
 std::int64_t to_job_time(const JobRecording::Host& host, std::uint64_t reading) {
@@ -138,7 +138,8 @@ class Assembler {
     std::ranges::sort(read_, {}, &End::key);
     for (const End& out : written_) {
       const auto kind = static_cast<FrameKind>(out.event.frame_kind);
-      const bool is_plausible = kind >= FrameKind::eager && kind < FrameKind::goodbye &&
+      const bool is_plausible = kind >= FrameKind::eager && kind <= FrameKind::request &&
+                                kind != FrameKind::goodbye &&
                                 std::cmp_less(out.to, timeline_.lanes.size()) && out.to >= 0;
       if (!is_plausible) continue;
       Timeline::Arrow arrow{out.from, out.to, out.time, kNone, kind, out.event.size, out.event.tag};

@@ -18,16 +18,10 @@ using Arrow = Timeline::Arrow;
 constexpr int kChromeFormatVersion = 1;
 
 // By FrameKind.
-constexpr std::array<std::string_view, 10> kFrameLabels = {"",
-                                                           "eager",
-                                                           "synchronous eager",
-                                                           "rendezvous offer",
-                                                           "rendezvous data",
-                                                           "retract",
-                                                           "abandon",
-                                                           "rendezvous accept",
-                                                           "close",
-                                                           "credit"};
+constexpr std::array<std::string_view, 12> kFrameLabels = {
+    "",        "eager",   "synchronous eager", "rendezvous RTS", "rendezvous data",
+    "retract", "abandon", "rendezvous CTS",    "close",          "credit",
+    "goodbye", "request"};
 
 // With "<" escaped too, no text can end the page's script element.
 std::string json_text(const nlohmann::json& value) {

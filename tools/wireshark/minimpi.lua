@@ -7,8 +7,8 @@
 local minimpi = Proto("minimpi", "minimpi")
 
 local HEADER, CHALLENGE, RESPONSE, VERDICT = 24, 24, 64, 36
-local kinds = { "eager", "eager_sync", "offer", "data", "retract", "abandon", "accept", "close",
-  "credit", "goodbye" }
+local kinds = { "eager", "eager_sync", "rts", "data", "retract", "abandon", "cts", "close",
+  "credit", "goodbye", "request", "grant", "setup" }
 local outcomes = { [0] = "received", [2] = "cancelled", [3] = "withdrawn", [4] = "never received" }
 
 local field = {
@@ -19,7 +19,8 @@ local field = {
   nonce = ProtoField.bytes("minimpi.nonce", "Nonce"),
   mac = ProtoField.bytes("minimpi.mac", "MAC"),
   admitted = ProtoField.uint32("minimpi.admitted", "Admitted"),
-  kind = ProtoField.uint32("minimpi.kind", "Kind", base.DEC, kinds),
+  kind = ProtoField.uint16("minimpi.kind", "Kind", base.DEC, kinds),
+  more = ProtoField.uint16("minimpi.more", "More may follow"),
   size = ProtoField.uint32("minimpi.size", "Body size"),
   context = ProtoField.uint64("minimpi.context", "Context", base.HEX),
   source = ProtoField.int32("minimpi.source", "Source"),
@@ -27,7 +28,7 @@ local field = {
   ticket = ProtoField.uint64("minimpi.ticket", "Ticket"),
   outcome = ProtoField.uint32("minimpi.outcome", "Outcome", base.DEC, outcomes),
   credit = ProtoField.uint64("minimpi.credit", "Credit"),
-  offered = ProtoField.uint64("minimpi.offered", "Message size"),
+  message_size = ProtoField.uint64("minimpi.message_size", "Message size"),
   body = ProtoField.bytes("minimpi.body", "Body"),
 }
 minimpi.fields = field
@@ -58,26 +59,27 @@ local function dissect_verdict(bytes, tree)
 end
 
 local function dissect_frame(bytes, tree)
-  local kind = kinds[bytes(0, 4):le_uint()] or "unknown"
+  local kind = kinds[bytes(0, 2):le_uint()] or "unknown"
   local size = bytes(4, 4):le_uint()
-  tree:add_le(field.kind, bytes(0, 4))
+  tree:add_le(field.kind, bytes(0, 2))
+  tree:add_le(field.more, bytes(2, 2))
   tree:add_le(field.size, bytes(4, 4))
   local summary = kind
-  if kind == "eager" or kind == "eager_sync" or kind == "offer" then
+  if kind == "eager" or kind == "eager_sync" or kind == "rts" or kind == "request" then
     tree:add_le(field.context, bytes(8, 8))
     tree:add_le(field.source, bytes(16, 4))
     tree:add_le(field.tag, bytes(20, 4))
     summary = ("%s(source %d, tag %d, %s bytes)"):format(kind, bytes(16, 4):le_int(),
-      bytes(20, 4):le_int(), tostring(kind == "offer" and bytes(HEADER, 8):le_uint64() or size))
-  elseif kind == "credit" then
+      bytes(20, 4):le_int(), tostring(kind == "rts" and bytes(HEADER, 8):le_uint64() or size))
+  elseif kind == "credit" or kind == "grant" then
     tree:add_le(field.credit, bytes(8, 8))
-  elseif kind ~= "goodbye" then
+  elseif kind ~= "goodbye" and kind ~= "setup" then
     tree:add_le(field.ticket, bytes(8, 8))
     summary = ("%s(ticket %s)"):format(kind, tostring(bytes(8, 8):le_uint64()))
   end
   if kind == "close" then tree:add_le(field.outcome, bytes(20, 4)) end
-  if kind == "offer" then
-    tree:add_le(field.offered, bytes(HEADER, 8))
+  if kind == "rts" then
+    tree:add_le(field.message_size, bytes(HEADER, 8))
   elseif size > 0 then
     tree:add(field.body, bytes(HEADER, size))
   end

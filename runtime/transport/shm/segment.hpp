@@ -4,11 +4,14 @@
 #include <atomic>
 
 #include "runtime/os/memory.hpp"
-#include "runtime/progress/doorbell.hpp"
+#include "runtime/progress/presence.hpp"
 #include "runtime/protocol/frame.hpp"
 
-// The memory that the ranks of one host share: a mailbox and a board for each rank, and a channel
-// for each pair. Ranks are numbered from 0 within the host. All of it starts as zeroes.
+// The layout of the file that the ranks of one host share. Ranks are numbered from 0 within the
+// host, and all of it starts as zeroes. A page costs memory only once it is touched.
+//
+//   | header | mailboxes | queues | body pools |  busy pairs | boards | heap ...
+//    \______ every rank maps all this ________/  \__ mapped only where used __/
 namespace minimpi::shm {
 
 inline constexpr std::size_t kCacheLine = 64;
@@ -16,37 +19,42 @@ inline constexpr std::size_t kCacheLine = 64;
 inline constexpr std::size_t kApart = 128;
 inline constexpr int kMostRanks = 1024;
 
-// Where a waiting rank last was: see Spreader.
-struct alignas(8) Seat {
+struct Header {
+  alignas(kApart) std::atomic<std::uint32_t> departures;  // grows after a mailbox's fate is set
+  alignas(kApart) std::atomic<std::uint64_t> heap_claimed;
+};
+
+// Where a waiting rank last ran: see Spreader.
+struct alignas(8) CpuSample {
   int cpu;
   std::uint32_t waits;
 };
 
+// What a rank shows to the others.
 struct Mailbox {
-  alignas(kApart) Doorbell doorbell;
+  Presence presence;
 
-  // A bit for each rank that has written to this one. Only their channels are polled, so the rest
-  // are never touched and cost no memory. The count goes up after each new bit.
-  alignas(kApart) std::atomic<std::uint32_t> caller_count;
-  std::array<std::atomic<std::uint64_t>, kMostRanks / 64> callers;
+  // A rank polls only the queues that have been busy lately. Any other writer sets its bit here,
+  // and then the bit of that word in the summary.
+  alignas(kApart) std::atomic<std::uint32_t> writers_summary;
+  std::array<std::atomic<std::uint64_t>, kMostRanks / 64> writers;
 
-  alignas(kApart) std::atomic<Seat> seat;
+  alignas(kApart) std::atomic<CpuSample> cpu_sample;
 
   alignas(kApart) os::Lifeline lifeline;
-  std::atomic<bool> left_in_order;
+  std::atomic<Fault> fate;
   // For cross-process reads. A process id may mean another process in another namespace, so a
   // reader first checks that it finds the token at that address.
   int process;
   std::uint64_t token;
   std::uint64_t token_address;
   std::atomic<bool> addresses_hidden;
-  std::atomic<std::uint64_t> heap_claimed;
 };
 
-// One cache line, so that a short message costs one transfer between cores.
+// One frame, or one piece of its body. It is one cache line, so that a short message costs one
+// transfer between cores.
 struct alignas(kCacheLine) Slot {
   static constexpr std::size_t kInline = 40;
-
   static constexpr unsigned kSeenBits = 7;
 
   struct Head {
@@ -57,10 +65,10 @@ struct alignas(kCacheLine) Slot {
 
   // Where a piece of a longer body lies.
   struct Piece {
-    static constexpr std::uint32_t kInRing = 2;
+    enum class Place : std::uint32_t { pool, spare, swap_buffer };
 
-    std::uint32_t tray;  // 0 or 1, or kInRing for the lane's ring of bodies
-    std::uint32_t position;
+    Place place;
+    std::uint32_t position;  // in the writer's pool, or which swap buffer
     std::uint32_t size;
   };
 
@@ -74,62 +82,78 @@ struct alignas(kCacheLine) Slot {
 };
 static_assert(sizeof(Slot) == kCacheLine);
 
-// How far a lane's reader has come. Both count up for ever and wrap.
+// How far one end of a queue has come. Both numbers count up for ever and wrap.
 struct alignas(8) Position {
-  std::uint32_t slots;
-  std::uint32_t bytes;
+  std::uint32_t in_ring;  // slots of the ring
+  std::uint32_t in_all;   // those, and uses of the reply slot
 };
 
-// One direction of a channel, with one writer and one reader.
-struct Lane {
-  std::atomic<Position>* read_so_far;
-  Slot* slots;
-  std::byte* bodies;
+// From one rank to another. It is small, because every pair may use one.
+struct Queue {
+  std::array<Slot, 16> ring;
+  std::array<std::byte, 256> spare;  // keeps a body moving when other readers hold the whole pool
+  alignas(kApart) std::atomic<Position> read_so_far;
+  alignas(kApart) std::atomic<bool> polled;  // by the reader, so the writer need not set its bit
+  std::atomic<bool> writer_blocked;          // it has more, and has stopped trying
 };
 
-// A slot with room for a short body beside it, where the processor's prefetcher will find it.
-struct Shuttle {
-  static constexpr std::size_t kCapacity = 2048;
+// What two ranks add to their queues once they talk a lot: longer rings, and buffers that they pass
+// back and forth. See QueuePair.
+struct BusyPair {
+  static constexpr std::size_t kReplyBody = 2048;
+  static constexpr std::size_t kSwapBuffer = 16 << 10;
 
-  std::byte* body_of_size(std::size_t size) {
-    return size <= Slot::kInline ? slot.body.data() : body.data();
-  }
-
-  alignas(kApart) Slot slot;
-  alignas(kApart) std::array<std::byte, kCapacity> body;
+  std::array<std::array<Slot, 512>, 2> rings;  // from the lower rank, and from the higher
+  alignas(4096) Slot reply_slot;
+  alignas(kApart) std::array<std::byte, kReplyBody> reply_body;  // where the prefetcher finds it
+  alignas(4096) std::array<std::array<std::byte, kSwapBuffer>, 2> swap_buffers;
 };
+
+// A rank's pool of bodies, which serves all its readers.
+inline constexpr std::uint32_t kChunkSize = 32 << 10;
+inline constexpr std::uint32_t kChunks = 64;
 
 class Segment {
  public:
-  static std::size_t size_for(int ranks);
+  // Without the heap, which grows the file.
+  static std::size_t file_size(int ranks) { return Offsets(ranks).heap; }
 
-  Segment(const os::Descriptor& memory, int ranks);
+  Segment(os::Descriptor file, int ranks);
 
-  // Both are powers of two. They shrink as ranks grow, so that a rank's share stays near 8 MiB.
-  std::uint32_t slots_per_lane() const { return plan_.slots_per_lane; }
-  std::uint32_t bytes_per_lane() const { return plan_.bytes_per_lane; }
+  int ranks() const { return static_cast<int>(ranks_); }
+  const os::Descriptor& file() const { return file_; }
+  std::uint64_t boards_start() const { return offsets_.boards; }
+  std::uint64_t heap_start() const { return offsets_.heap; }
 
-  Mailbox& mailbox(int rank) const { return reinterpret_cast<Mailbox*>(mapping_.data())[rank]; }
-  Lane lane(int writer, int reader) const;
-  // What both directions of a channel take turns in; see channel.hpp. A tray is as long as a ring.
-  Shuttle& shuttle(int one, int other) const;
-  std::array<std::byte*, 2> trays(int one, int other) const;
+  Header& header() const { return *reinterpret_cast<Header*>(mapping_.data()); }
+  Mailbox& mailbox(int rank) const {
+    return reinterpret_cast<Mailbox*>(mapping_.data() + sizeof(Header))[rank];
+  }
+  Queue& queue(int writer, int reader) const {
+    return reinterpret_cast<Queue*>(mapping_.data() + offsets_.queues)[writer * ranks_ + reader];
+  }
+  // All ranks' first chunks lie together, then their second ones, and so on. So the chunks in use
+  // are close to each other, and a rank that reads from everyone needs few page tables.
+  std::byte* in_pool(int rank, std::uint32_t position) const {
+    const std::size_t chunk = position / kChunkSize * ranks_ + rank;
+    return mapping_.data() + offsets_.pools + chunk * kChunkSize + position % kChunkSize;
+  }
+  os::Mapping map_busy_pair(int one, int other) const;
 
  private:
-  struct Plan {
-    explicit Plan(int ranks);
+  struct Offsets {
+    explicit Offsets(int ranks);
 
-    std::uint32_t slots_per_lane;
-    std::uint32_t bytes_per_lane;
-    std::size_t lane_size;
-    std::size_t channel_size;
-    std::size_t channels_start;
-    std::size_t total;
+    std::size_t queues;
+    std::size_t pools;
+    std::size_t busy_pairs;
+    std::size_t boards;
+    std::size_t heap;
   };
 
-  std::byte* channel(int one, int other) const;
-
-  Plan plan_;
+  std::size_t ranks_;
+  Offsets offsets_;
+  os::Descriptor file_;
   os::Mapping mapping_;
 };
 

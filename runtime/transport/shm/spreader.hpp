@@ -13,11 +13,12 @@ namespace minimpi::shm {
 // Ranks that wait for each other go at the pace of the fullest CPU, and the kernel is slow to mend
 // a split such as 2 to 0 or 9 to 7. So a rank that finds itself one too many moves to the emptiest
 // CPU. It does so only while all ranks keep waiting briefly: of those that compute or sleep, the
-// kernel knows more.
+// kernel knows more. It never leaves its memory node, where its pages are. And a rank with threads
+// of its own stays, since the CPUs that look empty may be running those.
 class Spreader {
  public:
-  Spreader(const Segment& segment, int own, int ranks)
-      : segment_(segment), own_(own), seats_(static_cast<std::size_t>(ranks)) {}
+  Spreader(const Segment& segment, int own)
+      : segment_(segment), own_(own), samples_(static_cast<std::size_t>(segment.ranks())) {}
 
   void note_wait() {
     if (++waits_ % kWaitsBetweenNotes == 0) take_note();
@@ -32,10 +33,11 @@ class Spreader {
   const Segment& segment_;
   int own_;
   std::uint32_t waits_ = 0;
-  std::vector<Seat> seats_;  // as of our last look
+  std::vector<CpuSample> samples_;  // as of our last look
 };
 
 // Where rank `own` should move to, if anywhere. Of each CPU's ranks only the last moves.
-std::optional<int> emptier_cpu(std::span<const Seat> seats, int own, std::span<const int> allowed);
+std::optional<int> emptier_cpu(std::span<const CpuSample> samples, int own,
+                               std::span<const int> allowed);
 
 }  // namespace minimpi::shm

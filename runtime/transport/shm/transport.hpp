@@ -3,12 +3,11 @@
 #include <memory>
 #include <vector>
 
-#include "runtime/engine.hpp"
 #include "runtime/net/service_thread.hpp"
 #include "runtime/settings/settings.hpp"
-#include "runtime/transport/shm/channel.hpp"
-#include "runtime/transport/shm/heap.hpp"
+#include "runtime/transport/shm/queue_pair.hpp"
 #include "runtime/transport/shm/spreader.hpp"
+#include "runtime/transport/transport.hpp"
 
 namespace minimpi::shm {
 
@@ -16,7 +15,7 @@ namespace minimpi::shm {
 os::Descriptor create_host_memory(int ranks);
 
 // Carries frames between the ranks of one host.
-class Transport final : public SharedMemory {
+class Transport final : public minimpi::Transport, public SharedMemory {
  public:
   // `neighbours` are the ranks that `memory` has a place for, in ascending order. The service
   // thread holds this rank's lifeline, and so must outlive the transport.
@@ -24,69 +23,69 @@ class Transport final : public SharedMemory {
             const Settings& settings, ServiceThread& service);
   Transport(const Transport&) = delete;
   Transport& operator=(const Transport&) = delete;
-  ~Transport();
+  ~Transport() override;
 
-  Bytes board(Rank peer, std::size_t offset, std::size_t size) override;
-  std::unique_ptr<SharedBlock> allocate(std::size_t size) override { return heap_.allocate(size); }
-  os::Mapping map(std::uint64_t offset, std::size_t size) override { return {file_, size, offset}; }
-  bool is_alive(Rank peer) override { return segment_.mailbox(place_of(peer)).lifeline.is_held(); }
-  Doorbell& doorbell(Rank peer) override { return segment_.mailbox(place_of(peer)).doorbell; }
-
+  // Narrows the peers to those that did map the memory.
+  void keep_only(std::span<const Rank> peers);
+  Presence& presence() const { return mailbox_.presence; }
   // Call when a wait is about to yield the CPU for the first time.
   void note_wait() {
     if (spreader_) spreader_->note_wait();
   }
-  Channel& link(Rank peer);
 
-  // Delivers what has arrived. Returns whether anything had.
-  bool poll(Protocol& protocol) {
-    if (mailbox_.caller_count.load(std::memory_order_acquire) != caller_count_) [[unlikely]] {
-      greet_callers(protocol);
-    }
-    bool moved = false;
-    for (const Caller& caller : callers_) {
-      if (!caller.channel->has_news()) continue;
-      read_from(caller, protocol);
-      moved = true;
-    }
-    return moved;
+  bool reaches(Rank peer) const override;
+  QueuePair& link(Rank peer) override;
+  bool poll(Protocol& protocol) override;
+  void prepare_to_sleep(Protocol& protocol) override { on_leaving(protocol); }
+  bool look_for_gone_peers(Protocol& protocol, std::span<const Stall::Awaited> awaited) override;
+  bool leave(Protocol& protocol) override;
+  bool relieve(Protocol& protocol, const Stall& stall) override;
+  bool on_leaving(Protocol& protocol) override;
+
+  Bytes board(Rank peer, std::size_t offset, std::size_t size) override;
+  std::unique_ptr<SharedBlock> allocate(std::size_t size) override { return heap_.allocate(size); }
+  os::Mapping map(std::uint64_t offset, std::size_t size) override {
+    return {segment_.file(), size, offset};
   }
-
-  // Delivers everything that the peer has written so far.
-  void drain(Rank peer, Protocol& protocol);
-  // Those of `peers` that have left or died, and that the protocol still believes in.
-  std::vector<std::pair<Rank, Fault>> newly_gone(std::span<const Rank> peers,
-                                                 const Protocol& protocol);
-  void note_orderly_leave() { mailbox_.left_in_order = true; }
+  bool is_alive(Rank peer) override { return mailbox_of(peer).lifeline.is_held(); }
+  Doorbell& doorbell(Rank peer) override { return mailbox_of(peer).presence.doorbell; }
 
  private:
-  struct Caller {
-    Channel* channel;
+  // A peer whose queue we poll. It is dropped after two sweeps that find it idle.
+  struct ActiveWriter {
+    QueuePair* queues;
     Peer* peer;
+    int idle_sweeps;
   };
 
-  int place_of(Rank peer) const { return places_[static_cast<std::size_t>(peer - neighbours_[0])]; }
-  void greet_callers(Protocol& protocol);
-  void read_from(const Caller& caller, Protocol& protocol) const;
+  std::size_t place_of(Rank peer) const;
+  Mailbox& mailbox_of(Rank peer) const {
+    return segment_.mailbox(static_cast<int>(place_of(peer)));
+  }
+  void activate_new_writers(Protocol& protocol);
+  void sweep_idle_writers();
+  void drain(Peer& peer, Protocol& protocol);
+  void check_lifeline(Rank peer);
+  void publish_fate(Mailbox& mailbox, Fault fate);
 
-  std::vector<Rank> neighbours_;
-  std::vector<int> places_;  // by rank, from the first neighbour on
-  os::Descriptor file_;
+  std::vector<Rank> ranks_;      // by place in the segment
+  std::vector<bool> reachable_;  // by place
   Segment segment_;
   Heap heap_;
-  std::map<std::size_t, os::Mapping> board_parts_;
-  int own_place_;
   Mailbox& mailbox_;
+  QueuePair::Common common_;
   ServiceThread& service_;
   std::optional<Spreader> spreader_;
   std::size_t eager_limit_;
-  bool cross_copy_;
-  std::uint64_t token_ = 0;
+  std::map<std::size_t, os::Mapping> board_parts_;
 
-  std::vector<std::unique_ptr<Channel>> channels_;
-  std::vector<Caller> callers_;
-  std::vector<bool> greeted_;
-  std::uint32_t caller_count_ = 0;
+  std::vector<std::unique_ptr<QueuePair>> queues_;  // by place
+  std::vector<ActiveWriter> active_;
+  std::vector<bool> is_active_;  // by place
+  std::size_t effort_since_sweep_ = 0;
+
+  std::size_t next_to_check_ = 0;
+  std::uint32_t departures_seen_ = 0;
 };
 
 }  // namespace minimpi::shm

@@ -8,243 +8,255 @@
 namespace minimpi::tcp {
 namespace {
 
-using State = Connection::State;
-
-constexpr std::chrono::microseconds kFlushDelay{500};
-constexpr std::chrono::seconds kCutCheckInterval{2};
 // With more connections than this, asking which are ready beats trying each.
 constexpr std::size_t kFewConnections = 2;
 
 }  // namespace
 
-// Wraps work for the service thread, which runs with the mutex held and not at all once we are
-// gone.
-template <class Work>
-auto Transport::while_open(Work work) {
-  return [this, closed = closed_, work](auto... arguments) {
-    if (*closed) return false;
-    const std::lock_guard lock(mutex_);
-    work(std::move(arguments)...);
-    return true;
-  };
-}
-
-Transport::Transport(const PeerTable& peers, const Settings& settings, Surroundings surroundings)
-    : connector_(std::in_place, surroundings.bootstrap, peers, settings, surroundings.service,
-                 surroundings.log),
+Transport::Transport(const Settings& settings, const Surroundings& surroundings)
+    : around_(surroundings),
       eager_limit_(std::min(kMaxFrameBody, settings.integer("tcp.eager_limit"))),
-      patience_(std::clamp<std::uint64_t>(settings.integer("tcp.timeout"), 1, 30000)),
-      around_(surroundings),
-      connections_(surroundings.bootstrap.size()),
+      batches_sends_(settings.flag("tcp.batch_sends")),
+      timeout_(std::clamp<std::uint64_t>(settings.integer("tcp.timeout"), 1, 30000)),
+      loop_(around_.presence.doorbell),
+      help_calls_(around_.service, around_.presence),
       scratch_(128 << 10) {
-  around_.service.watch(alarms_.descriptor(), while_open([this] { on_alarm(); }));
-  around_.service.after(kCutCheckInterval, while_open([this] { check_for_cuts(); }));
-  connector_->start(while_open([this](Rank peer, os::Descriptor socket, Fault fate) {
-    if (socket) return adopt(connection_to(peer), std::move(socket));
-    connection_to(peer).state = State::closed;
-    report(connection_to(peer), fate);
-  }));
-}
-
-Connection& Transport::connection_to(Rank peer) {
-  std::unique_ptr<Connection>& connection = connections_[peer];
-  if (!connection) {
-    connection = std::make_unique<Connection>(*this, peer);
-    connection->eager_limit = eager_limit_;
-  }
-  return *connection;
-}
-
-Connection& Transport::link(Rank peer) {
-  connector_->connect(peer);
-  const std::lock_guard lock(mutex_);
-  return connection_to(peer);
-}
-
-void Transport::adopt(Connection& connection, os::Descriptor socket) {
-  connection.socket = std::move(socket);
-  connection.state = State::open;
-  connection.flush();
-  watch_blocked();
-  report(connection, Fault::none);
-}
-
-void Transport::report(Connection& connection, Fault fault) {
-  news_.push_back({&connection, fault});
-  has_news_ = true;
-  around_.doorbell.ring();
-}
-
-void Transport::note_unsent(Connection& connection) {
-  if (!connection.linked()) unsent_.push_back(connection);
-  holding_back_ = true;
-  if (connection.outbox.empty() || connection.state != State::open) return;
-  flush_timer_wanted_ = true;
-  if (!std::exchange(flush_timer_runs_, true)) {
-    around_.service.after(kFlushDelay, while_open([this] { on_flush_timer(); }));
-  }
-}
-
-bool Transport::flush_unsent() {
-  bool moved = false;
-  for (Connection* connection = unsent_.first(); connection != nullptr;) {
-    Connection& current = *std::exchange(connection, unsent_.after(*connection));
-    const std::size_t before = current.outbox.bytes().size();
-    current.flush();
-    moved |= current.outbox.bytes().size() != before;
-    if (current.outbox.empty() && !current.blocked) List<Connection>::remove(current);
-  }
-  return moved;
-}
-
-void Transport::watch_blocked() {
-  for (Connection* each = unsent_.first(); each != nullptr; each = unsent_.after(*each)) {
-    if (each->blocked) alarms_.watch_one_write(each->socket.get());
-  }
-}
-
-// It keeps ticking while bursts keep coming, since starting it means waking this thread.
-void Transport::on_flush_timer() {
-  if (flush_unsent()) around_.doorbell.ring();
-  watch_blocked();
-  flush_timer_runs_ = std::exchange(flush_timer_wanted_, false);
-  if (flush_timer_runs_) {
-    around_.service.after(kFlushDelay, while_open([this] { on_flush_timer(); }));
-  }
-}
-
-void Transport::on_alarm() {
-  alarms_.ready();
-  if (flush_unsent()) watch_blocked();
-  around_.doorbell.ring();
-}
-
-void Transport::check_for_cuts() {
-  for (const auto& connection : connections_) {
-    if (!connection || connection->state != State::open) continue;
-    if (!os::unanswered_for(connection->socket.get(), patience_)) continue;
-    around_.log.write(LogLevel::info, "the host of rank {} has not answered for {} s",
-                      connection->rank, patience_.count());
-    os::hang_up(connection->socket.get());
-  }
-  around_.service.after(kCutCheckInterval, while_open([this] { check_for_cuts(); }));
-}
-
-bool Transport::poll(Protocol& protocol) {
-  ++polls_;
-  bool moved = has_news_.load(std::memory_order_relaxed) && take_news(protocol);
-  if (holding_back_) {
-    const std::lock_guard lock(mutex_);
-    moved |= flush_unsent();
-    holding_back_ = !unsent_.empty();
-  }
-  if (open_.size() <= kFewConnections) {
-    // Backwards, since reading may drop a connection.
-    for (std::size_t i = open_.size(); i-- > 0;) moved |= read_from(*open_[i], protocol);
-  } else {
-    watch_reads();
-    for (void* ready : readable_.ready()) {
-      moved |= read_from(*static_cast<Connection*>(ready), protocol);
-    }
-  }
-  return moved;
-}
-
-bool Transport::take_news(Protocol& protocol) {
-  std::unique_lock lock(mutex_);
-  const std::vector<News> news = std::exchange(news_, {});
-  has_news_ = false;
-  lock.unlock();
-  for (const auto [connection, fault] : news) {
-    if (fault == Fault::none) {
-      open_.push_back(connection);
-    } else {
-      protocol.peer(connection->rank).went_silent = true;
-      protocol.on_gone(protocol.peer(connection->rank), fault);
-      drop(*connection);
-    }
-  }
-  return true;
-}
-
-bool Transport::read_from(Connection& connection, Protocol& protocol) {
-  const std::optional<std::size_t> count = connection.read(protocol, scratch_);
-  if (count == 0) return false;
-  connection.bytes_read += count.value_or(0);
-  Peer& peer = protocol.peer(connection.rank);
-  if (!count) {
-    peer.went_silent = os::unanswered_for(connection.socket.get(), {});
-    protocol.on_gone(peer, Fault::peer_died);
-  }
-  if (peer.fate != Fault::none) drop(connection);
-  return true;
-}
-
-void Transport::drop(Connection& connection) {
-  const std::lock_guard lock(mutex_);
-  connection.state = State::closed;
-  connection.outbox = {};
-  if (connection.linked()) List<Connection>::remove(connection);
-  if (!connection.socket) return;
-  readable_.forget(connection.socket.get());
-  alarms_.forget(connection.socket.get());
-  os::hang_up(connection.socket.get());
-  connection.socket.reset();
-  const auto place = std::ranges::find(open_, &connection);
-  if (place == open_.end()) return;
-  if (std::cmp_less(place - open_.begin(), watched_)) --watched_;
-  open_.erase(place);
-}
-
-// Put off until it is needed, because a watched socket makes each packet a little slower.
-void Transport::watch_reads() {
-  for (; watched_ < open_.size(); ++watched_) {
-    readable_.watch_reads(open_[watched_]->socket.get(), open_[watched_]);
-  }
-}
-
-void Transport::prepare_to_sleep() {
-  watch_reads();
-  const std::lock_guard lock(mutex_);
-  alarms_.watch_one_read(readable_.descriptor());
-  watch_blocked();
-}
-
-bool Transport::settled() { return connector_->settled(); }
-
-std::optional<std::vector<diagnosis::Traffic>> Transport::traffic() {
-  if (!settled() || has_news_) return std::nullopt;
-  const std::lock_guard lock(mutex_);
-  std::vector<diagnosis::Traffic> counts;
-  counts.reserve(open_.size());
-  for (const Connection* each : open_) {
-    counts.push_back(
-        {each->rank, each->bytes_written + each->outbox.bytes().size(), each->bytes_read});
-  }
-  return counts;
-}
-
-void Transport::say_goodbye(Protocol& protocol) {
-  connector_->stop_listening();
-  take_news(protocol);
-  for (const Connection* connection : open_) protocol.say_goodbye(connection->rank);
-}
-
-// Closing earlier could lose data: a socket that is sent anything after it has closed answers with
-// a reset, and forgets what it had yet to deliver.
-bool Transport::delivered() {
-  const std::lock_guard lock(mutex_);
-  return std::ranges::all_of(open_, [](const Connection* connection) {
-    return connection->outbox.empty() && os::all_acknowledged(connection->socket.get());
+  connector_.emplace(around_.bootstrap, around_.peers, settings, around_.service, around_.log);
+  connector_->start([this](Rank peer, os::Descriptor socket, Fault fate) {
+    const auto kind = socket ? Event::Kind::connected : Event::Kind::unreachable;
+    post({kind, peer, std::move(socket), fate});
+    around_.lock.request_progress();
   });
 }
 
 Transport::~Transport() {
   connector_.reset();
-  around_.service.call([&] { *closed_ = true; });
-  for (const auto& connection : connections_) {
-    if (connection) drop(*connection);
+  loop_.stop();
+}
+
+Connection& Transport::connection_to(Rank peer) {
+  const auto index = static_cast<std::size_t>(peer);
+  if (index >= connections_.size()) connections_.resize(index + 1);
+  if (!connections_[index]) {
+    connections_[index] = std::make_unique<Connection>(*this, peer, batches_sends_);
+    connections_[index]->eager_limit = eager_limit_;
   }
+  return *connections_[index];
+}
+
+Connection* Transport::open_connection(Rank peer) const {
+  const auto index = static_cast<std::size_t>(peer);
+  Connection* connection = index < connections_.size() ? connections_[index].get() : nullptr;
+  return connection != nullptr && connection->stream ? connection : nullptr;
+}
+
+Connection& Transport::link(Rank peer) {
+  Connection& connection = connection_to(peer);
+  connector_->connect(peer);
+  return connection;
+}
+
+void Transport::note_unsent(Connection& connection) {
+  if (!connection.Hook<WithUnsentBytes>::linked()) unsent_.push_back(connection);
+  around_.lock.note_work();
+}
+
+bool Transport::poll(Protocol& protocol) {
+  constexpr std::uint64_t kPollsBetweenFullOnes = 8;
+  ++polls_;
+  bool moved = !unsent_.empty() && flush_unsent();
+  if (open_.size() <= kFewConnections) {
+    // Backwards, since reading may drop a connection.
+    for (std::size_t i = open_.size(); i-- > 0;) moved |= read_from(*open_[i], protocol);
+  } else {
+    const bool found = read_expected(protocol);
+    moved |= found;
+    if (!found || polls_ % kPollsBetweenFullOnes == 0) {
+      await_readable();
+      loop_.poll();
+    }
+  }
+  if (has_events_.load(std::memory_order_relaxed) || !events_.empty())
+    moved |= take_events(protocol);
+  return moved;
+}
+
+// Trying the socket that the oldest receive waits for usually spares asking which is ready.
+bool Transport::read_expected(Protocol& protocol) {
+  const Operation* oldest = protocol.posted().first();
+  Connection* connection = oldest != nullptr ? open_connection(oldest->peer) : nullptr;
+  return connection != nullptr && read_from(*connection, protocol);
+}
+
+bool Transport::read_from(Connection& connection, Protocol& protocol) {
+  Peer& peer = protocol.peer(connection.rank);
+  std::optional<bool> came;
+  try {
+    came = connection.reader.read(*connection.stream, protocol, peer, scratch_);
+  } catch (const std::bad_alloc&) {
+    post({Event::Kind::readable, connection.rank});  // the socket itself may have no more
+    throw;
+  }
+  if (!came || peer.fate != Fault::none) {
+    // Our own kernel may have ended the stream, having had no answer.
+    peer.went_silent = os::tcp_statistics(connection.stream->socket()).was_asking_in_vain;
+    drop(connection, protocol, Fault::peer_died);
+    return true;
+  }
+  if (connection.reader.more_may_follow() != connection.Hook<WithMoreToCome>::linked()) {
+    connection.reader.more_may_follow() ? more_to_come_.push_back(connection)
+                                        : connection.Hook<WithMoreToCome>::unlink();
+  }
+  return *came;
+}
+
+bool Transport::flush_unsent() {
+  bool moved = false;
+  for (Connection* next = unsent_.first(); next != nullptr;) {
+    Connection& connection = *std::exchange(next, unsent_.after(*next));
+    moved |= connection.writer.flush();
+    if (!connection.writer.has_unsent()) connection.Hook<WithUnsentBytes>::unlink();
+  }
+  return moved;
+}
+
+void Transport::await_readable() {
+  for (; !unwatched_.empty(); unwatched_.pop_back()) {
+    Connection& connection = *unwatched_.back();
+    if (!connection.stream) continue;
+    connection.stream->when_readable([this, peer = connection.rank] {
+      post({Event::Kind::readable, peer});
+    });
+    connection.awaits_readable = true;
+  }
+}
+
+void Transport::prepare_to_sleep(Protocol& /*protocol*/) {
+  await_readable();
+  for (Connection* each = unsent_.first(); each != nullptr; each = unsent_.after(*each)) {
+    if (!each->writer.blocked() || each->awaits_writable) continue;
+    each->stream->when_writable([this, peer = each->rank] { post({Event::Kind::writable, peer}); });
+    each->awaits_writable = true;
+  }
+  loop_.ring_at_next_event();
+}
+
+void Transport::post(Event event) {
+  const std::lock_guard lock(events_mutex_);
+  posted_events_.push_back(std::move(event));
+  has_events_ = true;
+}
+
+bool Transport::take_events(Protocol& protocol) {
+  if (events_.empty()) {
+    const std::lock_guard lock(events_mutex_);
+    std::swap(events_, posted_events_);
+    has_events_ = false;
+  }
+  while (!events_.empty()) {
+    Event event = std::move(events_.back());
+    events_.pop_back();
+    handle(event, protocol);
+  }
+  return true;
+}
+
+void Transport::handle(Event& event, Protocol& protocol) {
+  Connection& connection = connection_to(event.peer);
+  switch (event.kind) {
+    case Event::Kind::connected:
+      try {
+        auto help_route = help_calls_.route_beside(event.socket.get());
+        connection.open(loop_.adopt(std::move(event.socket)), std::move(help_route), timeout_);
+        open_.push_back(&connection);
+        unwatched_.push_back(&connection);
+      } catch (const std::exception&) {
+        drop(connection, protocol, Fault::out_of_memory);
+      }
+      return;
+    case Event::Kind::unreachable:
+      protocol.peer(event.peer).went_silent = true;
+      return drop(connection, protocol, event.fate);
+    case Event::Kind::readable:
+      if (std::exchange(connection.awaits_readable, false)) unwatched_.push_back(&connection);
+      if (connection.stream) read_from(connection, protocol);
+      return;
+    case Event::Kind::writable:
+      connection.awaits_writable = false;
+  }
+}
+
+void Transport::drop(Connection& connection, Protocol& protocol, Fault fate) {
+  protocol.on_gone(protocol.peer(connection.rank), fate);
+  connection.close();
+  std::erase(open_, &connection);
+}
+
+bool Transport::on_leaving(Protocol& protocol) {
+  bool has_unsent = false;
+  for (Connection* each = unsent_.first(); each != nullptr; each = unsent_.after(*each)) {
+    if (!each->writer.has_unsent()) continue;
+    has_unsent = true;
+    // The peer cannot tell that these frames exist, so it would not call for them.
+    if (each->writer.blocked()) around_.presence.wanted |= kMessageWork;
+  }
+  if (has_unsent || protocol.has_work()) help_calls_.set_timer(has_unsent);
+  return has_unsent;
+}
+
+bool Transport::relieve(Protocol& protocol, const Stall& stall) {
+  for (const auto [peer, for_collective] : stall.awaited) {
+    if (Connection* connection = open_connection(peer)) {
+      connection->call_helper(protocol.peer(peer), stall, for_collective);
+    }
+  }
+  for (Connection* each = more_to_come_.first(); each != nullptr;
+       each = more_to_come_.after(*each)) {
+    each->call_helper(protocol.peer(each->rank), stall, false);
+  }
+  return false;
+}
+
+bool Transport::look_for_gone_peers(Protocol& protocol, std::span<const Stall::Awaited> awaited) {
+  // Only a connection, or the attempt at one, can tell about a rank on another host.
+  for (const Stall::Awaited& each : awaited) protocol.peer(each.peer);
+  if (Clock::now() < next_silence_check_) return false;
+  next_silence_check_ = Clock::now() + std::chrono::milliseconds(500);
+  const std::size_t before = open_.size();
+  for (std::size_t i = open_.size(); i-- > 0;) {
+    if (!open_[i]->host_is_lost(timeout_)) continue;
+    around_.log.write(LogLevel::info, "the host of rank {} has not answered for {} s",
+                      open_[i]->rank, timeout_.count());
+    protocol.peer(open_[i]->rank).went_silent = true;
+    // Should the cut heal, an orderly end of the stream would tell the peer that we have died.
+    os::discard_on_close(open_[i]->stream->socket());
+    drop(*open_[i], protocol, Fault::peer_died);
+  }
+  return open_.size() != before;
+}
+
+bool Transport::count_traffic(std::vector<diagnosis::Traffic>& counts) {
+  if (!connector_->settled() || has_events_) return false;
+  for (const Connection* each : open_) {
+    counts.push_back({each->rank, each->writer.bytes_accepted(), each->reader.bytes_read()});
+  }
+  return true;
+}
+
+// Closing before the peer's kernel has everything could lose data: a socket that is sent anything
+// after it has closed answers with a reset, and forgets what it had yet to deliver.
+bool Transport::leave(Protocol& protocol) {
+  if (!said_goodbye_) {
+    if (!connector_->settled()) return false;
+    connector_->stop_listening();
+    while (has_events_ || !events_.empty()) take_events(protocol);
+    for (const Connection* connection : open_) protocol.say_goodbye(connection->rank);
+    said_goodbye_ = true;
+  }
+  protocol.flush();
+  return protocol.backlog().empty() && std::ranges::all_of(open_, [](const Connection* each) {
+           return !each->writer.has_unsent() && os::all_acknowledged(each->stream->socket());
+         });
 }
 
 }  // namespace minimpi::tcp

@@ -2,7 +2,7 @@
 "use strict";
 
 const NONE = -1;
-const EAGER = 1, EAGER_SYNC = 2, OFFER = 3, DATA = 4, ACCEPT = 7;
+const EAGER = 1, EAGER_SYNC = 2, RTS = 3, DATA = 4, CTS = 7;
 
 const byId = (id) => document.getElementById(id);
 const run = JSON.parse(byId("data").textContent);
@@ -24,7 +24,7 @@ const firstCallOf = Array.from({ length: rankCount + 1 }, (_, rank) =>
   firstWhere(0, callCount, (call) => run.callRank[call] >= rank));
 
 const arrowEnd = (arrow) => Math.max(run.arrived[arrow], run.sent[arrow]);
-const startsMessage = (arrow) => run.kind[arrow] <= OFFER;
+const startsMessage = (arrow) => run.kind[arrow] <= RTS;
 
 // Running maxima, so that a binary search finds the first item that reaches a given time.
 const callReach = new Float64Array(callCount);

@@ -22,7 +22,7 @@ function showNotice(id, text) {
 
 function fillHeader() {
   document.title = byId("title").textContent = run.title;
-  const messages = run.kind.reduce((count, kind) => count + (kind <= OFFER), 0);
+  const messages = run.kind.reduce((count, kind) => count + (kind <= RTS), 0);
   byId("summary").textContent = [counted(rankCount, "rank"), formatTime(duration),
     counted(callCount, "call"), counted(messages, "message")].join(" · ");
   showNotice("ending", run.ending);
@@ -34,7 +34,7 @@ function fillHeader() {
 function fillLegend() {
   const bars = { transfer: "point-to-point", collective: "collective", other: "other call",
     late: "waiting for a late peer", unfinished: "never returned" };
-  const lines = { eager: "eager", handshake: "rendezvous offer, accept", data: "rendezvous data",
+  const lines = { eager: "eager", handshake: "rendezvous RTS, CTS", data: "rendezvous data",
     control: "other frame" };
   for (const [key, meaning] of Object.entries({ ...bars, ...lines })) {
     const entry = element(byId("legend"), "span");

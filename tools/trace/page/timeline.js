@@ -115,7 +115,7 @@ function colourOfArrow(arrow) {
   const kind = run.kind[arrow];
   if (arrow === view.current) return COLOURS.current;
   if (kind === EAGER || kind === EAGER_SYNC) return COLOURS.eager;
-  if (kind === OFFER || kind === ACCEPT) return COLOURS.handshake;
+  if (kind === RTS || kind === CTS) return COLOURS.handshake;
   return kind === DATA ? COLOURS.data : COLOURS.control;
 }
 

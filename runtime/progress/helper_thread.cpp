@@ -1,0 +1,99 @@
+#include "runtime/progress/helper_thread.hpp"
+
+#include <mutex>
+#include <utility>
+
+#include "runtime/os/cpu.hpp"
+#include "runtime/os/machine.hpp"
+
+namespace minimpi {
+
+void HelperThread::on_rank_leaving(Work work) {
+  if (work == 0) return on_rank_returning();
+  if (!thread_ && !start()) return;
+  rank_is_away_.store(true, std::memory_order_relaxed);
+  presence_.left_behind.store(work, std::memory_order_relaxed);
+  // A caller and we may miss each other's writes. A sleeping peer asks again after its first nap.
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if ((presence_.wanted.load(std::memory_order_relaxed) & work) != 0) [[unlikely]] {
+    presence_.wanted &= static_cast<Work>(~work);
+    presence_.call_helper(work);
+  }
+}
+
+// A program that only makes blocking calls over shared memory never gets this far.
+bool HelperThread::start() {
+  if (!enabled_) return false;
+  try {
+    thread_.emplace("minimpi-helper",
+                    [this, wakes = presence_.doorbell.helper_wakes()] { run(wakes); });
+  } catch (const std::exception&) {
+    enabled_ = false;
+  }
+  return enabled_;
+}
+
+void HelperThread::stand_down() {
+  rank_is_away_.store(false, std::memory_order_relaxed);
+  presence_.left_behind.store(0, std::memory_order_relaxed);
+  if (std::exchange(forwarding_, false)) presence_.doorbell.stop_forwarding();
+}
+
+void HelperThread::stop() {
+  enabled_ = false;
+  if (!thread_) return;
+  stopping_ = true;
+  presence_.doorbell.wake_helper();
+  {
+    const ProgressLock::Pause pause(lock_);
+    thread_.reset();
+  }
+  stand_down();
+}
+
+void HelperThread::run(std::uint32_t wakes_seen) {
+  // Short, because a ringer may miss the request to forward its ring: see Doorbell.
+  constexpr std::chrono::microseconds kFirstNap{100};
+  os::ask_for_short_time_slices();
+  Doorbell& doorbell = presence_.doorbell;
+  for (bool napping = false; !stopping_;) {
+    doorbell.sleep_as_helper(wakes_seen, napping ? kFirstNap : Clock::duration::max());
+    const std::uint32_t wakes = doorbell.helper_wakes();
+    const bool called = std::exchange(wakes_seen, wakes) != wakes;
+    const bool napped = std::exchange(napping, false);
+    if (!(called || napped) || !rank_is_away_ || stopping_) continue;
+    const std::lock_guard hold(lock_);
+    if (!rank_is_away_) continue;
+    try {
+      napping = work_until_idle(called);
+      if (!napping && !called) duties_.pass_call_on();
+    } catch (const std::exception&) {
+      // Out of memory, most likely. Nothing is lost, and the rank meets the same error itself.
+    }
+  }
+}
+
+// Returns whether to look again after a nap.
+bool HelperThread::work_until_idle(bool called) {
+  // Long enough for the next piece of a stream. Yielding would give our CPU away for milliseconds.
+  const std::chrono::microseconds linger(called ? 10 : 0);
+  bool moved = false;
+  while (true) {
+    for (Clock::time_point idle_since = Clock::now(); Clock::now() - idle_since < linger;) {
+      if (lock_.contended()) return true;
+      if (duties_.help()) idle_since = Clock::now();
+      os::cpu_relax();
+    }
+    presence_.doorbell.forward_next_ring();
+    forwarding_ = true;
+    const bool has_work = duties_.prepare_to_rest();
+    if (!duties_.help()) {
+      if (!has_work) stand_down();
+      return has_work && (called || moved);
+    }
+    if (lock_.contended()) return true;
+    moved = true;
+  }
+}
+
+}  // namespace minimpi

@@ -1,0 +1,245 @@
+// The progress loop. A rank that waits does ever less, for as long as nothing moves:
+//
+//   spin     for some microseconds, since most answers come that soon
+//   yield    until `wait.spin_us` has passed, calling the helpers of peers that are computing
+//   sleep    until its doorbell rings, waking now and then to look for peers that have gone
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "runtime/os/cpu.hpp"
+#include "runtime/progress/progress_engine.hpp"
+
+namespace minimpi {
+namespace {
+
+// How soon a waiting rank notices that a peer has gone.
+constexpr std::chrono::milliseconds kLookInterval{40};
+// Short, because a ringer may miss an announcement that it races with: see Doorbell.
+constexpr std::chrono::microseconds kFirstNap{200};
+
+}  // namespace
+
+inline bool ProgressEngine::poll() {
+  bool moved = false;
+  for (Transport* transport : transports_) moved |= transport->poll(protocol_);
+  moved |= protocol_.serve_requests();
+  moved |= protocol_.flush();
+  moved |= protocol_.notify_handlers();
+  if (!watchers_.empty()) moved |= poll_watchers();
+  if (moved) note_change();
+  return moved;
+}
+
+inline bool ProgressEngine::poll_watchers() {
+  for (Watcher* each = watchers_.first(); each != nullptr; each = watchers_.after(*each)) {
+    if (each->poll()) return true;
+  }
+  return false;
+}
+
+// A program that polls never sleeps, so what waiters do now and then is done here too.
+bool ProgressEngine::progress() {
+  constexpr unsigned kPollsBetweenLooks = 32;
+  helper_.on_rank_returning();
+  lock_.note_work();
+  if (poll()) {
+    idle_polls_ = 0;
+    return true;
+  }
+  if (job_.crowded) std::this_thread::yield();
+  if (++idle_polls_ % kPollsBetweenLooks != 0) return false;
+  const Clock::time_point now = Clock::now();
+  if (idle_polls_ == kPollsBetweenLooks) idle_since_ = now;
+  wait_reporter_.answer(wait_reporter_.question(), /*polling=*/true);
+  constexpr std::chrono::microseconds kShortestStall{10};
+  return (now - idle_since_ > kShortestStall && relieve_stall(now - idle_since_, false)) ||
+         look_for_gone_peers();
+}
+
+bool ProgressEngine::await_progress(Clock::time_point deadline, const Operation* awaited) {
+  helper_.on_rank_returning();
+  if (await_briefly()) return true;
+  lock_.note_work();
+  if (deadline == kBriefly) return false;
+  const unsigned notifications = lock_.notifications();
+  if (!yield_for_progress(deadline, notifications)) {
+    sleep_for_progress(deadline, notifications, awaited);
+  }
+  lock_.note_work();
+  return deadline == kNever || Clock::now() < deadline;
+}
+
+inline bool ProgressEngine::spin() {
+  // A pause takes as long as a short message, so the first few turns do without.
+  constexpr int kEagerSpins = 64;
+  for (int spins = 0; !poll(); ++spins) {
+    if (spins >= spins_before_yielding_ || lock_.contended()) return false;
+    if (spins >= kEagerSpins) os::cpu_relax();
+  }
+  // Steady progress on other things must not keep out the thread that this one is waiting for.
+  if (lock_.contended()) [[unlikely]] {
+    yield();
+  }
+  return true;
+}
+
+inline bool ProgressEngine::await_briefly() {
+  const bool watchers_only = job_.crowded && awaits_only_watchers();
+  if (!watchers_only && spin()) return true;
+  if (peers_.shm) peers_.shm->note_wait();
+  // With more ranks than CPUs, most waits end here.
+  const unsigned notifications = lock_.notifications();
+  for (int turn = 0; turn < 3; ++turn) {
+    yield();
+    if ((watchers_only && poll_watchers()) || poll() || lock_.notifications() != notifications) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// After a context switch, each queue that is polled costs a miss in the page tables. Watchers need
+// none of them, so while there is nothing else to wait for, most waits ask them first.
+bool ProgressEngine::awaits_only_watchers() {
+  constexpr unsigned kWaitsBetweenFullPolls = 16;
+  return !watchers_.empty() && !tcp_ && !lock_.enabled() && !protocol_.has_work() &&
+         ++watcher_waits_ % kWaitsBetweenFullPolls != 0;
+}
+
+void ProgressEngine::yield() {
+  {
+    const ProgressLock::Pause pause(lock_);
+    std::this_thread::yield();
+  }
+  lock_.note_work();  // another thread may have left the library meanwhile
+}
+
+// Returns false if nothing has happened, and it is time to sleep.
+bool ProgressEngine::yield_for_progress(Clock::time_point deadline, unsigned notifications) {
+  constexpr std::chrono::microseconds kReliefInterval{15};
+  const Clock::time_point start = Clock::now();
+  Clock::time_point next_relief = start;
+  for (Clock::time_point now = start; now - start < time_before_sleeping_; now = Clock::now()) {
+    if (now >= next_relief) {
+      if (relieve_stall(now - start, /*going_to_sleep=*/false)) return true;
+      next_relief = now + kReliefInterval;
+    }
+    if (now >= deadline) return true;
+    yield();
+    if (poll() || lock_.notifications() != notifications) return true;
+  }
+  return false;
+}
+
+void ProgressEngine::sleep_for_progress(Clock::time_point deadline, unsigned notifications,
+                                        const Operation* awaited) {
+  bool wakes_by_itself = deadline != kNever;
+  for (Watcher* each = watchers_.first(); each != nullptr; each = watchers_.after(*each)) {
+    wakes_by_itself |= each->is_working();
+  }
+  const diagnosis::WaitReporter::Sleeper sleeper(wait_reporter_, awaited, wakes_by_itself,
+                                                 notifications);
+  const Clock::time_point start = Clock::now();
+  std::uint32_t last_announcement = 0;
+  for (Clock::time_point now = start; now < deadline; now = Clock::now()) {
+    const diagnosis::Question question = wait_reporter_.question();
+    if (relieve_stall(now - start, /*going_to_sleep=*/true) || look_for_gone_peers(awaited)) return;
+    const std::uint32_t announcement = presence_.doorbell.announce();
+    prepare_to_sleep();
+    if (poll()) return;
+    wait_reporter_.answer(question, /*polling=*/false);
+    const bool renewed = std::exchange(last_announcement, announcement) == announcement;
+    {
+      const ProgressLock::Pause pause(lock_);
+      const Clock::duration nap = renewed ? Clock::duration(kLookInterval) : kFirstNap;
+      presence_.doorbell.sleep(announcement, std::min(nap, deadline - now));
+    }
+    if (poll() || lock_.notifications() != notifications) return;
+  }
+}
+
+void ProgressEngine::prepare_to_sleep() {
+  for (Transport* transport : transports_) transport->prepare_to_sleep(protocol_);
+  for (Watcher* each = watchers_.first(); each != nullptr; each = watchers_.after(*each)) {
+    each->prepare_to_sleep();
+  }
+}
+
+// Up to `most` of each kind. A rank may be listed more than once.
+std::span<const Stall::Awaited> ProgressEngine::awaited_peers(std::size_t most) {
+  awaited_.clear();
+  const auto add = [&](auto* first, auto after, auto describe) {
+    std::size_t count = 0;
+    for (auto* each = first; each != nullptr && count++ < most; each = after(*each)) {
+      const Stall::Awaited awaited = describe(*each);
+      if (awaited.peer >= 0 && awaited.peer != rank_) awaited_.push_back(awaited);
+    }
+  };
+  const auto add_list = [&](const auto& list, auto describe) {
+    add(
+        list.first(), [&](const auto& each) { return list.after(each); }, describe);
+  };
+  const auto as_peer = [](const Peer& peer) { return Stall::Awaited{peer.rank, false}; };
+  add(
+      protocol_.first_in_transfer(),
+      [&](const Peer& peer) { return protocol_.next_in_transfer(&peer); }, as_peer);
+  add_list(protocol_.backlog(), as_peer);
+  // A nonblocking collective always has a watcher, and its receives have handlers.
+  add_list(protocol_.posted(), [&](const Operation& receive) {
+    return Stall::Awaited{receive.peer, receive.handler != nullptr && !watchers_.empty()};
+  });
+  add_list(watchers_, [](const Watcher& each) {
+    return Stall::Awaited{each.awaited_peer(), true};
+  });
+  return awaited_;
+}
+
+bool ProgressEngine::relieve_stall(Clock::duration length, bool going_to_sleep) {
+  constexpr std::size_t kMostWhileAwake = 64;
+  const Stall stall{awaited_peers(going_to_sleep ? SIZE_MAX : kMostWhileAwake), length,
+                    job_.crowded, going_to_sleep};
+  for (Transport* transport : transports_) {
+    if (!transport->relieve(protocol_, stall)) continue;
+    protocol_.flush();
+    note_change();
+    return true;
+  }
+  return false;
+}
+
+bool ProgressEngine::look_for_gone_peers(const Operation* awaited) {
+  const Clock::time_point now = Clock::now();
+  if (now < next_look_) return false;
+  next_look_ = now + kLookInterval / 2;
+  awaited_peers(SIZE_MAX);
+  if (awaited != nullptr && awaited->peer >= 0) awaited_.push_back({awaited->peer, false});
+  bool found = false;
+  for (Transport* transport : transports_)
+    found |= transport->look_for_gone_peers(protocol_, awaited_);
+  if (found) note_change();
+  return found;
+}
+
+bool ProgressEngine::help() {
+  helping_ = true;
+  try {
+    const bool moved = poll();
+    helping_ = false;
+    return moved;
+  } catch (...) {
+    helping_ = false;
+    throw;
+  }
+}
+
+bool ProgressEngine::prepare_to_rest() {
+  prepare_to_sleep();
+  return unfinished_work() != 0;
+}
+
+void ProgressEngine::pass_call_on() {
+  if (relieve_stall({}, /*going_to_sleep=*/true)) presence_.doorbell.wake_helper();
+}
+
+}  // namespace minimpi
