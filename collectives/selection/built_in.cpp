@@ -16,6 +16,11 @@ bool blocks_up_to(const Situation& now) {
   return now.bytes <= kLimit * static_cast<std::size_t>(now.size);
 }
 
+template <Rank kLimit>
+bool ranks_above(const Situation& now) {
+  return now.size > kLimit;
+}
+
 // `binary_blocks` splits the ranks into groups whose sizes are powers of two. If a group is k times
 // the size of the next, each rank of the smaller has k peers in it. This says that k stays small.
 bool blocks_are_alike(const Situation& now) {
@@ -29,6 +34,8 @@ bool blocks_are_alike(const Situation& now) {
 
 // Short enough that a segment is still in the cache when it is passed on.
 constexpr Tuning kPipelined = {.segment_size = 256 * kKiB};
+// For `block_chain`, whose messages hold several segments.
+constexpr Tuning kShortSegments = {.segment_size = 128 * kKiB};
 
 // With no more CPUs than a tree has levels, its messages cannot travel side by side anyway. But
 // a root that talks to everybody needs a connection to each. The CPUs are the whole job's, which
@@ -49,26 +56,20 @@ constexpr BuiltInRule kFewCpuRules[] = {
     {Collective::allgatherv, 8, kAnyBytes, "ring"},
     {Collective::allreduce, 3, 64 * kKiB, "recursive_doubling"},
     {Collective::allreduce, kAnySize, 128 * kKiB, "nonoverlapping"},
-    {Collective::alltoall, 3, 512 * kKiB, "linear"},
-    {Collective::alltoall, 3, kAnyBytes, "pairwise"},
-    {Collective::alltoall, kAnySize, 32 * kKiB, "modified_bruck"},
-    {Collective::alltoall, kAnySize, 512 * kKiB, "linear_sync", {.max_requests = 32}},
-    {Collective::alltoall, kAnySize, kAnyBytes, "linear_sync", {.max_requests = 2}},
     {Collective::barrier, 3, kAnyBytes, "recursive_doubling"},
     {Collective::barrier, kAnySize, kAnyBytes, "linear"},
     {Collective::bcast, kAnySize, 64 * kKiB, "basic_linear"},
-    {Collective::bcast, kAnySize, 2 * kMiB, "binomial"},
-    {Collective::bcast, kAnySize, kAnyBytes, "pipeline", kPipelined},
+    {Collective::bcast, kAnySize, 2 * kMiB, "binomial", {}, ranks_above<8>},
+    {Collective::bcast, kAnySize, kAnyBytes, "pipeline", kPipelined, ranks_above<8>},
     {Collective::exscan, kAnySize, kAnyBytes, "linear", kPipelined},
-    {Collective::exscan, kAnySize, kAnyBytes, "block_chain", {.segment_size = 128 * kKiB}},
+    {Collective::exscan, kAnySize, kAnyBytes, "block_chain", kShortSegments},
     {Collective::gather, kAnySize, kAnyBytes, "basic_linear"},
     {Collective::reduce, kAnySize, 32 * kKiB, "direct"},
-    {Collective::reduce_scatter, 3, 64 * kKiB, "butterfly"},
-    {Collective::reduce_scatter, kAnySize, 512 * kKiB, "non-overlapping"},
-    {Collective::reduce_scatter_block, 3, 64 * kKiB, "butterfly"},
-    {Collective::reduce_scatter_block, kAnySize, 512 * kKiB, "basic_linear"},
+    {Collective::reduce_scatter, kAnySize, 512 * kKiB, "non-overlapping", {}, ranks_above<3>},
+    {Collective::reduce_scatter_block, kAnySize, 512 * kKiB, "basic_linear", {}, ranks_above<3>},
     {Collective::scan, kAnySize, kAnyBytes, "linear", kPipelined},
-    {Collective::scan, kAnySize, kAnyBytes, "block_chain", {.segment_size = 128 * kKiB}},
+    {Collective::scan, kAnySize, 64 * kKiB, "block_chain"},
+    {Collective::scan, kAnySize, kAnyBytes, "block_chain", kShortSegments, ranks_above<8>},
     {Collective::scatter, kAnySize, kAnyBytes, "linear_nb"},
 };
 

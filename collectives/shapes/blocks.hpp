@@ -80,11 +80,12 @@ class Partition {
 class Blocks {
  public:
   Blocks(const Payload& whole, const Partition& partition) : whole_(whole), partition_(partition) {}
-  // The list, unless it is empty; then `whole` in `size` equal parts.
+  // The list, unless it is empty.
+  Blocks(std::span<const Payload> list, const Payload& whole, const Partition& partition)
+      : whole_(whole), partition_(partition), list_(list.empty() ? nullptr : list.data()) {}
+  // The list, or else `whole` in `size` equal parts.
   Blocks(std::span<const Payload> list, const Payload& whole, Rank size)
-      : whole_(whole),
-        partition_(whole.size(), std::max(size, 1)),
-        list_(list.empty() ? nullptr : list.data()) {}
+      : Blocks(list, whole, Partition(whole.size(), std::max(size, 1))) {}
 
   Rank count() const { return partition_.parts(); }
   bool listed() const { return list_ != nullptr; }

@@ -20,7 +20,12 @@ class Flow {
   // Whether each rank gets a block of its own.
   static constexpr bool kPersonal = kPattern == Pattern::scatter || kPattern == Pattern::alltoall;
 
-  Flow(const Context& ctx, const Call& call) : call_(call), rank_(ctx.rank()), size_(ctx.size()) {}
+  Flow(const Context& ctx, const Call& call)
+      : call_(call),
+        rank_(ctx.rank()),
+        size_(ctx.size()),
+        sent_(kPersonal ? Partition(call.send.size(), size_) : Partition(0, 1)),
+        received_(kFromRoot ? Partition(0, 1) : Partition(call.recv.size(), size_)) {}
 
   // Whether it sends to any other rank, and whether it copies a block to itself.
   bool sends() const { return kFromRoot ? is_root() : !(kToRoot && is_root()); }
@@ -39,10 +44,10 @@ class Flow {
   Payload to(Rank peer) const {
     if (kPattern == Pattern::bcast) return call_.recv;
     if (!kFromRoot && call_.in_place) return from(kPersonal ? peer : rank_);
-    return kPersonal ? Blocks(call_.send_blocks, call_.send, size_)[peer] : call_.send;
+    return kPersonal ? Blocks(call_.send_blocks, call_.send, sent_)[peer] : call_.send;
   }
   Payload from(Rank peer) const {
-    return kFromRoot ? call_.recv : Blocks(call_.recv_blocks, call_.recv, size_)[peer];
+    return kFromRoot ? call_.recv : Blocks(call_.recv_blocks, call_.recv, received_)[peer];
   }
 
  private:
@@ -51,6 +56,9 @@ class Flow {
   const Call& call_;
   Rank rank_;
   Rank size_;
+  // Into a block for each rank, where the call has one. They are kept since each costs a division.
+  Partition sent_;
+  Partition received_;
 };
 
 // A slot of personal blocks holds a piece for each rank but its writer, in rank order. If their

@@ -19,18 +19,21 @@ class SleeperSet {
  public:
   void add(Rank rank) { words_[rank / kBits].fetch_or(std::uint64_t{1} << rank % kBits); }
 
-  // Removes every sleeper of a team of `size` ranks, and calls wake(rank) for each.
-  template <class Wake>
-  void take_all(Rank size, Wake wake) {
-    // What the caller has written must come first. Doorbell explains why no CPU fence is needed.
+  // To ask after writing what a sleeper may be waiting for.
+  bool empty() const {
+    // That write must come first. Doorbell explains why no CPU fence is needed.
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    for (Rank first = 0; first < size; first += kBits) {
-      std::atomic<std::uint64_t>& word = words_[first / kBits];
-      if (word.load(std::memory_order_relaxed) == 0) continue;
-      for (std::uint64_t bits = word.exchange(0); bits != 0; bits &= bits - 1) {
-        // A bit beyond the team is left from the region's last use.
-        if (const Rank rank = first + std::countr_zero(bits); rank < size) wake(rank);
-      }
+    std::uint64_t bits = 0;
+    for (const auto& word : words_) bits |= word.load(std::memory_order_relaxed);
+    return bits == 0;
+  }
+
+  // Removes every sleeper, and calls wake(rank) for each.
+  template <class Wake>
+  void take_all(Wake wake) {
+    for (Rank first = 0; first < kMaxRanks; first += kBits) {
+      for (std::uint64_t bits = words_[first / kBits].exchange(0); bits != 0; bits &= bits - 1)
+        wake(first + std::countr_zero(bits));
     }
   }
 

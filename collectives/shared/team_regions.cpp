@@ -80,6 +80,15 @@ void TeamRegions::map_regions(const Communicator& comm,
   state_ = State::open;
 }
 
+void TeamRegions::ring_doorbells() {
+  const Communicator& comm = opener_.comm();
+  own_->sleepers.take_all([&](Rank sleeper) {
+    if (sleeper >= comm.size()) return;  // left from the region's last use, by a larger team
+    ++lines_read_;
+    memory_.doorbell(comm.job_rank(sleeper)).ring();
+  });
+}
+
 const CacheTree& TeamRegions::tree(bool in_rank_order) {
   std::optional<CacheTree>& tree = trees_[in_rank_order ? 1 : 0];
   if (!tree) {

@@ -77,12 +77,11 @@ class TeamRegions {
 
   // Called whenever this rank has posted or finished something.
   void wake_sleepers() {
-    const Communicator& comm = opener_.comm();
-    own_->sleepers.take_all(comm.size(), [&](Rank sleeper) {
-      ++lines_read_;
-      memory_.doorbell(comm.job_rank(sleeper)).ring();
-    });
+    if (!own_->sleepers.empty()) [[unlikely]] {
+      ring_doorbells();
+    }
   }
+  void ring_doorbells();
 
   SharedMemory& memory_;
   RegionPool& pool_;

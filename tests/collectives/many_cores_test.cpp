@@ -264,10 +264,8 @@ TEST(RanksWithACoreEach, ASleeperIsWokenByThePeerThatItAwaits) {
   run_on_cores(2, {}, [](Team& team) {
     run(team, {});
     if (team.comm().rank() == 1) return run(team, {});
-    shared::SleeperSet& sleepers = first_own_region(team).sleepers;
-    for (bool asleep = false; !asleep; std::this_thread::yield())
-      sleepers.take_all(2, [&](Rank /*sleeper*/) { asleep = true; });
-    sleepers.add(1);
+    const shared::SleeperSet& sleepers = first_own_region(team).sleepers;
+    while (sleepers.empty()) std::this_thread::yield();
     const shared::TeamRegions& regions = *shared::State::in(team.attachment()).regions[0];
     const std::uint64_t before = regions.lines_read();
     run(team, {});
