@@ -65,7 +65,12 @@ void ProgressLock::consider_bias() {
 
 void ProgressLock::leave() {
   has_new_work_ = false;
-  on_leaving_();
+  try {
+    on_leaving_();
+  } catch (const std::bad_alloc&) {
+    has_new_work_ =
+        true;  // destructors unlock, so this must not throw; the next unlock tries again
+  }
 }
 
 void ProgressLock::wake_paused() {

@@ -74,7 +74,7 @@ std::thread::id progress_thread_of(Group& group) {
   return id;
 }
 
-// Rank 1's side of each scenario. It ends early if rank 0 revokes the group.
+// Rank 1's side of each scenario. It ends early if rank 0 revokes the group or leaves.
 std::jthread start_partner(Group& group, bool blocking) {
   return std::jthread([&group, blocking] {
     const Error error = error_of([&] {
@@ -108,6 +108,7 @@ TEST_P(NoMemory, OnTheProgressThreadFailsTheOperationsAndTheirHandlersStillRun) 
     const std::jthread partner = start_partner(groups[1], /*blocking=*/false);
     loop.run();
     EXPECT_EQ(errors.size(), 2);
+    if (errors[0] || errors[1]) groups[0] = {};
     EXPECT_TRUE(!errors[0] || errors[0] == Fault::out_of_memory) << errors[0].message();
     return !errors[0] && !errors[1];
   });
@@ -127,7 +128,7 @@ TEST_P(NoMemory, OnTheCallersThreadIsThrown) {
       receive.wait();
     } catch (const std::exception&) {
       starved_thread = std::thread::id();
-      groups[0].revoke();
+      groups[0] = {};
       return false;
     }
     starved_thread = std::thread::id();

@@ -118,10 +118,14 @@ void HelpCalls::set_timer(bool has_unsent_bytes) {
   if (running) return;
   running = true;
   const std::chrono::milliseconds delay(has_unsent_bytes ? 5 : 100);
-  service_.after(delay, [timers = timers_, &running, &presence = presence_] {
-    running = false;
-    if (!timers->closed) presence.call_helper_when_needed(kAnyWork);
-  });
+  try {
+    service_.after(delay, [timers = timers_, &running, &presence = presence_] {
+      running = false;
+      if (!timers->closed) presence.call_helper_when_needed(kAnyWork);
+    });
+  } catch (const std::bad_alloc&) {
+    running = false;  // the next call into the library tries again
+  }
 }
 
 }  // namespace minimpi::tcp
