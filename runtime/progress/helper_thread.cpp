@@ -77,22 +77,25 @@ void HelperThread::run(std::uint32_t wakes_seen) {
 bool HelperThread::work_until_idle(bool called) {
   // Long enough for the next piece of a stream. Yielding would give our CPU away for milliseconds.
   const std::chrono::microseconds linger(called ? 10 : 0);
-  bool moved = false;
-  while (true) {
-    for (Clock::time_point idle_since = Clock::now(); Clock::now() - idle_since < linger;) {
-      if (lock_.contended()) return true;
+  for (bool moved = called;; moved = true) {
+    for (Clock::time_point idle_since = Clock::now();
+         Clock::now() - idle_since < linger && !lock_.contended(); os::cpu_relax()) {
       if (duties_.help()) idle_since = Clock::now();
-      os::cpu_relax();
     }
     presence_.doorbell.forward_next_ring();
     forwarding_ = true;
-    const bool has_work = duties_.prepare_to_rest();
-    if (!duties_.help()) {
-      if (!has_work) stand_down();
-      return has_work && (called || moved);
+    const Work work = duties_.prepare_to_rest();
+    const bool more = duties_.help();
+    if (lock_.contended()) {
+      // The rank is making a call. If it leaves this work again, its peers must call again.
+      presence_.doorbell.stop_forwarding();
+      lock_.note_work();
+      return false;
     }
-    if (lock_.contended()) return true;
-    moved = true;
+    if (!more) {
+      if (work == 0) stand_down();
+      return work != 0 && moved;
+    }
   }
 }
 

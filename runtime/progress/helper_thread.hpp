@@ -21,8 +21,8 @@ class HelperThread {
    public:
     // Returns whether anything moved.
     virtual bool help() = 0;
-    // Gets ready for the doorbell. False if no work is left that it could ring for.
-    virtual bool prepare_to_rest() = 0;
+    // Gets ready for the doorbell, and returns the work that it could ring for.
+    virtual Work prepare_to_rest() = 0;
     // Asks those whom this rank waits for in turn to have their helpers work.
     virtual void pass_call_on() = 0;
 

@@ -55,7 +55,7 @@ class ProgressEngine final : public Engine, private HelperThread::Duties {
   Work unfinished_work();
 
   bool help() override;
-  bool prepare_to_rest() override;
+  Work prepare_to_rest() override;
   void pass_call_on() override;
 
   bool poll();

@@ -233,9 +233,9 @@ bool ProgressEngine::help() {
   }
 }
 
-bool ProgressEngine::prepare_to_rest() {
+Work ProgressEngine::prepare_to_rest() {
   prepare_to_sleep();
-  return unfinished_work() != 0;
+  return unfinished_work();
 }
 
 void ProgressEngine::pass_call_on() {

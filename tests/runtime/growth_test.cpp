@@ -103,9 +103,17 @@ TEST(BurstPredictor, LearnsALengthThatRepeatsAndTakesALongBurstForAStream) {
   tcp::BurstPredictor predictor;
   EXPECT_EQ(predictions(predictor, {1, 1, 1, 3, 3, 3, 3}), ". . . ... ... ++. ++. ");
   EXPECT_EQ(predictions(predictor, {5, 2, 4}), "++... .. .... ");
-  EXPECT_EQ(predictions(predictor, {18}), "...............+++ ");
+  EXPECT_EQ(predictions(predictor, {10}), ".......+++ ");
+}
+
+TEST(BurstPredictor, StopsGuessingWhileThatCostsMoreThanItSaves) {
+  tcp::BurstPredictor predictor;
+  for (int write = 0; write < 64; ++write) predictor.note_write_saved();
+  for (int delay = 0; delay < 3; ++delay) predictor.note_delay();
+  EXPECT_EQ(predictions(predictor, {2, 2, 2}), ".. .. +. ");
   predictor.note_delay();
-  EXPECT_EQ(predictions(predictor, {18, 2, 2, 2, 2}), ".................. .. .. .. +. ");
+  EXPECT_EQ(predictions(predictor, {2, 1000}), ".. " + std::string(1000, '.') + " ");
+  EXPECT_TRUE(predictions(predictor, {100}).ends_with("+++ "));
 }
 
 }  // namespace

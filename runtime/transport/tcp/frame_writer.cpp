@@ -67,6 +67,7 @@ bool FrameWriter::try_write(Frame frame, const Payload& body, bool urgent, std::
       now - last_write_ < kLongestHold && outbox_.size() < kFullOutbox) {
     last_held_size_ = sizeof frame + body.size();
     last_send_ = now;
+    predictor_.note_write_saved();
   } else {
     write_out();
     last_send_ = last_write_ = Clock::now();
