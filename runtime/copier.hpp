@@ -15,9 +15,11 @@ namespace minimpi {
 // the fastest.
 class Copier {
  public:
+  explicit Copier(bool timed = true) : timed_(timed) {}
+
   void copy(const Payload& from, std::size_t offset, Bytes to) {
     constexpr std::size_t kShortestToChoose = 4096;
-    if (to.size() < kShortestToChoose) return from.read(offset, to);
+    if (to.size() < kShortestToChoose || !timed_) return from.read(offset, to);
     (from.contiguous() ? plain_ : packing_).copy(from, offset, to);
   }
 
@@ -45,6 +47,7 @@ class Copier {
     std::array<float, 3> median_pace_{};  // by method
   };
 
+  bool timed_;
   Chooser plain_;
   Chooser packing_;
 };

@@ -35,7 +35,8 @@ Policy::Policy(Settings settings, const Policy* previous)
       optimizations_{.few_cpu_rules = settings_.flag("coll.few_cpu_rules"),
                      .cell_copies = settings_.flag("coll.shared.cell_copies"),
                      .page_skip = settings_.flag("coll.shared.page_skip"),
-                     .prefetch = settings_.flag("coll.shared.prefetch")},
+                     .prefetch = settings_.flag("coll.shared.prefetch"),
+                     .timed_copies = settings_.flag("shm.timed_copies")},
       pretended_machine_(parse_machine(settings_.text("test.topology"))) {
   for (const auto& [key, given] : settings_.given()) {
     constexpr std::string_view kPrefix = "coll.";

@@ -64,6 +64,7 @@ class Policy {
   bool reproducible_;
   Optimizations optimizations_;
   std::optional<Machine> pretended_machine_;
+  bool timed_copies = true;  // see Copier
 };
 
 // The settings that force this choice.

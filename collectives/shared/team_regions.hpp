@@ -95,7 +95,7 @@ class TeamRegions {
   Stamp all_finished_ = 0;  // every rank has finished the steps before this, and perhaps more
   std::uint64_t lines_read_ = 0;
   SlotRing ring_;
-  Copier copier_;
+  Copier copier_{optimizations_.timed_copies};
   std::vector<os::CpuLocation> locations_;  // by rank in the team
   std::array<std::optional<CacheTree>, 2> trees_;
   Context opener_;

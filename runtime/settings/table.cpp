@@ -40,6 +40,10 @@ const std::vector<Setting>& settings_table() {
         {"shm.cross_copy", Type::flag, "true",
          "Lets a receiver read a large message from the memory of a sender that is busy, or that "
          "had it from MPI_Alloc_mem"},
+        {"shm.prefetch", Type::flag, "true",
+         "Has a sender fetch the cache lines of its next short messages ahead of time"},
+        {"shm.timed_copies", Type::flag, "true",
+         "Has a sender time several ways to write shared memory, and keep to the fastest"},
         {"shm.reply_buffers", Type::flag, "true",
          "Lets a rank reply through the cache lines that it has just read"},
         {"tcp.batch_sends", Type::flag, "true",

@@ -12,6 +12,7 @@
 #include <mutex>
 #include <random>
 
+#include "runtime/copier.hpp"
 #include "tests/runtime/patterns.hpp"
 #include "tests/support/thread_job.hpp"
 
@@ -37,13 +38,21 @@ class OverTransport : public ::testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
     if (GetParam() == std::string_view("mixed")) return settings.set("test.hosts", "2");
+    if (GetParam() == std::string_view("plain")) {
+      settings.set("test.hosts", "2");
+      for (const char* trick : {"shm.reply_buffers", "shm.prefetch", "shm.timed_copies",
+                                "tcp.batch_sends", "wait.spread"}) {
+        settings.set(trick, "false");
+      }
+      return;
+    }
     settings.set("transport", GetParam());
   }
 
   Settings settings;
 };
 
-INSTANTIATE_TEST_SUITE_P(Each, OverTransport, ::testing::Values("shm", "tcp", "mixed"),
+INSTANTIATE_TEST_SUITE_P(Each, OverTransport, ::testing::Values("shm", "tcp", "mixed", "plain"),
                          [](const auto& test) { return test.param; });
 
 TEST_P(OverTransport, EverySizeAroundEachSwitchComesBackIntact) {
@@ -234,6 +243,20 @@ TEST_P(OverTransport, RuntimesLeaveNoDescriptorsOrThreadsBehind) {
   for (int round = 0; round < 15; ++round) job();
   EXPECT_EQ(count("/proc/self/fd"), descriptors);
   EXPECT_LT(count("/proc/self/task"), threads + 7);  // the last job's may linger there a moment
+}
+
+TEST(Copier, EachMethodThatItTriesCopiesEveryByte) {
+  Copier copier;
+  const Buffer source = pattern(70'000, 1);
+  const CheckedLayout layout;
+  for (std::size_t round = 0; round < 300; ++round) {  // past the first trials of both kinds
+    const std::size_t size = source.size() - round;
+    const Payload from = round % 2 ? Payload(source.data(), size, layout) : payload_of(source);
+    Buffer target(source.size() + 64);
+    copier.copy(from, 0, std::span(target).subspan(round % 61, size));
+    ASSERT_EQ(std::memcmp(&target[round % 61], source.data(), size), 0);
+    ASSERT_EQ(target[round % 61 + size], std::byte{0});
+  }
 }
 
 TEST(SharedMemoryTransport, ALongMessageIsFetchedFromASenderThatMakesNoCalls) {

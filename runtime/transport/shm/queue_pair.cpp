@@ -1,19 +1,13 @@
 #include "runtime/transport/shm/queue_pair.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace minimpi::shm {
 namespace {
 
 using Place = Slot::Piece::Place;
-
-// Short pieces let the two sides work at once; long ones have less overhead. Packing is slower
-// than copying, so it gains from shorter ones.
-std::size_t piece_size(const Payload& body) {
-  const std::size_t shortest = body.contiguous() ? 16 << 10 : 8 << 10;
-  return body.size() < 16 * shortest ? shortest : kChunkSize;
-}
 
 // Merely reading a short body would leave its lines shared, and our reply would fetch them again.
 void take_lines_for_writing(ConstBytes body) {
@@ -52,12 +46,57 @@ bool QueuePair::try_write(const Frame& frame, const Payload& body, bool /*urgent
     publish(slot, frame);
     return true;
   }
-  if (size > Slot::kInline) return size <= piece_size(body) && write_piece(frame, body, 0, size);
+  if (size > Slot::kInline) {
+    choose_swap_buffer(body);
+    return size <= piece_size(body) && write_piece(frame, body, 0, size);
+  }
   if (!has_free_slot()) return false;
   Slot& slot = out_ring_.at(written_.in_ring);
   body.read(0, {slot.body.data(), size});
   publish(slot, frame);
+  // Starts taking a line for a later slot, if the reader is done with it. The reader is polling the
+  // next one, and fetches lines in pairs.
+  constexpr std::uint32_t kBeyondTheReader = 3;
+  if (common_.prefetches && written_.in_ring - they_read_ < out_ring_.mask - kBeyondTheReader) {
+    __builtin_prefetch(&out_ring_.at(written_.in_ring + kBeyondTheReader), 1);
+  }
   return true;
+}
+
+// Short pieces let the two sides work at once; long ones have less overhead. Packing is slower
+// than copying, so it gains from shorter ones.
+std::size_t QueuePair::piece_size(const Payload& body) const {
+  const std::size_t size = body.size();
+  const std::size_t longest = outgoing_swap_position_ ? 64 << 10 : kChunkSize;
+  if (!body.contiguous())
+    return std::clamp<std::size_t>(std::bit_floor(size / 8), 8 << 10, longest);
+  if (outgoing_swap_position_ && size <= 32 << 10) return size;
+  return std::clamp<std::size_t>(std::bit_floor(size / 16), 16 << 10, longest);
+}
+
+// Decides where the next body goes. The buffer is ours until its first piece has left.
+void QueuePair::choose_swap_buffer(const Payload& body) {
+  constexpr int kMostSwappingPairs = 8;
+  outgoing_swap_position_.reset();
+  if (!may_use_reply_buffers_ || swap_buffers_held_ == 0) return;
+  if (swap_mapping_.size() == 0) [[unlikely]] {
+    if (common_.swapping_pairs >= kMostSwappingPairs) return;
+    try {
+      map_swap_buffers();
+    } catch (const Error&) {
+      return;  // the pool will do
+    }
+  }
+  // memcpy is fastest when both ends are at the same place in a line, and both programs' buffers
+  // usually are.
+  const std::size_t skew =
+      body.contiguous() ? reinterpret_cast<std::uintptr_t>(body.data()) % kCacheLine : 0;
+  outgoing_swap_position_ = newest_swap_buffer_ * kSwapBufferSize + skew;
+}
+
+void QueuePair::map_swap_buffers() {
+  swap_mapping_ = common_.segment.map_swap_buffers(common_.own, other_);
+  ++common_.swapping_pairs;
 }
 
 bool QueuePair::write(const Frame& frame, const Payload& body, std::size_t& cursor) {
@@ -75,7 +114,7 @@ bool QueuePair::write_pieces(const Frame& frame, const Payload& body, std::size_
     std::size_t size = std::min(longest, body.size() - cursor);
     if (!write_piece(frame, body, cursor, size)) {
       // A reader that has nothing of ours to read must not depend on those who hold the pool.
-      if (!peer_has_read_all() || !has_free_slot()) return false;
+      if (outgoing_swap_position_ || !peer_has_read_all() || !has_free_slot()) return false;
       size = std::min(size, out_.spare.size());
       body.read(cursor, {out_.spare.data(), size});
       Slot& slot = out_ring_.at(written_.in_ring);
@@ -90,13 +129,11 @@ bool QueuePair::write_pieces(const Frame& frame, const Payload& body, std::size_
 bool QueuePair::write_piece(const Frame& frame, const Payload& body, std::size_t offset,
                             std::size_t size) {
   if (!has_free_slot()) return false;
-  Slot::Piece piece{Place::swap_buffer, newest_swap_buffer_, static_cast<std::uint32_t>(size)};
+  Slot::Piece piece{Place::swap_buffer, 0, static_cast<std::uint32_t>(size)};
   std::byte* room = nullptr;
-  if (may_use_reply_buffers_ && swap_buffers_held_ != 0 && size == body.size() &&
-      size <= BusyPair::kSwapBuffer) {
-    room = busy_->swap_buffers[newest_swap_buffer_].data();
-    --swap_buffers_held_;
-    newest_swap_buffer_ = 1 - newest_swap_buffer_;
+  if (outgoing_swap_position_) {
+    piece.position = static_cast<std::uint32_t>(*outgoing_swap_position_ + offset);
+    room = swap_mapping_.data() + piece.position;
   } else {
     const bool may_grow = writes_long_ring_ || body.size() > kChunkSize / 2;
     const auto position = common_.pool.take(pool_reader_, size, written_.in_all + 1, may_grow);
@@ -110,6 +147,10 @@ bool QueuePair::write_piece(const Frame& frame, const Payload& body, std::size_t
   Slot& slot = frame.size > BusyPair::kReplyBody ? next_outgoing() : out_ring_.at(written_.in_ring);
   slot.piece = piece;
   publish(slot, frame);
+  if (outgoing_swap_position_ && offset == 0) {
+    --swap_buffers_held_;
+    newest_swap_buffer_ = 1 - newest_swap_buffer_;
+  }
   return true;
 }
 
@@ -219,20 +260,23 @@ void QueuePair::read(Protocol& protocol, Peer& peer) {
 
 void QueuePair::read_piece(Protocol& protocol, Peer& peer, const Frame& frame, Slot::Piece piece) {
   const bool swapped = piece.place == Place::swap_buffer;
-  const std::byte* start = swapped ? busy_->swap_buffers[piece.position].data()
+  if (swapped && swap_mapping_.size() == 0) map_swap_buffers();
+  const std::byte* start = swapped ? swap_mapping_.data() + piece.position
                            : piece.place == Place::pool
                                ? common_.segment.in_pool(other_, piece.position)
                                : in_.spare.data();
   const ConstBytes bytes{start, piece.size};
-  if (swapped) take_lines_for_writing(bytes.first(std::min(piece.size, 4096U)));
+  if (swapped && peer.incoming.missing == 0) {
+    take_lines_for_writing(bytes.first(std::min(piece.size, 4096U)));
+  }
   if (peer.incoming.missing == 0) {
     protocol.on_frame(peer, frame, bytes);
   } else {
     protocol.on_body(peer, bytes);
   }
-  if (!swapped) return;
+  if (!swapped || peer.incoming.missing != 0) return;
   ++swap_buffers_held_;
-  newest_swap_buffer_ = piece.position;
+  newest_swap_buffer_ = piece.position < kSwapBufferSize ? 0 : 1;
 }
 
 }  // namespace minimpi::shm

@@ -21,6 +21,7 @@ namespace minimpi::shm {
 //   ring it comes before. When both sides send at once it only gets in the way, so it is used while
 //   they take turns: when the last slot that came was written after all of ours had been read.
 // - Two swap buffers, each of which carries one whole body. In an exchange the ranks swap them.
+//   They are large, so only a rank's first few busy pairs get them.
 class QueuePair final : public Link {
  public:
   // What all the queue pairs of a rank have in common.
@@ -31,7 +32,9 @@ class QueuePair final : public Link {
     RemoteMemory remote_memory;
     Copier copier;
     bool uses_reply_buffers;
+    bool prefetches;
     int busy_pairs = 0;
+    int swapping_pairs = 0;
     std::uint32_t slots_written = 0;
   };
 
@@ -96,7 +99,10 @@ class QueuePair final : public Link {
     return uses_reply_slot() ? busy_->reply_slot : out_ring_.at(written_.in_ring);
   }
   bool write_pieces(const Frame& frame, const Payload& body, std::size_t& cursor);
+  std::size_t piece_size(const Payload& body) const;
   bool write_piece(const Frame& frame, const Payload& body, std::size_t offset, std::size_t size);
+  void choose_swap_buffer(const Payload& body);
+  void map_swap_buffers();
   void publish(Slot& slot, const Frame& frame);
   void alert_peer();
   void consider_long_ring();
@@ -125,8 +131,10 @@ class QueuePair final : public Link {
   bool taking_turns_ = true;
   std::uint32_t swap_buffers_held_ = 1;
   std::uint32_t newest_swap_buffer_;  // of those held; with both, the one that we read last
+  std::optional<std::uint32_t> outgoing_swap_position_;  // of the body being written
   std::uint32_t rank_total_at_last_look_ = 0;
   os::Mapping busy_mapping_;
+  os::Mapping swap_mapping_;
 
   BodyPool::Reader pool_reader_;
 };

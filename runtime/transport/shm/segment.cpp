@@ -12,6 +12,7 @@ constexpr std::size_t whole_pages(std::size_t size) {
 }
 
 constexpr std::size_t kBusyPairSize = whole_pages(sizeof(BusyPair));
+constexpr std::size_t kBusyPairStride = kBusyPairSize + 2 * kSwapBufferSize;
 
 std::size_t pairs_among(std::size_t ranks) { return ranks * (ranks - 1) / 2; }
 
@@ -21,7 +22,7 @@ Segment::Offsets::Offsets(int ranks)
     : queues(whole_pages(sizeof(Header) + ranks * sizeof(Mailbox))),
       pools(queues + whole_pages(sizeof(Queue) * ranks * ranks)),
       busy_pairs(pools + std::size_t{kChunks} * kChunkSize * ranks),
-      boards(busy_pairs + pairs_among(ranks) * kBusyPairSize),
+      boards(busy_pairs + pairs_among(ranks) * kBusyPairStride),
       heap(boards + ranks * SharedMemory::kBoardSize) {}
 
 Segment::Segment(os::Descriptor file, int ranks)
@@ -30,9 +31,17 @@ Segment::Segment(os::Descriptor file, int ranks)
       file_(std::move(file)),
       mapping_(file_, offsets_.busy_pairs) {}
 
-os::Mapping Segment::map_busy_pair(int one, int other) const {
+std::size_t Segment::busy_pair_offset(int one, int other) const {
   const std::size_t index = pairs_among(std::max(one, other)) + std::min(one, other);
-  return {file_, sizeof(BusyPair), offsets_.busy_pairs + index * kBusyPairSize};
+  return offsets_.busy_pairs + index * kBusyPairStride;
+}
+
+os::Mapping Segment::map_busy_pair(int one, int other) const {
+  return {file_, kBusyPairSize, busy_pair_offset(one, other)};
+}
+
+os::Mapping Segment::map_swap_buffers(int one, int other) const {
+  return {file_, 2 * kSwapBufferSize, busy_pair_offset(one, other) + kBusyPairSize};
 }
 
 }  // namespace minimpi::shm

@@ -68,7 +68,7 @@ struct alignas(kCacheLine) Slot {
     enum class Place : std::uint32_t { pool, spare, swap_buffer };
 
     Place place;
-    std::uint32_t position;  // in the writer's pool, or which swap buffer
+    std::uint32_t position;  // in the writer's pool, or in the two swap buffers
     std::uint32_t size;
   };
 
@@ -97,17 +97,18 @@ struct Queue {
   std::atomic<bool> writer_blocked;          // it has more, and has stopped trying
 };
 
-// What two ranks add to their queues once they talk a lot: longer rings, and buffers that they pass
+// What two ranks add to their queues once they talk a lot: longer rings, and a slot that they pass
 // back and forth. See QueuePair.
 struct BusyPair {
   static constexpr std::size_t kReplyBody = 2048;
-  static constexpr std::size_t kSwapBuffer = 16 << 10;
 
   std::array<std::array<Slot, 512>, 2> rings;  // from the lower rank, and from the higher
   alignas(4096) Slot reply_slot;
   alignas(kApart) std::array<std::byte, kReplyBody> reply_body;  // where the prefetcher finds it
-  alignas(4096) std::array<std::array<std::byte, kSwapBuffer>, 2> swap_buffers;
 };
+
+// Two of these follow each BusyPair. One holds any frame's body, wherever in a line that starts.
+inline constexpr std::size_t kSwapBufferSize = kMaxFrameBody + os::kLargestPage;
 
 // A rank's pool of bodies, which serves all its readers.
 inline constexpr std::uint32_t kChunkSize = 32 << 10;
@@ -139,6 +140,7 @@ class Segment {
     return mapping_.data() + offsets_.pools + chunk * kChunkSize + position % kChunkSize;
   }
   os::Mapping map_busy_pair(int one, int other) const;
+  os::Mapping map_swap_buffers(int one, int other) const;
 
  private:
   struct Offsets {
@@ -150,6 +152,8 @@ class Segment {
     std::size_t boards;
     std::size_t heap;
   };
+
+  std::size_t busy_pair_offset(int one, int other) const;
 
   std::size_t ranks_;
   Offsets offsets_;
