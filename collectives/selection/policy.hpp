@@ -31,6 +31,7 @@ class Policy {
     bool cell_copies;
     bool page_skip;
     bool prefetch;
+    bool timed_copies;
   };
 
   // The `test.topology` setting.
@@ -64,7 +65,6 @@ class Policy {
   bool reproducible_;
   Optimizations optimizations_;
   std::optional<Machine> pretended_machine_;
-  bool timed_copies = true;  // see Copier
 };
 
 // The settings that force this choice.
