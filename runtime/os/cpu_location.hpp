@@ -10,6 +10,7 @@ struct CpuLocation {
   int socket = 0;
   int cache = 0;  // the last-level cache
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the implied `< 0` for a pointer
   friend auto operator<=>(const CpuLocation&, const CpuLocation&) = default;
 };
 
