@@ -5,7 +5,9 @@ set_target_properties(mpi_abi PROPERTIES SOVERSION 1 LINK_DEPENDS
 target_include_directories(mpi_abi PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/c/include>
                                           $<INSTALL_INTERFACE:include>)
 target_link_libraries(mpi_abi PRIVATE minimpi_io minimpi_rma minimpi_topo)
-target_link_options(mpi_abi PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map)
+# dlclose() leaves it mapped: its threads may still run, and a process initializes MPI only once.
+target_link_options(mpi_abi PRIVATE LINKER:-z,nodelete
+                                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map)
 
 # The wrappers look for the header beside the library, in the build tree too.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include)

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <span>
 
+#include "collectives/collective.hpp"
 #include "runtime/envelope.hpp"
 #include "runtime/payload.hpp"
-#include "runtime/settings/collective_rows.hpp"
 
 namespace minimpi {
 

@@ -7,12 +7,13 @@
 #include "collectives/algorithms/algorithms.hpp"
 #include "collectives/shared/entries.hpp"
 #include "runtime/error.hpp"
+#include "runtime/lasting.hpp"
 #include "runtime/settings/settings.hpp"
 
 namespace minimpi {
 
 std::span<const Algorithm> algorithms_of(Collective collective) {
-  static const auto catalogue = [] {
+  const auto& catalogue = lasting([] {
     std::array<std::vector<Algorithm>, kCollectiveCount> lists;
     for (const auto table : {allgather_algorithms(), allreduce_algorithms(), alltoall_algorithms(),
                              barrier_algorithms(), bcast_algorithms(), gather_algorithms(),
@@ -23,7 +24,7 @@ std::span<const Algorithm> algorithms_of(Collective collective) {
       }
     }
     return lists;
-  }();
+  });
   return catalogue.at(static_cast<std::size_t>(collective));
 }
 

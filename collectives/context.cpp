@@ -15,6 +15,10 @@ Procedure Context::choose(const Call& call, bool messages_only) {
     }
   };
   exact_blocks_ = call.exact_blocks;
+  if (call.reducer != nullptr && !call.reducer->op().is_builtin()) [[unlikely]] {
+    outermost_->user_reducer_ = call.reducer;
+    if (this == outermost_) caller_ = std::this_thread::get_id();
+  }
   if (call.procedure != nullptr) {
     record("");
     return call.procedure;
@@ -30,6 +34,24 @@ Procedure Context::choose(const Call& call, bool messages_only) {
   tuning_ = choice.tuning;
   record(choice.algorithm->name);
   return choice.algorithm->procedure;
+}
+
+bool Context::in_user_function() const {
+  const Reducer* reducer = outermost_->user_reducer_;
+  return reducer != nullptr && reducer->in_user_function();
+}
+
+bool Context::may_call_user() const {
+  const std::thread::id caller = outermost_->caller_;
+  if (blocking() && caller != std::thread::id()) return caller == std::this_thread::get_id();
+  return !engine().helping() && !in_user_function();
+}
+
+bool Resumption::poll() {
+  if (!ctx_.may_resume()) return false;
+  unlink();
+  resume();
+  return true;
 }
 
 void Context::copy_slowly(const Payload& from, const Payload& to) {
@@ -98,7 +120,7 @@ void Batch::track(Entry& entry) {
 void Batch::finish(Entry& entry) {
   try {
     ctx_.check(entry);
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     if (!failure_) failure_ = std::current_exception();
   }
   ctx_.pool().give(&entry, sizeof(Entry));
@@ -109,7 +131,7 @@ void Batch::on_done(Operation& operation) {
   List<Entry>::remove(entry);
   --pending_;
   finish(entry);
-  if (waiter_ && satisfied()) std::exchange(waiter_, nullptr).resume();
+  if (satisfied()) waiter_.resume();
 }
 
 void Batch::withdraw() {

@@ -2,6 +2,7 @@
 
 #include <coroutine>
 #include <exception>
+#include <thread>
 #include <utility>
 
 #include "collectives/catalogue.hpp"
@@ -65,6 +66,14 @@ class MINIMPI_PUBLIC Context {
   // Chooses the algorithm for `call`, and adopts its parameters.
   Procedure choose(const Call& call, bool messages_only = false);
 
+  // Whether this thread may go on with the collective now. Every awaiter asks before it resumes.
+  //
+  // A user's function runs with the lock let go, so until it returns, no other thread may touch the
+  // collective's coroutines. It never runs on the helper thread, and in a blocking call, only on
+  // the caller's.
+  bool may_resume() const { return outermost_->user_reducer_ == nullptr || may_call_user(); }
+  bool in_user_function() const;
+
   // Each is posted at once, and may be awaited later.
   Transfer send(const Payload& data, Rank to);
   Transfer recv(const Payload& data, Rank from);
@@ -104,6 +113,7 @@ class MINIMPI_PUBLIC Context {
  private:
   void copy_slowly(const Payload& from, const Payload& to);
   void report(const Operation& operation);
+  bool may_call_user() const;
 
   Team* team_;
   Selector* selector_;
@@ -116,6 +126,8 @@ class MINIMPI_PUBLIC Context {
   bool exact_blocks_ = false;
   Tuning tuning_;
   std::exception_ptr late_error_;
+  const Reducer* user_reducer_ = nullptr;  // null unless the operation is a user's
+  std::thread::id caller_;
 };
 
 inline Pool& pool_of(Context& ctx) { return ctx.pool(); }
@@ -148,6 +160,32 @@ class Scratch : public Payload {
   Pool& pool_;
 };
 
+// A suspended coroutine of a collective. If the thread that ends its wait may not resume it, it is
+// watched until one that may makes progress.
+class MINIMPI_PUBLIC Resumption final : private Watcher {
+ public:
+  explicit Resumption(Context& ctx) : ctx_(ctx) {}
+  ~Resumption() {
+    if (linked()) unlink();
+  }
+
+  void suspend(std::coroutine_handle<> waiter) { waiter_ = waiter; }
+  // Does nothing unless a coroutine is suspended.
+  void resume() {
+    if (!waiter_ || linked()) return;
+    if (!ctx_.may_resume()) [[unlikely]] {
+      return ctx_.engine().watch(*this);
+    }
+    std::exchange(waiter_, nullptr).resume();
+  }
+
+ private:
+  bool poll() override;
+
+  Context& ctx_;
+  std::coroutine_handle<> waiter_;
+};
+
 // One send or receive at a time. Awaiting an idle one returns at once.
 class Transfer final : private CompletionHandler {
  public:
@@ -166,7 +204,7 @@ class Transfer final : private CompletionHandler {
 
   bool await_ready() const { return operation_.done(); }
   void await_suspend(std::coroutine_handle<> waiter) {
-    waiter_ = waiter;
+    waiter_.suspend(waiter);
     operation_.handler = this;
   }
   void await_resume() { ctx_.check(operation_); }
@@ -181,7 +219,7 @@ class Transfer final : private CompletionHandler {
 
   Context& ctx_;
   Operation operation_;
-  std::coroutine_handle<> waiter_;
+  Resumption waiter_{ctx_};
 };
 
 // Any number of sends and receives. Awaiting it waits for them all; then it may be used again.
@@ -202,7 +240,7 @@ class MINIMPI_PUBLIC Batch : private CompletionHandler {
    public:
     Wait(Batch& batch, int limit) : batch_(batch) { batch.limit_ = limit; }
     bool await_ready() const { return batch_.satisfied(); }
-    void await_suspend(std::coroutine_handle<> waiter) const { batch_.waiter_ = waiter; }
+    void await_suspend(std::coroutine_handle<> waiter) const { batch_.waiter_.suspend(waiter); }
     void await_resume() const {
       if (batch_.failure_) std::rethrow_exception(batch_.failure_);
     }
@@ -229,7 +267,7 @@ class MINIMPI_PUBLIC Batch : private CompletionHandler {
   List<Entry> entries_;
   int pending_ = 0;
   int limit_ = 0;
-  std::coroutine_handle<> waiter_;
+  Resumption waiter_{ctx_};
   std::exception_ptr failure_;
 };
 
@@ -262,6 +300,7 @@ class Until final : private Watcher {
 
  private:
   bool poll() override {
+    if (!ctx_.may_resume()) return false;
     if (!condition_()) {
       if (peer_ == kAnySource) return false;
       const Fault fate = ctx_.engine().fate_of(ctx_.comm().job_rank(peer_));

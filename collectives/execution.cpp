@@ -72,8 +72,13 @@ void Execution::start() {
     task_ = {};
     return;
   }
+  try {
+    follower_ = follow(ctx_, *this);
+  } catch (const std::bad_alloc&) {
+    stop();
+    throw;
+  }
   ctx_.team().workspace().supervise(*this);
-  follower_ = follow(ctx_, *this);
 }
 
 // Waits for the algorithm to end, keeps its outcome, and calls the callback.
@@ -126,14 +131,17 @@ void Workspace::release(Execution& execution) {
 
 bool Workspace::poll() {
   if (engine_.job().deaths == deaths_seen_) return false;
+  bool seen_by_all = true;
   for (Execution* each = waiting_.first(); each != nullptr; each = waiting_.after(*each)) {
-    if (auto death = death_among(each->ctx_.comm())) {
+    if (each->in_user_function()) {
+      seen_by_all = false;
+    } else if (auto death = death_among(each->ctx_.comm())) {
       each->withdraw(std::move(death));
       each->notify();
       return true;  // The callback may have changed the list; the next poll takes the rest.
     }
   }
-  deaths_seen_ = engine_.job().deaths;
+  if (seen_by_all) deaths_seen_ = engine_.job().deaths;
   return false;
 }
 

@@ -40,6 +40,9 @@ class Execution : public Hook<Execution> {
   void check() const {
     if (error_) std::rethrow_exception(error_);
   }
+  // While this holds, another thread has let go of the lock in the middle of the collective, which
+  // must be neither withdrawn nor destroyed.
+  bool in_user_function() const { return ctx_.in_user_function(); }
   // Ends it now with this error, whatever the peers do. Its buffers are never touched again.
   void withdraw(std::exception_ptr error);
 

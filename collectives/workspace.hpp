@@ -15,6 +15,7 @@ namespace minimpi {
 class Backend;
 class Execution;
 class Policy;
+class Settings;
 
 // The base of the state that some algorithms keep in a Workspace or a Team, which own it without
 // knowing its type.

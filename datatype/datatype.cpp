@@ -2,18 +2,18 @@
 
 #include "datatype/derivation.hpp"
 #include "runtime/error.hpp"
+#include "runtime/lasting.hpp"
 
 namespace minimpi {
 namespace {
 
 const Plan& predefined_plan(Predefined name) {
-  // Never destroyed, since a program may still communicate while it exits.
-  static const auto* const plans = [] {
-    auto* all = new std::array<std::optional<Plan>, kPredefinedCount>;
-    for (std::size_t i = 0; i < kPredefinedCount; ++i) (*all)[i].emplace(kPredefinedTypes[i]);
+  const auto& plans = lasting([] {
+    std::vector<std::optional<Plan>> all(kPredefinedCount);
+    for (std::size_t i = 0; i < kPredefinedCount; ++i) all[i].emplace(kPredefinedTypes[i]);
     return all;
-  }();
-  return *(*plans)[static_cast<std::size_t>(name)];
+  });
+  return *plans[static_cast<std::size_t>(name)];
 }
 
 const Layout& derived_plan(Derivation& made) {

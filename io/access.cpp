@@ -5,6 +5,7 @@
 #include "datatype/signature.hpp"
 #include "io/two_phase.hpp"
 #include "runtime/error.hpp"
+#include "runtime/lasting.hpp"
 
 namespace minimpi::io {
 namespace {
@@ -94,7 +95,8 @@ Position Access::take_position(const AccessArguments& arguments) {
 
 // After the scan the last rank knows the total, and that all have made their earlier accesses.
 Position Access::take_ordered_position() {
-  static const auto* const sum = new Reducer(Builtin::sum, predefined(Predefined::uint64));
+  const Reducer* sum =
+      &lasting([] { return Reducer(Builtin::sum, predefined(Predefined::uint64)); });
   Team& team = file_.team_;
   const Rank last = team.comm().size() - 1;
   std::size_t end = data_.size();

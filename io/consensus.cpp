@@ -3,6 +3,7 @@
 #include "collectives/execution.hpp"
 #include "collectives/ops/reducer.hpp"
 #include "io/error.hpp"
+#include "runtime/lasting.hpp"
 
 namespace minimpi::io {
 namespace {
@@ -12,7 +13,8 @@ constexpr int kBadArgument = INT32_MAX;  // no errno
 }  // namespace
 
 Call greatest_of(const Payload& numbers) {
-  static const auto* const maximum = new Reducer(Builtin::max, predefined(Predefined::int64));
+  const Reducer* maximum =
+      &lasting([] { return Reducer(Builtin::max, predefined(Predefined::int64)); });
   return {.kind = Collective::allreduce, .in_place = true, .recv = numbers, .reducer = maximum};
 }
 

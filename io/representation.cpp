@@ -7,6 +7,7 @@
 #include "datatype/derivation.hpp"
 #include "datatype/external32.hpp"
 #include "datatype/signature.hpp"
+#include "runtime/lasting.hpp"
 
 namespace minimpi::io {
 namespace {
@@ -127,8 +128,7 @@ TypeRef Representation::stored_type(const Datatype& type) const {
 }
 
 const Representation& external32() {
-  static const auto& representation = *new External32;  // files may be written during exit
-  return representation;
+  return lasting([] { return External32(); });
 }
 
 }  // namespace minimpi::io

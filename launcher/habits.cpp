@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
+#include "collectives/settings.hpp"
 #include "launcher/text.hpp"
 #include "runtime/error.hpp"
-#include "runtime/settings/collective_rows.hpp"
 
 namespace minimpi::launcher {
 namespace {
@@ -56,7 +56,12 @@ std::string lower_case(std::string_view text) {
 // Open MPI's parameters tune parts that minimpi does not have, except for these.
 std::optional<GivenOption> translate_mca(std::string_view key, const std::string& value,
                                          Settings& settings) {
-  if (set_mca_parameter(settings, key, value, "--mca")) return std::nullopt;
+  if (is_tuned_parameter(key)) {
+    if (const auto warning = set_tuned_parameter(settings, key, value, "--mca")) {
+      fmt::print(stderr, "minirun: {}\n", *warning);
+    }
+    return std::nullopt;
+  }
   if (is_among(key, "plm_rsh_agent plm_ssh_agent")) return GivenOption{"launch-agent", value};
   if (key == "btl" && is_among(value, "tcp self,tcp tcp,self"))
     return GivenOption{"transport", "tcp"};

@@ -153,6 +153,9 @@ class Job {
       case Kind::finish:
         ledger_.finished(rank);
         break;
+      case Kind::may_exit:
+        ledger_.allow_exit(rank, control::unpack<bool>(message.body));
+        break;
       case Kind::disconnected:
         ledger_.disconnected(rank);
         break;

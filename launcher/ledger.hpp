@@ -25,6 +25,7 @@ class Ledger {
   void saw_death(Rank witness, Rank peer);
   void aborted(Rank rank, int code, const std::string& reason);
   void finished(Rank rank);
+  void allow_exit(Rank rank, bool allowed) { ranks_[rank].joined = !allowed; }
   void disconnected(Rank rank);
   void exited(Rank rank, int wait_status);
   // A failure that is no rank's own, such as a signal or a timeout.

@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 #include <span>
 
+#include "collectives/settings.hpp"
 #include "launcher/habits.hpp"
 #include "launcher/text.hpp"
 #include "runtime/error.hpp"
@@ -44,7 +45,7 @@ std::string setting_key(std::string_view name) {
 class CommandLine {
  public:
   CommandLine() {
-    options_.settings = Settings::from_environment();
+    options_.settings = settings_from_environment();
     options_.launch_agent = words_of("ssh -x -T -o BatchMode=yes");
     if (const std::string_view seconds = variable("MPIEXEC_TIMEOUT"); !seconds.empty()) {
       set_timeout(seconds, "MPIEXEC_TIMEOUT");

@@ -50,6 +50,9 @@ class MINIMPI_PUBLIC Pool {
     ASAN_POISON_MEMORY_REGION(shelves_[shelf] + 1, capacity - sizeof(Spare));
   }
 
+  // Gives the blocks that are not in use back to the heap.
+  void free_spares();
+
  private:
   struct Spare {
     Spare* next;
@@ -60,7 +63,6 @@ class MINIMPI_PUBLIC Pool {
   static unsigned shelf_for(std::size_t size) {
     return static_cast<unsigned>(std::bit_width((size - (size != 0 ? 1 : 0)) | 63));
   }
-  void free_spares();
   static void* allocate(unsigned shelf);
 
   std::array<Spare*, 64> shelves_{};

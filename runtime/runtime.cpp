@@ -41,6 +41,7 @@ void Runtime::look_for_gone_peers() const { engine_->look_for_gone_peers(); }
 void Runtime::shut_down(Clock::duration patience) {
   engine_->shut_down(patience);
   bootstrap_->finish();
+  engine_->stop_service_thread();
 }
 
 }  // namespace minimpi

@@ -6,15 +6,18 @@
 
 #include "api/c/entry.hpp"
 #include "api/c/info.hpp"
+#include "runtime/lasting.hpp"
 
 namespace minimpi::c {
 namespace {
 
-constinit const Info* fortran_info = nullptr;
+std::optional<Info>& fortran_info() {
+  return lasting([] { return std::optional<Info>(); });
+}
 
 void set_fortran_info(const Info& info) {
-  if (fortran_info != nullptr) reject(MPI_ERR_ABI, "the Fortran properties are set already");
-  fortran_info = new Info(info);
+  if (fortran_info()) reject(MPI_ERR_ABI, "the Fortran properties are set already");
+  fortran_info() = info;
 }
 
 // How a Fortran binding has said that its LOGICAL of one size spells true and false.
@@ -64,7 +67,7 @@ MINIMPI_ENTRY(MPI_Abi_get_info, (MPI_Info * info), kNoComm,
                                        {"mpi_count_size", std::to_string(sizeof(MPI_Count))},
                                        {"mpi_offset_size", std::to_string(sizeof(MPI_Offset))}}))
 MINIMPI_ENTRY(MPI_Abi_get_fortran_info, (MPI_Info * info), kNoComm,
-              out(info) = fortran_info != nullptr ? publish(*fortran_info) : MPI_INFO_NULL)
+              out(info) = fortran_info() ? publish(*fortran_info()) : MPI_INFO_NULL)
 MINIMPI_ENTRY(MPI_Abi_set_fortran_info, (MPI_Info info), kNoComm, set_fortran_info(to_info(info)))
 
 MINIMPI_ENTRY(MPI_Abi_set_fortran_booleans, (int size, void* true_value, void* false_value),

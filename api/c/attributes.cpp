@@ -8,6 +8,7 @@
 #include "api/c/binding_support.hpp"
 #include "api/c/callback.hpp"
 #include "api/c/handles.hpp"
+#include "runtime/lasting.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -28,10 +29,8 @@ struct Attributes<Handle>::Key {
     std::shared_ptr<const Key> until_freed;
   };
 
-  // Never destroyed, like the handle tables.
   static std::unordered_map<int, Listing>& all() {
-    static auto& table = *new std::unordered_map<int, Listing>;
-    return table;
+    return lasting([] { return std::unordered_map<int, Listing>(); });
   }
 
   static Listing& listing(int keyval) {

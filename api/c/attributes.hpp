@@ -7,9 +7,10 @@
 
 namespace minimpi::c {
 
-// What a program caches on one MPI_Comm, MPI_Datatype or MPI_Win. The functions check
-// their arguments as the MPI calls must. Callbacks may call back in; when one fails, its code is
-// raised and its attribute stays.
+// The attributes of one MPI object: values that the program stores under keys (keyvals) of its own,
+// with callbacks for copying and deleting them. The functions check their arguments as the MPI
+// calls must. Callbacks may call back in; when one fails, its code is raised and its attribute
+// stays.
 template <class Handle>
 class Attributes {
  public:

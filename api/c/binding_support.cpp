@@ -51,9 +51,9 @@ class ObservedRequest final : public Request {
   }
 
   void report(MPI_Status* status) override { request_->report(status); }
-  bool stranded() const override { return request_->stranded(); }
+  bool peer_left() const override { return request_->peer_left(); }
   const Operation* awaited() const override { return request_->awaited(); }
-  bool expendable() const override { return request_->expendable(); }
+  bool unmatched() const override { return request_->unmatched(); }
   void cancel() override { request_->cancel(); }
   void dispose() override { request_->dispose(); }
 

@@ -65,8 +65,8 @@ class Description {
     return payload(buffer, total_count(count, number), type);
   }
 
-  // `number` blocks with counts of their own. Displacements count extents if the blocks have one
-  // type, and bytes if each has its own. A call has room for two such cuts.
+  // Cuts a buffer into `number` blocks with counts of their own. Displacements count extents if the
+  // blocks have one type, and bytes if each has its own. A call may cut two buffers.
   std::span<const Payload> cut(const void* buffer, IntegerArray counts, IntegerArray displacements,
                                MPI_Datatype type, Rank number);
   std::span<const Payload> cut(const void* buffer, IntegerArray counts, IntegerArray displacements,
@@ -129,11 +129,6 @@ class Description {
   std::optional<Lists> lists_;
 };
 
-// Turns the description of one of the 17 collectives into a call that an intercommunicator can
-// run. Its root is still MPI_ROOT, MPI_PROC_NULL or a remote rank, and only the payloads that
-// matter to this rank are set. Blocks are counted by the remote group, except in a reduce-scatter.
-void serve_intercomm(Description& description);
-
 // A nonblocking or persistent collective.
 class CollectiveRequest : public Request {
  public:
@@ -172,7 +167,8 @@ void run_collective(MPI_Comm comm, Describe describe) {
   run(description.comm.team, call);
 }
 
-// Refers to a lambda that fills a Description, so that requests are made by one shared function.
+// A reference to a lambda that fills a Description. It hides the lambda's type, so that the code
+// that makes requests is compiled once and not for each collective.
 class Describer {
  public:
   template <class Describe>

@@ -81,7 +81,8 @@ Part part_in(Description& it, int root) {
 void finish_as(Description& it, Collective kind) {
   it.call.kind = kind;
   if (it.comm.is_inter()) [[unlikely]] {
-    serve_intercomm(it);
+    static_assert(MPI_ROOT == kThisRankIsRoot && MPI_PROC_NULL == kAnotherRankIsRoot);
+    route_between(*it.comm.sides, it.call);
   }
 }
 

@@ -5,27 +5,12 @@
 
 #include "api/c/diagnosis/epilogue.hpp"
 #include "api/c/entry.hpp"
+#include "api/c/finalize.hpp"
 #include "api/c/group.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::c {
 namespace {
-
-// Children count up from 0, and a Team takes the highest number.
-constexpr std::uint64_t kLocalSideSalt = std::uint64_t{1} << 63;
-
-// Of an intercommunicator's groups, the one whose rank 0 is earlier in the job comes first.
-bool comes_first(const Communicator& own, const Members& remote) {
-  return own.job_rank(0) < remote->front();
-}
-
-Communicator both_sides(const Communicator& own, const Members& remote) {
-  const bool first = comes_first(own, remote);
-  std::vector<Rank> all = *own.members();
-  all.insert(first ? all.end() : all.begin(), remote->begin(), remote->end());
-  const Rank rank = own.rank() + static_cast<Rank>(first ? 0 : remote->size());
-  return {own.engine(), to_members(std::move(all)), rank, own.context()};
-}
 
 Comm* make_predefined(const Communicator& peers, MPI_Comm handle, const char* name) {
   auto* comm = new Comm(peers);
@@ -36,16 +21,19 @@ Comm* make_predefined(const Communicator& peers, MPI_Comm handle, const char* na
 }
 
 // What must happen while a communicator's handle still works.
-void wind_up(Comm& comm) {
+void prepare_to_free(Comm& comm) {
   comm.attributes.clear(comm.handle);
   if (comm.send_buffer) comm.send_buffer->flush();
   note_end_of(comm);
 }
 
-void free_comm(MPI_Comm& handle) {
+enum class PendingWork { goes_on, completes };
+
+void free_comm(MPI_Comm& handle, PendingWork pending) {
   Comm& comm = to_comm(handle);
   if (is_predefined(handle)) reject(MPI_ERR_COMM, "a predefined communicator cannot be freed");
-  wind_up(comm);
+  prepare_to_free(comm);
+  if (pending == PendingWork::completes) complete_pending_work({.comm = &comm});
   comms.erase(comm.handle);
   handle = MPI_COMM_NULL;
 }
@@ -71,12 +59,6 @@ Info hints_in_use(const Comm& comm) {
 
 }  // namespace
 
-Sides::Sides(const Communicator& own, const Members& remote)
-    : local_start(comes_first(own, remote) ? 0 : static_cast<Rank>(remote->size())),
-      remote_start(local_start == 0 ? own.size() : 0),
-      local(*process.workspace,
-            own.view(derive_context(own.context(), kLocalSideSalt + local_start))) {}
-
 Comm::Comm(const Communicator& members) : peers(members), team(*process.workspace, members) {}
 
 Comm::Comm(const Comm& original, ContextId context)
@@ -84,8 +66,8 @@ Comm::Comm(const Comm& original, ContextId context)
 
 Comm::Comm(const Communicator& own, const Members& remote)
     : peers(own.engine(), remote, own.rank(), own.context()),
-      team(*process.workspace, both_sides(own, remote)),
-      sides(std::make_unique<Sides>(own, remote)) {}
+      team(*process.workspace, both_groups(own, remote)),
+      sides(std::make_unique<Sides>(*process.workspace, own, remote)) {}
 
 void reject_comm(MPI_Comm handle) {
   if (handle == MPI_COMM_WORLD || handle == MPI_COMM_SELF) reject_outside_init();
@@ -127,8 +109,8 @@ void create_predefined_comms(Runtime& runtime) {
 }
 
 void finalize_predefined_comms() {
-  wind_up(*process.self);
-  wind_up(*process.world);
+  prepare_to_free(*process.self);
+  prepare_to_free(*process.world);
 }
 
 void destroy_predefined_comms() {
@@ -164,8 +146,9 @@ MINIMPI_ENTRY(MPI_Comm_set_info, (MPI_Comm comm, MPI_Info info), comm,
 MINIMPI_ENTRY(MPI_Comm_get_info, (MPI_Comm comm, MPI_Info* info_used), comm,
               out(info_used) = publish(hints_in_use(to_comm(comm))))
 
-MINIMPI_ENTRY(MPI_Comm_free, (MPI_Comm * comm), comm, free_comm(out(comm)))
-MINIMPI_ENTRY(MPI_Comm_disconnect, (MPI_Comm * comm), comm, free_comm(out(comm)))
+MINIMPI_ENTRY(MPI_Comm_free, (MPI_Comm * comm), comm, free_comm(out(comm), PendingWork::goes_on))
+MINIMPI_ENTRY(MPI_Comm_disconnect, (MPI_Comm * comm), comm,
+              free_comm(out(comm), PendingWork::completes))
 MINIMPI_HANDLE_ENTRIES(MPI_Comm, MPI_Comm, comms)
 
 }  // namespace minimpi::c

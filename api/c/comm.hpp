@@ -9,7 +9,7 @@
 #include "api/c/info.hpp"
 #include "api/c/process.hpp"
 #include "api/c/session.hpp"
-#include "collectives/team.hpp"
+#include "collectives/intercomm.hpp"
 
 namespace minimpi::topo {
 class Topology;
@@ -17,20 +17,11 @@ class Topology;
 
 namespace minimpi::c {
 
-// Contexts that have no parent. Every other one is derived from one of these.
+// A context is the number that keeps a communicator's messages apart from all others. That of
+// MPI_COMM_WORLD is 0, and every context is a hash that starts from it or from one of these.
 inline constexpr ContextId kSelfContext = 1;
 inline constexpr ContextId kFreshContexts = 2;
 inline constexpr ContextId kMeetingContexts = 3;
-
-// The two groups of an intercommunicator, as its collectives see them.
-struct Sides {
-  Sides(const Communicator& own, const Members& remote);
-
-  // Where each group begins in the team of both.
-  Rank local_start;
-  Rank remote_start;
-  Team local;
-};
 
 // What an MPI_Comm names. Pending requests keep it alive after MPI_Comm_free.
 struct Comm : Counted {
@@ -49,9 +40,9 @@ struct Comm : Counted {
 
   // Whom point-to-point calls address: on an intercommunicator, the remote group.
   Communicator peers;
-  // On an intercommunicator, it has both groups.
+  // Where its collectives run. On an intercommunicator, it has both groups.
   Team team;
-  std::unique_ptr<Sides> sides;
+  std::unique_ptr<Sides> sides;  // null unless it is an intercommunicator
   std::shared_ptr<const topo::Topology> topology;
   std::uint64_t children = 0;
   bool in_blocking_collective = false;
@@ -62,7 +53,7 @@ struct Comm : Counted {
   // Null unless it derives from a session.
   Ref<Session> session;
   std::string name;
-  // Only those that have an effect.
+  // The info keys that it was given, if they have an effect.
   Info hints;
   Attributes<MPI_Comm> attributes;
 };
@@ -86,7 +77,7 @@ inline Comm& to_comm(MPI_Comm handle) {
   return *comm;
 }
 
-// These refuse the other kind.
+// The same, but an intercommunicator is an error for the first, and any other for the second.
 Comm& to_intracomm(MPI_Comm handle);
 Comm& to_intercomm(MPI_Comm handle);
 

@@ -96,7 +96,7 @@ Ref<Comm> split_by_type(Comm& parent, int type, int key, MPI_Info info) {
   if (!part) return part;
   apply_hints(*part, to_hints(info));
   if (type == MPI_COMM_TYPE_HW_UNGUIDED && !is_predefined(info)) {
-    assign(to_writable_info(info), kResourceKey, kSharedMemory);
+    set_info(info, kResourceKey, kSharedMemory);
   }
   return part;
 }
@@ -127,13 +127,13 @@ Ref<Comm> create_for_group(const Comm& parent, const Group& group, int tag) {
   if (tag < 0) reject(MPI_ERR_TAG, "the tag {} is negative", tag);
   if (rank_in_subgroup(parent, group) == MPI_UNDEFINED) return {};
   const ContextId place = derive_context(parent.peers.context(), kGroupMeetingSalt + tag);
-  return make_child(parent, convene(group, place));
+  return make_child(parent, agree_on_communicator(group, place));
 }
 
 Ref<Comm> create_from_group(const Group& group, std::string_view name, const Info& hints,
                             const Errhandler& errhandler) {
   if (group.ranks().empty()) return {};
-  Ref<Comm> comm = make_ref<Comm>(convene(group, meeting_context(name)));
+  Ref<Comm> comm = make_ref<Comm>(agree_on_communicator(group, meeting_context(name)));
   comm->errhandler = errhandler;
   comm->session = group.session;
   apply_hints(*comm, hints);
@@ -141,7 +141,7 @@ Ref<Comm> create_from_group(const Group& group, std::string_view name, const Inf
 }
 
 // A broadcast of plain messages, which leaves no state behind in a context that may be used again.
-Task pass_down(Context& ctx, const minimpi::Call& call) {
+Task bcast_by_messages(Context& ctx, const minimpi::Call& call) {
   if (ctx.rank() != 0) co_await ctx.recv(call.recv, (ctx.rank() - 1) / 2);
   Batch sends(ctx);
   for (Rank child = 2 * ctx.rank() + 1; child < std::min(2 * ctx.rank() + 3, ctx.size()); ++child) {
@@ -182,16 +182,17 @@ std::string_view to_meeting_name(const char* stringtag) {
   return name;
 }
 
-// Rank 0 makes up a context, which travels down a binary tree. Counting each group's meetings
-// would save these messages, but would remember every group and tag for good.
-Communicator convene(const Group& group, ContextId place) {
+// Rank 0 makes up a context, which travels down a binary tree. Counting the calls for each group
+// would save these messages, but would have to remember every group and tag for good.
+Communicator agree_on_communicator(const Group& group, ContextId place) {
   const Rank rank = own_rank_in(group.ranks());
   if (rank == MPI_UNDEFINED) reject(MPI_ERR_GROUP, "this rank is not in the group");
   for (const Rank member : group.ranks()) place = derive_context(place, member);
   Team team(*process.workspace, Communicator(*process.engine, group.members, rank, place));
   ContextId context = fresh_context();
-  run(team,
-      {.kind = Collective::other, .recv = {&context, sizeof context}, .procedure = pass_down});
+  run(team, {.kind = Collective::other,
+             .recv = {&context, sizeof context},
+             .procedure = bcast_by_messages});
   return team.comm().view(context);
 }
 

@@ -35,8 +35,9 @@ ContextId fresh_context();
 ContextId meeting_context(std::string_view name);
 std::string_view to_meeting_name(const char* stringtag);
 
-// A collective of the group alone, which must hold this rank. Calls in one `place` with the same
-// group must come in the same order on all its ranks.
-Communicator convene(const Group& group, ContextId place);
+// Gives the members of a group, this rank among them, a communicator with a new context. `place` is
+// the context in which they find each other. All must make their calls for one place and group in
+// the same order.
+Communicator agree_on_communicator(const Group& group, ContextId place);
 
 }  // namespace minimpi::c

@@ -11,22 +11,24 @@
 namespace minimpi::c {
 namespace {
 
-enum class Style { wait, test, peek };
+// `peek` is a test that leaves a finished request as it is.
+enum class CompletionMode { wait, test, peek };
 
-// Where a request stands. A null or inactive one is idle.
-enum class Standing { idle, pending, stranded, done };
+// A null or inactive request is idle. For `peer_left`, see Request::peer_left().
+enum class RequestState { idle, pending, peer_left, done };
 
-[[gnu::always_inline]] inline Standing standing_of(MPI_Request handle) {
+[[gnu::always_inline]] inline RequestState state_of(MPI_Request handle) {
   const Request* request = find_request(handle);
-  if (request == nullptr) return handle == MPI_REQUEST_NULL ? Standing::idle : Standing::done;
-  if (request->life == Request::Life::inactive) return Standing::idle;
-  if (!request->done()) return Standing::pending;
-  return request->stranded() ? Standing::stranded : Standing::done;
+  if (request == nullptr)
+    return handle == MPI_REQUEST_NULL ? RequestState::idle : RequestState::done;
+  if (request->life == Request::Life::inactive) return RequestState::idle;
+  if (!request->done()) return RequestState::pending;
+  return request->peer_left() ? RequestState::peer_left : RequestState::done;
 }
 
 bool is_unfinished(MPI_Request handle) {
-  const Standing standing = standing_of(handle);
-  return standing == Standing::pending || standing == Standing::stranded;
+  const RequestState state = state_of(handle);
+  return state == RequestState::pending || state == RequestState::peer_left;
 }
 
 void set_empty_status(MPI_Status* status) {
@@ -35,10 +37,10 @@ void set_empty_status(MPI_Status* status) {
 }
 
 // Reports a request that is done and, unless it peeks, frees it or leaves it inactive.
-[[gnu::always_inline]] inline void conclude(Request& request, MPI_Request& handle,
-                                            MPI_Status* status, Style style) {
+[[gnu::always_inline]] inline void complete(Request& request, MPI_Request& handle,
+                                            MPI_Status* status, CompletionMode mode) {
   std::unique_ptr<Request> last_owner;
-  if (style != Style::peek) {
+  if (mode != CompletionMode::peek) {
     if (request.life == Request::Life::once) {
       last_owner = requests.erase(std::exchange(handle, MPI_REQUEST_NULL));
     } else {
@@ -55,16 +57,17 @@ void set_empty_status(MPI_Status* status) {
 }
 
 // Waits for any handle, and concludes it.
-[[gnu::always_inline]] inline void settle(MPI_Request& handle, MPI_Status* status, Style style) {
+[[gnu::always_inline]] inline void wait_and_complete(MPI_Request& handle, MPI_Status* status,
+                                                     CompletionMode mode) {
   Request* request = find_request(handle);
   if (request != nullptr && request->life != Request::Life::inactive) {
     while (!request->done()) process.engine->await_progress(kNever, request->awaited());
-    conclude(*request, handle, status, style);
+    complete(*request, handle, status, mode);
   } else if (handle != finished_request()) {
     set_empty_status(status);
   } else {
     set_status(status);
-    if (style != Style::peek) handle = MPI_REQUEST_NULL;
+    if (mode != CompletionMode::peek) handle = MPI_REQUEST_NULL;
   }
 }
 
@@ -72,11 +75,11 @@ void set_empty_status(MPI_Status* status) {
 // own request ended, and the call fails with MPI_ERR_IN_STATUS.
 class Outcomes {
  public:
-  Outcomes(MPI_Status* statuses, Style style) : statuses_(statuses), style_(style) {}
+  Outcomes(MPI_Status* statuses, CompletionMode mode) : statuses_(statuses), mode_(mode) {}
 
   [[gnu::always_inline]] void add(MPI_Request& handle) {
     try {
-      settle(handle, status_at(count_), style_);
+      wait_and_complete(handle, status_at(count_), mode_);
       if (failure_) record(MPI_SUCCESS);
     } catch (const std::exception& error) {
       add_failure(error);
@@ -90,7 +93,7 @@ class Outcomes {
   }
 
   // Whether waiting for more might hang, or put off an abort.
-  bool hopeless() const { return hopeless_; }
+  bool must_stop_waiting() const { return must_stop_waiting_; }
 
   void finish() const {
     if (failure_) std::rethrow_exception(failure_);
@@ -111,9 +114,10 @@ class Outcomes {
     Comm* comm = owned != nullptr ? owned->comm.get() : nullptr;
     record(cause.code());
     const auto* other = dynamic_cast<const OwnedRejection*>(&error);
-    hopeless_ |= other != nullptr ? cause.fault() == Fault::peer_died || other->handler.fatal()
-                                  : cause.fault() != Fault::truncated || comm == nullptr ||
-                                        comm->errhandler.fatal();
+    must_stop_waiting_ |=
+        other != nullptr
+            ? cause.fault() == Fault::peer_died || other->handler.fatal()
+            : cause.fault() != Fault::truncated || comm == nullptr || comm->errhandler.fatal();
     if (failure_) return;
     for (std::size_t index = 0; statuses_ != MPI_STATUSES_IGNORE && index < count_; ++index) {
       statuses_[index].MPI_ERROR = MPI_SUCCESS;
@@ -127,28 +131,28 @@ class Outcomes {
   }
 
   MPI_Status* statuses_;
-  Style style_;
+  CompletionMode mode_;
   std::size_t count_ = 0;
-  bool hopeless_ = false;
+  bool must_stop_waiting_ = false;
   std::exception_ptr failure_;
 };
 
 // The first request that a call may complete, or null. `idle` tells that none is active. A wait
-// takes a stranded request once no other can end.
-MPI_Request* first_finished(std::span<MPI_Request> handles, Style style, bool& idle) {
+// takes one whose peer has left once no other can end.
+MPI_Request* first_finished(std::span<MPI_Request> handles, CompletionMode mode, bool& idle) {
   for (bool polled = false;; polled = true) {
     bool pending = false;
-    MPI_Request* stranded = nullptr;
+    MPI_Request* peer_left = nullptr;
     idle = false;
     for (MPI_Request& handle : handles) {
-      const Standing standing = standing_of(handle);
-      if (standing == Standing::done) return &handle;
-      pending |= standing == Standing::pending;
-      if (standing == Standing::stranded) stranded = &handle;
+      const RequestState state = state_of(handle);
+      if (state == RequestState::done) return &handle;
+      pending |= state == RequestState::pending;
+      if (state == RequestState::peer_left) peer_left = &handle;
     }
-    idle = !pending && stranded == nullptr;
-    if (style == Style::wait) {
-      if (!pending) return stranded;
+    idle = !pending && peer_left == nullptr;
+    if (mode == CompletionMode::wait) {
+      if (!pending) return peer_left;
       process.engine->await_progress(kNever);
     } else {
       if (idle || polled) return nullptr;
@@ -157,14 +161,16 @@ MPI_Request* first_finished(std::span<MPI_Request> handles, Style style, bool& i
   }
 }
 
-void wait_one(MPI_Request& handle, MPI_Status* status) { settle(handle, status, Style::wait); }
+void wait_one(MPI_Request& handle, MPI_Status* status) {
+  wait_and_complete(handle, status, CompletionMode::wait);
+}
 
 // A bad handle is refused before any request is touched.
-void wait_all(std::span<MPI_Request> handles, MPI_Status* statuses, Style style) {
+void wait_all(std::span<MPI_Request> handles, MPI_Status* statuses, CompletionMode mode) {
   for (MPI_Request handle : handles) find_request(handle);
-  Outcomes outcomes(statuses, style);
+  Outcomes outcomes(statuses, mode);
   for (MPI_Request& handle : handles) {
-    if (outcomes.hopeless() && is_unfinished(handle)) {
+    if (outcomes.must_stop_waiting() && is_unfinished(handle)) {
       outcomes.add_pending();
     } else {
       outcomes.add(handle);
@@ -173,46 +179,47 @@ void wait_all(std::span<MPI_Request> handles, MPI_Status* statuses, Style style)
   outcomes.finish();
 }
 
-void test_all(std::span<MPI_Request> handles, int& flag, MPI_Status* statuses, Style style) {
+void test_all(std::span<MPI_Request> handles, int& flag, MPI_Status* statuses,
+              CompletionMode mode) {
   const auto unfinished = std::find_if(handles.begin(), handles.end(), is_unfinished);
   if (unfinished != handles.end()) poll();
   flag = std::none_of(unfinished, handles.end(), is_unfinished);
-  if (flag != 0) wait_all(handles, statuses, style);
+  if (flag != 0) wait_all(handles, statuses, mode);
 }
 
 void complete_any(std::span<MPI_Request> handles, int& index, int& flag, MPI_Status* status,
-                  Style style) {
+                  CompletionMode mode) {
   bool idle = false;
-  MPI_Request* finished = first_finished(handles, style, idle);
+  MPI_Request* finished = first_finished(handles, mode, idle);
   flag = finished != nullptr || idle;
   index = finished != nullptr ? static_cast<int>(finished - handles.data()) : MPI_UNDEFINED;
   if (idle) set_empty_status(status);
-  if (finished != nullptr) settle(*finished, status, style);
+  if (finished != nullptr) wait_and_complete(*finished, status, mode);
 }
 
-void test_one(MPI_Request& handle, int& flag, MPI_Status* status, Style style) {
+void test_one(MPI_Request& handle, int& flag, MPI_Status* status, CompletionMode mode) {
   int index = 0;
-  complete_any({&handle, 1}, index, flag, status, style);
+  complete_any({&handle, 1}, index, flag, status, mode);
 }
 
 void wait_any(std::span<MPI_Request> handles, int& index, MPI_Status* status) {
   int flag = 0;
-  complete_any(handles, index, flag, status, Style::wait);
+  complete_any(handles, index, flag, status, CompletionMode::wait);
 }
 
 void complete_some(std::span<MPI_Request> handles, int& count, int* index_array,
-                   MPI_Status* statuses, Style style) {
+                   MPI_Status* statuses, CompletionMode mode) {
   const std::span indices = to_span(index_array, std::ssize(handles), "indices");
   // Requests that are always done at once must not starve the others.
   if (!handles.empty()) poll();
   bool idle = false;
-  const MPI_Request* first = first_finished(handles, style, idle);
+  const MPI_Request* first = first_finished(handles, mode, idle);
   count = idle ? MPI_UNDEFINED : 0;
   if (first == nullptr) return;
-  Outcomes outcomes(statuses, style);
+  Outcomes outcomes(statuses, mode);
   for (auto index = static_cast<std::size_t>(first - handles.data()); index < handles.size();
        ++index) {
-    if (count != 0 && standing_of(handles[index]) != Standing::done) continue;
+    if (count != 0 && state_of(handles[index]) != RequestState::done) continue;
     indices[static_cast<std::size_t>(count++)] = static_cast<int>(index);
     outcomes.add(handles[index]);
   }
@@ -229,42 +236,49 @@ std::span<MPI_Request> to_requests(const MPI_Request* handles, int count) {
 MINIMPI_ENTRY(MPI_Wait, (MPI_Request * request, MPI_Status* status), kNoComm,
               wait_one(out(request, "the request"), status))
 MINIMPI_ENTRY(MPI_Test, (MPI_Request * request, int* flag, MPI_Status* status), kNoComm,
-              test_one(out(request, "the request"), out(flag), status, Style::test))
+              test_one(out(request, "the request"), out(flag), status, CompletionMode::test))
 MINIMPI_ENTRY(MPI_Request_get_status, (MPI_Request request, int* flag, MPI_Status* status), kNoComm,
-              test_one(request, out(flag), status, Style::peek))
+              test_one(request, out(flag), status, CompletionMode::peek))
 
 MINIMPI_ENTRY(MPI_Waitall, (int count, MPI_Request handles[], MPI_Status* statuses), kNoComm,
-              wait_all(to_requests(handles, count), statuses, Style::wait))
+              wait_all(to_requests(handles, count), statuses, CompletionMode::wait))
 MINIMPI_ENTRY(MPI_Testall, (int count, MPI_Request handles[], int* flag, MPI_Status* statuses),
-              kNoComm, test_all(to_requests(handles, count), out(flag), statuses, Style::test))
+              kNoComm,
+              test_all(to_requests(handles, count), out(flag), statuses, CompletionMode::test))
 MINIMPI_ENTRY(MPI_Request_get_status_all,
               (int count, const MPI_Request handles[], int* flag, MPI_Status* statuses), kNoComm,
-              test_all(to_requests(handles, count), out(flag), statuses, Style::peek))
+              test_all(to_requests(handles, count), out(flag), statuses, CompletionMode::peek))
 
 MINIMPI_ENTRY(MPI_Waitany, (int count, MPI_Request handles[], int* index, MPI_Status* status),
               kNoComm, wait_any(to_requests(handles, count), out(index), status))
 MINIMPI_ENTRY(MPI_Testany,
               (int count, MPI_Request handles[], int* index, int* flag, MPI_Status* status),
               kNoComm,
-              complete_any(to_requests(handles, count), out(index), out(flag), status, Style::test))
+              complete_any(to_requests(handles, count), out(index), out(flag), status,
+                           CompletionMode::test))
 MINIMPI_ENTRY(MPI_Request_get_status_any,
               (int count, const MPI_Request handles[], int* index, int* flag, MPI_Status* status),
               kNoComm,
-              complete_any(to_requests(handles, count), out(index), out(flag), status, Style::peek))
+              complete_any(to_requests(handles, count), out(index), out(flag), status,
+                           CompletionMode::peek))
 
-MINIMPI_ENTRY(
-    MPI_Waitsome,
-    (int count, MPI_Request handles[], int* finished, int indices[], MPI_Status* statuses), kNoComm,
-    complete_some(to_requests(handles, count), out(finished), indices, statuses, Style::wait))
-MINIMPI_ENTRY(
-    MPI_Testsome,
-    (int count, MPI_Request handles[], int* finished, int indices[], MPI_Status* statuses), kNoComm,
-    complete_some(to_requests(handles, count), out(finished), indices, statuses, Style::test))
+MINIMPI_ENTRY(MPI_Waitsome,
+              (int count, MPI_Request handles[], int* finished, int indices[],
+               MPI_Status* statuses),
+              kNoComm,
+              complete_some(to_requests(handles, count), out(finished), indices, statuses,
+                            CompletionMode::wait))
+MINIMPI_ENTRY(MPI_Testsome,
+              (int count, MPI_Request handles[], int* finished, int indices[],
+               MPI_Status* statuses),
+              kNoComm,
+              complete_some(to_requests(handles, count), out(finished), indices, statuses,
+                            CompletionMode::test))
 MINIMPI_ENTRY(MPI_Request_get_status_some,
               (int count, const MPI_Request handles[], int* finished, int indices[],
                MPI_Status* statuses),
               kNoComm,
               complete_some(to_requests(handles, count), out(finished), indices, statuses,
-                            Style::peek))
+                            CompletionMode::peek))
 
 }  // namespace minimpi::c

@@ -5,6 +5,7 @@
 #include "api/c/arguments.hpp"
 #include "api/c/binding_support.hpp"
 #include "datatype/derivation.hpp"
+#include "runtime/lasting.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -88,8 +89,8 @@ bool is_f90(const Datatype& type) {
 
 // Equal arguments must give the same handle.
 MPI_Datatype publish_f90(TypeRef type) {
-  static auto& handles =
-      *new std::map<std::pair<Combiner, std::vector<std::int64_t>>, MPI_Datatype>;
+  auto& handles = lasting(
+      [] { return std::map<std::pair<Combiner, std::vector<std::int64_t>>, MPI_Datatype>(); });
   const Recipe& recipe = type->derivation().recipe;
   MPI_Datatype& handle = handles[{recipe.combiner, recipe.arguments}];
   if (handle == nullptr) handle = datatypes.insert({std::move(type), nullptr});
@@ -127,8 +128,7 @@ TypeNotes& notes_of(MPI_Datatype handle) {
     if (!notes) notes = std::make_unique<TypeNotes>();
     return *notes;
   }
-  // Never destroyed, because programs call MPI from exit handlers.
-  static auto& of_predefined = *new std::map<Predefined, TypeNotes>;
+  auto& of_predefined = lasting([] { return std::map<Predefined, TypeNotes>(); });
   const auto [place, is_new] = of_predefined.try_emplace(type.name());
   if (is_new) place->second.name = facts_of(type.name()).name;
   return place->second;

@@ -26,7 +26,7 @@ struct CustomHandler : Counted {
 
   AnyErrorFunction function;
   MPI_Errhandler handle;
-  std::size_t shares = 0;  // how often the program may still free it
+  std::size_t shares = 0;  // how often the program may still call MPI_Errhandler_free on it
 };
 
 bool is_builtin_handler(MPI_Errhandler handle) {
@@ -99,9 +99,8 @@ MPI_Errhandler Errhandler::share() const {
 
 int Errhandler::invoke(const char* call, const Rejection& error, void* owner) const {
   const int code = error.code();
-  const std::string message = fmt::format("{}: {}", call, error.what());
-  if (fatal()) abort_job(code, fmt::format("{} ({})", message, error_name(code)));
-  remember_error(code, message);
+  if (fatal()) abort_job(code, fmt::format("{}: {} ({})", call, error.what(), error_name(code)));
+  remember_error(call, error);
   if (const Ref<CustomHandler> custom{static_cast<CustomHandler*>(custom_.get())}) {
     const Unlocked unlocked;
     if (owner == nullptr) owner = kOwnerKinds[custom->function.index()].null;

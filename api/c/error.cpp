@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <map>
 #include <new>
 #include <optional>
@@ -9,6 +10,7 @@
 #include "api/c/entry.hpp"
 #include "io/error.hpp"
 #include "rma/misuse.hpp"
+#include "runtime/lasting.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -119,10 +121,10 @@ int class_of_fault(Fault fault) {
       return MPI_ERR_DIMS;
     case Fault::invalid_topology:
       return MPI_ERR_TOPOLOGY;
-    case Fault::protocol:
-      return MPI_ERR_INTERN;
     case Fault::out_of_memory:
       return MPI_ERR_NO_MEM;
+    case Fault::protocol:
+      return MPI_ERR_INTERN;
     default:
       return MPI_ERR_OTHER;
   }
@@ -182,7 +184,7 @@ Rejection to_rejection(const std::exception& error) {
   }
   if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr ||
       dynamic_cast<const std::length_error*>(&error) != nullptr) {
-    return {MPI_ERR_NO_MEM, "out of memory", Fault::system};
+    return {MPI_ERR_NO_MEM, "", Fault::out_of_memory};
   }
   return {MPI_ERR_OTHER, error.what(), Fault::system};
 }
@@ -191,15 +193,16 @@ Rejection to_rejection(const std::exception& error) {
 struct AddedCode {
   int error_class;
   std::optional<std::string> text;
+  std::size_t codes = 0;  // of a class: how many codes belong to it
 };
 
 std::map<int, AddedCode>& added_codes() {
-  static auto& codes = *new std::map<int, AddedCode>;
-  return codes;
+  return lasting([] { return std::map<int, AddedCode>(); });
 }
 
 int highest_code = MPI_ERR_LASTCODE;
 
+// This thread's latest error. It has a fixed size, since it may be that memory has run out.
 struct LastError {
   int code;
   std::array<char, MPI_MAX_ERROR_STRING> message;
@@ -229,16 +232,17 @@ std::string error_text(int code) {
 }
 
 void add_class(int& code) {
+  added_codes()[highest_code + 1].error_class = highest_code + 1;
   code = ++highest_code;
-  added_codes()[code].error_class = code;
 }
 
 void add_code(int error_class, int& code) {
   if (error_class == MPI_SUCCESS || class_of_code(error_class) != error_class) {
     reject(MPI_ERR_ARG, "{} is not an error class", error_class);
   }
+  added_codes()[highest_code + 1].error_class = error_class;
   code = ++highest_code;
-  added_codes()[code].error_class = error_class;
+  if (predefined_class(error_class) == nullptr) ++to_added_code(error_class).codes;
 }
 
 void add_text(int code, std::string_view text) {
@@ -260,12 +264,11 @@ void remove_code(int code, bool is_class) {
     reject(MPI_ERR_ARG, "{} is {}an error class", code, is_class ? "not " : "");
   }
   if (added.text) reject(MPI_ERR_ARG, "error code {} still has a string", code);
-  auto& codes = added_codes();
-  if (is_class && std::any_of(codes.upper_bound(code), codes.end(), [&](const auto& other) {
-        return other.second.error_class == code;
-      })) {
-    reject(MPI_ERR_ARG, "error class {} still has codes", code);
+  if (added.codes != 0) reject(MPI_ERR_ARG, "error class {} still has codes", code);
+  if (!is_class && predefined_class(added.error_class) == nullptr) {
+    --to_added_code(added.error_class).codes;
   }
+  auto& codes = added_codes();
   codes.erase(code);
   highest_code = codes.empty() ? MPI_ERR_LASTCODE : codes.rbegin()->first;
 }
@@ -273,6 +276,11 @@ void remove_code(int code, bool is_class) {
 }  // namespace
 
 Rejection::Rejection(const std::exception& error) : Rejection(to_rejection(error)) {}
+
+// An empty message takes no memory, so it stands for the one error that must be raised without.
+const char* Rejection::what() const noexcept {
+  return *Error::what() != '\0' ? Error::what() : "out of memory";
+}
 
 const int& last_used_code() { return highest_code; }
 
@@ -283,9 +291,9 @@ std::string error_name(int code) {
   return fmt::format("error code {}{}{}", code, text.empty() ? "" : ": ", text);
 }
 
-void remember_error(int code, std::string_view message) {
-  last_error.code = code;
-  write_text(message, last_error.message.data(), last_error.message.size());
+void remember_error(const char* call, const Rejection& error) {
+  last_error.code = error.code();
+  std::snprintf(last_error.message.data(), last_error.message.size(), "%s: %s", call, error.what());
 }
 
 MINIMPI_ENTRY(MPI_Error_class, (int code, int* error_class), kNoComm,

@@ -6,7 +6,7 @@
 
 namespace minimpi::c {
 
-// An error with its MPI code. The guard turns every other exception into one.
+// An error with its MPI code. An entry point turns every other exception into one.
 class Rejection : public Error {
  public:
   Rejection(int code, const std::string& message, Fault fault = Fault::invalid_argument)
@@ -14,11 +14,13 @@ class Rejection : public Error {
   explicit Rejection(const std::exception& error);
 
   int code() const { return code_; }
+  const char* what() const noexcept override;
 
  private:
   int code_;
 };
 
+// Fails the MPI call in progress with this error code.
 template <class... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void reject(int code, fmt::format_string<Args...> format,
                                                    Args&&... args) {
@@ -32,6 +34,6 @@ const int& last_used_code();
 std::string error_name(int code);
 
 // Keeps what went wrong, so that MPI_Error_string can tell this thread more than the class.
-void remember_error(int code, std::string_view message);
+void remember_error(const char* call, const Rejection& error);
 
 }  // namespace minimpi::c

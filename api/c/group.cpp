@@ -15,7 +15,7 @@ Group with_members(const Group& origin, std::vector<Rank> job_ranks) {
 }
 
 // The members of `group` that are in `other`, or those that are not.
-std::vector<Rank> sifted(const Group& group, const Group& other, bool shared) {
+std::vector<Rank> members_by_presence(const Group& group, const Group& other, bool shared) {
   const MemberIndex index(other.ranks());
   std::vector<Rank> kept;
   for (const Rank member : group.ranks()) {
@@ -25,13 +25,13 @@ std::vector<Rank> sifted(const Group& group, const Group& other, bool shared) {
 }
 
 Group group_union(const Group& first, const Group& second) {
-  std::vector<Rank> members = sifted(second, first, false);
+  std::vector<Rank> members = members_by_presence(second, first, false);
   members.insert(members.begin(), first.ranks().begin(), first.ranks().end());
   return with_members(first.ranks().empty() ? second : first, std::move(members));
 }
 
 Group group_filter(const Group& first, const Group& second, bool shared) {
-  return with_members(first, sifted(first, second, shared));
+  return with_members(first, members_by_presence(first, second, shared));
 }
 
 // Ranks that the program picks from a group, each at most once.
@@ -70,12 +70,20 @@ class RankPicker {
   std::vector<Rank> picked_;
 };
 
-void translate_ranks(const Group& from, int n, const int* ranks, const Group& to, int* results) {
+// Programs translate ranks one at a time, so a group keeps its index once it has needed it.
+std::shared_ptr<const MemberIndex> index_of(MPI_Group handle) {
+  Group empty;
+  Group& group = handle == MPI_GROUP_EMPTY ? empty = to_group(handle) : groups.at(handle);
+  if (!group.index) group.index = std::make_shared<MemberIndex>(group.ranks());
+  return group.index;
+}
+
+void translate_ranks(const Group& from, int n, const int* ranks, MPI_Group to, int* results) {
   const auto given = to_span(ranks, to_size(n, MPI_ERR_ARG), "ranks");
-  const MemberIndex index(to.ranks());
+  const std::shared_ptr<const MemberIndex> index = index_of(to);
   std::ranges::transform(given, to_span(results, n, "results").begin(), [&](int rank) {
     if (rank == MPI_PROC_NULL) return rank;
-    return index.place_of(from.ranks()[to_member(rank, from.ranks().size())]);
+    return index->place_of(from.ranks()[to_member(rank, from.ranks().size())]);
   });
 }
 
@@ -128,7 +136,7 @@ MINIMPI_ENTRY(MPI_Group_compare, (MPI_Group group1, MPI_Group group2, int* resul
               out(result) = compare_members(to_group(group1).ranks(), to_group(group2).ranks()))
 MINIMPI_ENTRY(MPI_Group_translate_ranks,
               (MPI_Group group1, int n, const int ranks1[], MPI_Group group2, int ranks2[]),
-              kNoComm, translate_ranks(to_group(group1), n, ranks1, to_group(group2), ranks2))
+              kNoComm, translate_ranks(to_group(group1), n, ranks1, group2, ranks2))
 
 MINIMPI_ENTRY(MPI_Group_union, (MPI_Group group1, MPI_Group group2, MPI_Group* newgroup), kNoComm,
               out(newgroup) = publish(group_union(to_group(group1), to_group(group2))))

@@ -8,11 +8,15 @@
 
 namespace minimpi::c {
 
+class MemberIndex;
+
 // What an MPI_Group names. Copying one is cheap.
 struct Group {
   Members members;
   // Null unless it derives from a session.
   Ref<Session> session;
+  // Null until ranks are first translated into it.
+  std::shared_ptr<const MemberIndex> index = {};
 
   std::span<const Rank> ranks() const { return *members; }
 };

@@ -5,15 +5,18 @@
 #include <vector>
 
 #include "api/c/error.hpp"
+#include "runtime/lasting.hpp"
 
 namespace minimpi::c {
 
-// A handle is a number. The ABI keeps those below this for predefined objects. Any other is
+// A handle is a number. The ABI reserves those below kFinishedRequest for predefined objects. That
+// of an object which the program made is
 //
 //   | kind: 8 bits | generation: 24 bits | kFirstUserHandle + index: 32 bits |
 //
 // so one that was freed, is of another kind or was never set names nothing, and is an error.
-inline constexpr std::uint32_t kFirstUserHandle = 4096;
+inline constexpr std::uint32_t kFinishedRequest = 4096;  // see finished_request()
+inline constexpr std::uint32_t kFirstUserHandle = kFinishedRequest + 1;
 
 inline std::uintptr_t number_of(const void* handle) {
   return reinterpret_cast<std::uintptr_t>(handle);
@@ -78,10 +81,9 @@ template <class Handle>
 }
 
 // The objects of one kind that the program has made. Values move as the table grows, so they are
-// usually pointers. Declare a table `constinit`. It is never destroyed, because programs call MPI
-// from exit handlers.
+// usually pointers. Declare a table `constinit`, so that it works before main() too.
 template <class Handle, class Value>
-class HandleTable {
+class HandleTable final : LastingObject {
  public:
   Handle insert(Value value) {
     if (first_free_ == kNone) [[unlikely]] {
@@ -126,6 +128,7 @@ class HandleTable {
 
   // Makes every handle stale, and leaves the values where they are.
   void revoke_all() {
+    has_revoked_values_ = in_use();
     for (std::uint32_t index = 0; index < size_; ++index) slots_[index].number |= kFree;
   }
 
@@ -156,16 +159,32 @@ class HandleTable {
 
   [[gnu::noinline]] void grow() {
     if (size_ == kNone - kFirstUserHandle) reject(MPI_ERR_NO_MEM, "too many live handles");
-    if (storage_ == nullptr) storage_ = new std::vector<Slot>;
+    if (storage_ == nullptr) {
+      storage_ = new std::vector<Slot>;
+      enlist();
+    }
     storage_->push_back({kMark | kFree | kNone, Value{}});
     slots_ = storage_->data();
     first_free_ = size_++;
+  }
+
+  bool in_use() const override {
+    bool any = has_revoked_values_;
+    for_each([&](const Value&) { any = true; });
+    return any;
+  }
+
+  void free_memory() override {
+    delete std::exchange(storage_, nullptr);
+    size_ = 0;
+    first_free_ = kNone;
   }
 
   Slot* slots_ = nullptr;
   std::uint32_t size_ = 0;
   std::uint32_t first_free_ = kNone;
   std::vector<Slot>* storage_ = nullptr;
+  bool has_revoked_values_ = false;
 };
 
 }  // namespace minimpi::c

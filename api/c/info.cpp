@@ -6,14 +6,60 @@
 #include <filesystem>
 #include <fstream>
 #include <memory>
+#include <unordered_map>
 
 #include "api/c/entry.hpp"
+#include "runtime/lasting.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::c {
 namespace {
 
-constinit HandleTable<MPI_Info, std::unique_ptr<Info>> infos;
+// What an MPI_Info names. The index lets a program set and look up any number of keys.
+class InfoObject {
+ public:
+  explicit InfoObject(const Info& entries) {
+    for (const auto& [key, value] : entries) set(key, value);
+  }
+
+  const Info& entries() const { return entries_; }
+
+  std::optional<std::string_view> find(std::string_view key) const {
+    const auto place = places_.find(std::string(key));
+    if (place == places_.end()) return std::nullopt;
+    return entries_[place->second].second;
+  }
+
+  void set(std::string_view key, std::string_view value) {
+    if (const auto place = places_.find(std::string(key)); place != places_.end()) {
+      entries_[place->second].second = value;
+      return;
+    }
+    entries_.emplace_back(key, value);
+    try {
+      places_.emplace(key, entries_.size() - 1);
+    } catch (const std::bad_alloc&) {
+      entries_.pop_back();
+      throw;
+    }
+  }
+
+  // The last entry fills the gap: MPI lets a deletion renumber the keys.
+  void erase(std::string_view key) {
+    const auto place = places_.find(std::string(key));
+    if (place == places_.end()) reject(MPI_ERR_INFO_NOKEY, "there is no key '{}'", key);
+    places_.at(entries_.back().first) = place->second;
+    std::swap(entries_[place->second], entries_.back());
+    entries_.pop_back();
+    places_.erase(place);
+  }
+
+ private:
+  Info entries_;
+  std::unordered_map<std::string, std::size_t> places_;
+};
+
+constinit HandleTable<MPI_Info, std::unique_ptr<InfoObject>> infos;
 
 template <class Entries>
 auto entry_for(Entries& info, std::string_view key) {
@@ -65,18 +111,18 @@ Info describe_process(std::span<char* const> given) {
   return info;
 }
 
-const Info& environment_info() {
-  static Info& info = *new Info(describe_process({}));
+const InfoObject& to_info_object(MPI_Info handle) {
+  if (handle != MPI_INFO_ENV) return *infos.at(handle);
+  InfoObject& environment = lasting([] { return InfoObject(describe_process({})); });
   if (process.runtime != nullptr) {
-    assign(info, "maxprocs", std::to_string(process.runtime->world().size()));
+    environment.set("maxprocs", std::to_string(process.runtime->world().size()));
   }
-  return info;
+  return environment;
 }
 
-void erase_info_key(Info& info, std::string_view key) {
-  const auto entry = entry_for(info, key);
-  if (entry == info.end()) reject(MPI_ERR_INFO_NOKEY, "there is no key '{}'", key);
-  info.erase(entry);
+InfoObject& to_writable_info(MPI_Info handle) {
+  if (handle == MPI_INFO_ENV) reject(MPI_ERR_INFO, "MPI_INFO_ENV cannot be changed or freed");
+  return *infos.at(handle);
 }
 
 std::string_view nth_key(const Info& info, int n) {
@@ -89,8 +135,7 @@ std::string_view nth_key(const Info& info, int n) {
 // Sets the flag, and if there is a value, writes what fits of it and returns its whole length.
 std::optional<int> read_value(MPI_Info info, const char* key, char* buffer, MPI_Count capacity,
                               int* flag) {
-  const Info& entries = to_info(info);
-  const auto value = value_of(entries, to_info_key(key));
+  const auto value = to_info_object(info).find(to_info_key(key));
   const std::size_t room = to_size(capacity, MPI_ERR_ARG);
   out(flag, "the flag") = value.has_value();
   if (!value) return std::nullopt;
@@ -114,21 +159,17 @@ void assign(Info& info, std::string_view key, std::string_view value) {
   }
 }
 
-const Info& to_info(MPI_Info handle) {
-  return handle == MPI_INFO_ENV ? environment_info() : *infos.at(handle);
-}
+const Info& to_info(MPI_Info handle) { return to_info_object(handle).entries(); }
 
 const Info& to_hints(MPI_Info handle) {
-  static const Info none;
-  return handle == MPI_INFO_NULL ? none : to_info(handle);
+  return handle == MPI_INFO_NULL ? lasting([] { return Info(); }) : to_info(handle);
 }
 
-Info& to_writable_info(MPI_Info handle) {
-  if (handle == MPI_INFO_ENV) reject(MPI_ERR_INFO, "MPI_INFO_ENV cannot be changed or freed");
-  return *infos.at(handle);
+void set_info(MPI_Info handle, std::string_view key, std::string_view value) {
+  to_writable_info(handle).set(key, value);
 }
 
-MPI_Info publish(Info info) { return infos.insert(std::make_unique<Info>(std::move(info))); }
+MPI_Info publish(const Info& info) { return infos.insert(std::make_unique<InfoObject>(info)); }
 
 MINIMPI_ENTRY(MPI_Info_create, (MPI_Info * info), kNoComm, out(info) = publish(Info{}))
 MINIMPI_ENTRY(MPI_Info_create_env, (int argc, char* argv[], MPI_Info* info), kNoComm,
@@ -141,9 +182,9 @@ MINIMPI_ENTRY(MPI_Info_free, (MPI_Info * info), kNoComm, {
 })
 
 MINIMPI_ENTRY(MPI_Info_set, (MPI_Info info, const char* key, const char* value), kNoComm,
-              assign(to_writable_info(info), to_info_key(key), to_info_value(value)))
+              set_info(info, to_info_key(key), to_info_value(value)))
 MINIMPI_ENTRY(MPI_Info_delete, (MPI_Info info, const char* key), kNoComm,
-              erase_info_key(to_writable_info(info), to_info_key(key)))
+              to_writable_info(info).erase(to_info_key(key)))
 MINIMPI_ENTRY(MPI_Info_get_nkeys, (MPI_Info info, int* nkeys), kNoComm,
               out(nkeys) = static_cast<int>(to_info(info).size()))
 MINIMPI_ENTRY(MPI_Info_get_nthkey, (MPI_Info info, int n, char* key), kNoComm,

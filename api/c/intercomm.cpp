@@ -1,4 +1,5 @@
-// Making and merging intercommunicators.
+// Making and merging intercommunicators. Each of the two groups names one rank as its leader. The
+// leaders exchange their groups' members, and each broadcasts what it has learned.
 
 #include <algorithm>
 
@@ -13,8 +14,9 @@ namespace {
 
 constexpr std::uint64_t kLeadersSalt = std::uint64_t{1} << 61;
 
-// The line between two leaders. Each is rank 0 at its own end, and finds the other as rank 0.
-Communicator link_to(Rank job_rank, ContextId place) {
+// A communicator for the two leaders alone. Each is rank 0 at its own end, and finds the other as
+// rank 0.
+Communicator communicator_with_leader(Rank job_rank, ContextId place) {
   const Rank own = process.runtime->world().rank();
   const ContextId context =
       derive_context(derive_context(place, std::min(own, job_rank)), std::max(own, job_rank));
@@ -22,7 +24,7 @@ Communicator link_to(Rank job_rank, ContextId place) {
 }
 
 // What a leader tells the other leader, and then its own group. The members follow.
-struct Greeting {
+struct GroupSummary {
   ContextId context = 0;
   std::int32_t members = 0;
   std::int32_t error = MPI_SUCCESS;
@@ -46,16 +48,16 @@ void check_disjoint(const Communicator& own, std::span<const Rank> remote) {
 }
 
 // The leaders' part: returns the shared context, and fills `remote`.
-ContextId meet_leader(const Communicator& own, const Communicator& link,
-                      std::vector<Rank>& remote) {
-  check_disjoint(own, *link.members());
-  Team leaders(*process.workspace, link);
+ContextId exchange_groups(const Communicator& own, const Communicator& other_leader,
+                          std::vector<Rank>& remote) {
+  check_disjoint(own, *other_leader.members());
+  Team leaders(*process.workspace, other_leader);
   const auto swap = [&](const Payload& told, const Payload& heard) {
     run(leaders,
         {.kind = Collective::other, .send = told, .recv = heard, .procedure = swap_with_leader});
   };
-  const Greeting ours{fresh_context(), own.size()};
-  Greeting theirs;
+  const GroupSummary ours{fresh_context(), own.size()};
+  GroupSummary theirs;
   swap({&ours, sizeof ours}, {&theirs, sizeof theirs});
   remote.resize(theirs.members);
   swap(bytes_of(*own.members()), bytes_of(remote));
@@ -65,33 +67,33 @@ ContextId meet_leader(const Communicator& own, const Communicator& link,
                         std::max(ours.context, theirs.context));
 }
 
-// Only the leader calls `find_link`. If it refuses the leader's arguments, the whole group fails.
-template <class FindLink>
-Ref<Comm> connect_groups(Comm& local, int leader, FindLink find_link) {
+// Only the leader calls `find_leader`. If it refuses the leader's arguments, the whole group fails.
+template <class FindLeader>
+Ref<Comm> connect_groups(Comm& local, int leader, FindLeader find_leader) {
   to_member(leader, local.peers.size(), "the local leader");
   const auto share = [&](const Payload& data) {
     run(local.team, {.kind = Collective::bcast, .root = leader, .recv = data});
   };
-  Greeting news;
+  GroupSummary summary;
   std::vector<Rank> remote;
   std::exception_ptr failure;
   if (local.peers.rank() == leader) {
     try {
-      news.context = meet_leader(local.peers, find_link(), remote);
-      news.members = static_cast<Rank>(remote.size());
+      summary.context = exchange_groups(local.peers, find_leader(), remote);
+      summary.members = static_cast<Rank>(remote.size());
     } catch (const Error& error) {
       const auto* rejection = dynamic_cast<const Rejection*>(&error);
-      news.error = rejection != nullptr ? rejection->code() : Rejection(error).code();
+      summary.error = rejection != nullptr ? rejection->code() : Rejection(error).code();
       failure = std::current_exception();
     }
   }
-  share({&news, sizeof news});
+  share({&summary, sizeof summary});
   if (failure) std::rethrow_exception(failure);
-  if (news.error != MPI_SUCCESS)
-    reject(news.error, "the call failed at the leader, rank {}", leader);
-  remote.resize(news.members);
+  if (summary.error != MPI_SUCCESS)
+    reject(summary.error, "the call failed at the leader, rank {}", leader);
+  remote.resize(summary.members);
   share(bytes_of(remote));
-  return make_child(local, local.peers.view(news.context), to_members(std::move(remote)));
+  return make_child(local, local.peers.view(summary.context), to_members(std::move(remote)));
 }
 
 // The leaders talk under a context of their own, so the program's messages cannot get in the way.
@@ -100,27 +102,27 @@ Ref<Comm> connect_through(Comm& local, int leader, MPI_Comm peer_comm, int remot
     const Communicator& peers = to_comm(peer_comm).peers;
     if (tag < 0) reject(MPI_ERR_TAG, "the tag {} is negative", tag);
     const Rank peer = peers.job_rank(to_member(remote_leader, peers.size(), "the remote leader"));
-    return link_to(peer, derive_context(peers.context(), kLeadersSalt + tag));
+    return communicator_with_leader(peer, derive_context(peers.context(), kLeadersSalt + tag));
   });
 }
 
 Ref<Comm> connect_by_name(const Group& own, int leader, MPI_Group other, int remote_leader,
                           std::string_view name, const Info& hints, const Errhandler& errhandler) {
   if (own.ranks().empty() || other == MPI_GROUP_EMPTY) return {};
-  Comm local(convene(own, meeting_context(name)));
+  Comm local(agree_on_communicator(own, meeting_context(name)));
   local.errhandler = errhandler;
   local.session = own.session;
   Ref<Comm> comm = connect_groups(local, leader, [&] {
     const Group remote = to_group(other);
     const Rank peer =
         remote.ranks()[to_member(remote_leader, remote.ranks().size(), "the remote leader")];
-    return link_to(peer, derive_context(meeting_context(name), kLeadersSalt));
+    return communicator_with_leader(peer, derive_context(meeting_context(name), kLeadersSalt));
   });
   apply_hints(*comm, hints);
   return comm;
 }
 
-// It is a split of both groups into one, by whether each wants to be high.
+// A merge is a split of both groups into one, with `high` as the key that orders them.
 Ref<Comm> merge_groups(Comm& parent, bool high) {
   const ContextId context = parent.next_context();
   const auto choices = topo::gather_choices(parent.team, {0, high});

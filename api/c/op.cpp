@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "api/c/callback.hpp"
 #include "api/c/datatype.hpp"
 #include "api/c/entry.hpp"
 #include "collectives/ops/reducer.hpp"
@@ -18,6 +19,7 @@ constinit HandleTable<MPI_Op, UserOp> user_ops;
 
 bool is_one_sided(MPI_Op handle) { return handle == MPI_REPLACE || handle == MPI_NO_OP; }
 
+// Wraps the program's function so that it is told its datatype, and runs with the lock let go.
 // A Reducer passes a few thousand instances at a time, so any Length holds their number.
 template <class Length>
 Op::Function bind_type(void (*function)(void*, void*, Length*, MPI_Datatype*), MPI_Datatype type) {
@@ -29,7 +31,10 @@ Op::Function bind_type(void (*function)(void*, void*, Length*, MPI_Datatype*), M
     MPI_Datatype live = freed ? publish(kept) : type;
     auto length = static_cast<Length>(count);
     MPI_Datatype told = live;
-    function(const_cast<void*>(in), inout, &length, &told);
+    {
+      const Unlocked unlocked;
+      function(const_cast<void*>(in), inout, &length, &told);
+    }
     if (freed) free_datatype(live);
   };
 }

@@ -1,7 +1,7 @@
 // Looking at a message before receiving it, and receiving exactly the one that was seen.
 
 #include "api/c/entry.hpp"
-#include "api/c/transfer.hpp"
+#include "api/c/posting.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -79,7 +79,7 @@ void receive_claimed(void* buf, MPI_Count count, MPI_Datatype type, MPI_Message&
       handle == MPI_MESSAGE_NO_PROC ? ClaimedMessage{} : claimed_messages.at(handle);
   on_behalf_of(message.comm.get(), [&] {
     const TypedBuffer buffer = to_message_buffer(buf, count, type);
-    auto request = std::make_unique<TransferRequest>(message.comm.get(), *buffer.type);
+    auto request = std::make_unique<MessageRequest>(message.comm.get(), *buffer.type);
     if (message.arrival == nullptr) {
       request->posting.skip();
     } else {
@@ -92,7 +92,7 @@ void receive_claimed(void* buf, MPI_Count count, MPI_Datatype type, MPI_Message&
 }
 
 auto wait_for_it(MPI_Status* status) {
-  return [status](std::unique_ptr<TransferRequest> request) {
+  return [status](std::unique_ptr<MessageRequest> request) {
     request->posting.wait();
     request->report(status);
   };
@@ -100,7 +100,7 @@ auto wait_for_it(MPI_Status* status) {
 
 auto publish_as(MPI_Request& handle) {
   return
-      [&handle](std::unique_ptr<TransferRequest> request) { handle = publish(std::move(request)); };
+      [&handle](std::unique_ptr<MessageRequest> request) { handle = publish(std::move(request)); };
 }
 
 }  // namespace

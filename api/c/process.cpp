@@ -1,3 +1,5 @@
+// Starting and stopping the one runtime that MPI_Init and all sessions share.
+
 #include "api/c/process.hpp"
 
 #include <unistd.h>
@@ -10,8 +12,13 @@
 #include "api/c/entry.hpp"
 #include "api/c/request.hpp"
 #include "api/c/windows/win.hpp"
+#include "collectives/settings.hpp"
 #include "collectives/ucc/backend.hpp"
+#include "runtime/bootstrap/control.hpp"
 #include "runtime/bootstrap/environment.hpp"
+#include "runtime/bootstrap/fields.hpp"
+#include "runtime/lasting.hpp"
+#include "runtime/os/machine.hpp"
 #include "runtime/os/memory.hpp"
 #include "runtime/printable.hpp"
 #include "runtime/progress/progress_thread.hpp"
@@ -23,22 +30,15 @@ constinit Process process;
 
 namespace {
 
-// Any thread may ask for these, whatever the thread level.
-std::atomic<bool> init_called = false;
-std::atomic<bool> finalize_called = false;
-
 int init_thread_level = MPI_THREAD_SINGLE;
 std::thread::id init_thread;
 
-int runtime_holders = 0;
-pid_t runtime_owner = 0;
+pid_t runtime_owner = 0;  // 0 until a runtime has fully started
 // No destructor may join it at exit, which a forked child runs too.
 ProgressThread* progress_thread = nullptr;
 
 void stop_runtime() {
   if (std::exchange(process.stopped, true)) return;
-  finish_freed_requests();
-  flush_process_buffer();
   delete std::exchange(progress_thread, nullptr);
   if (Backend* backend = process.workspace->backend) backend->close();
   report_epilogue();
@@ -47,17 +47,56 @@ void stop_runtime() {
   wins.revoke_all();
   revoke_messages();
   process.runtime->shut_down();
+  process.workspace->pool().free_spares();
+  process.locking = process.locking_once_started = Locking::startup;
 }
 
-void stop_idle_runtime() {
-  // A forked child inherits exit handlers, but is no rank.
-  if (runtime_holders != 0 || getpid() != runtime_owner) return;
-  const ApiCall call("exit");
-  try {
-    stop_runtime();
-  } catch (const std::exception& error) {
-    call.fail(error, kNoComm);
+// A process that has no user of MPI left may end at once, as by _exit(), which runs none of our
+// code. So its launcher and its peers are told beforehand that this would be no failure.
+void allow_exit(bool allowed) {
+  Bootstrap& bootstrap = process.runtime->bootstrap();
+  if (allowed) process.engine->progress();
+  if (bootstrap.takes_reports()) bootstrap.report(control::Kind::may_exit, control::pack(allowed));
+}
+
+// Requests that the program never completed may refer to a stopped runtime, so it outlives them.
+struct StoppedRuntime {
+  std::unique_ptr<Runtime> runtime;
+  std::unique_ptr<Workspace> workspace;
+  std::unique_ptr<Backend> backend;
+  std::unique_ptr<rma::SharedHeap> heap;
+};
+
+StoppedRuntime take_stopped_runtime() {
+  Backend* backend = process.workspace != nullptr ? process.workspace->backend : nullptr;
+  process.engine = nullptr;
+  runtime_owner = 0;
+  return {std::unique_ptr<Runtime>(std::exchange(process.runtime, nullptr)),
+          std::unique_ptr<Workspace>(std::exchange(process.workspace, nullptr)),
+          std::unique_ptr<Backend>(backend),
+          std::unique_ptr<rma::SharedHeap>(std::exchange(process.heap, nullptr))};
+}
+
+// The library's destructor. It runs after the program's exit handlers and static destructors, and
+// after those of the libraries that use this one.
+[[gnu::destructor]] void end_of_process() {
+  // A forked child runs it too, but is no rank.
+  if (runtime_owner != 0 && getpid() != runtime_owner) return;
+  if (process.runtime_users != 0) return;
+  if (runtime_owner != 0 && !process.stopped) {
+    const ApiCall call("exit");
+    try {
+      stop_runtime();
+    } catch (const std::exception& error) {
+      call.fail(error, kNoComm);
+    }
   }
+  // So that a leak checker shows only what the program has left. Objects that it never freed still
+  // need the rest, and so may its other threads.
+  if (os::thread_count() != 1 || LastingObject::any_in_use()) return;
+  take_stopped_runtime();
+  process.earlier_heap = nullptr;
+  LastingObject::free_all();
 }
 
 void start_backend(const Settings& settings) {
@@ -69,12 +108,15 @@ void start_backend(const Settings& settings) {
 }
 
 void start_runtime() {
-  Settings settings = Settings::from_environment();
+  std::vector<std::string> warnings;
+  Settings settings = settings_from_environment(&warnings);
   auto bootstrap = bootstrap_from_environment();
-  os::keep_freed_memory();
+  os::keep_freed_memory(settings.integer("malloc.keep_freed"));
   Log log = Log::to_stderr(fmt::format("minimpi: rank {}", bootstrap->rank()),
                            settings.text("log.level"));
-  // Never deleted: its lock guards the calls that are legal after MPI_Finalize.
+  for (const std::string& warning : warnings) {
+    if (bootstrap->rank() == 0) log.say(LogLevel::warning, warning);
+  }
   process.runtime = new Runtime(std::move(bootstrap), std::move(settings), std::move(log));
   process.engine = &process.runtime->world().engine();
   process.lock = &process.runtime->lock();
@@ -82,15 +124,14 @@ void start_runtime() {
       new Workspace(process.runtime->world(), process.runtime->settings(), process.runtime->log());
   start_backend(process.runtime->settings());
   process.checking = process.runtime->settings().flag("check");
-  teach_vocabulary();
+  set_report_vocabulary();
   process.locking_once_started =
       process.engine->job().recorder != nullptr ? Locking::traced : Locking::runtime;
   runtime_owner = getpid();
-  std::atexit(stop_idle_runtime);
 }
 
 void initialize(int level) {
-  if (init_called) reject(MPI_ERR_OTHER, "MPI has been initialized before");
+  if (process.initialized) reject(MPI_ERR_OTHER, "MPI has been initialized before");
   if (level != MPI_THREAD_SINGLE && level != MPI_THREAD_FUNNELED &&
       level != MPI_THREAD_SERIALIZED && level != MPI_THREAD_MULTIPLE) {
     reject(MPI_ERR_ARG, "{} is not a thread level", level);
@@ -98,27 +139,24 @@ void initialize(int level) {
   create_predefined_comms(acquire_runtime(level));
   init_thread_level = level;
   init_thread = std::this_thread::get_id();
-  init_called = true;
-}
-
-void require_init() {
-  if (process.world == nullptr) reject_outside_init();
-}
-
-void finalize() {
-  require_init();
-  finalize_predefined_comms();
-  finish_freed_requests();
-  destroy_predefined_comms();
-  finalize_called = true;
-  release_runtime();
+  process.initialized = true;
 }
 
 }  // namespace
 
 Runtime& acquire_runtime(int thread_level) {
-  if (process.stopped) reject_outside_init();
-  if (process.runtime == nullptr) start_runtime();
+  // Only MPI_Finalize stops a runtime early, so this happens once: for a session that follows it.
+  if (std::exchange(process.stopped, false)) {
+    process.earlier_heap = process.heap;
+    lasting([] { return StoppedRuntime(); }) = take_stopped_runtime();
+  }
+  if (process.runtime == nullptr) {
+    start_runtime();
+  } else if (runtime_owner == 0) {
+    reject(MPI_ERR_OTHER, "an earlier attempt to start MPI has failed");
+  } else if (process.runtime_users == 0) {
+    allow_exit(false);
+  }
   const bool with_progress_thread = process.runtime->settings().flag("progress.thread");
   if ((thread_level == MPI_THREAD_MULTIPLE || with_progress_thread) &&
       !process.runtime->lock().enabled()) {
@@ -127,16 +165,22 @@ Runtime& acquire_runtime(int thread_level) {
       progress_thread = new ProgressThread(*process.engine, process.runtime->lock());
     }
   }
-  ++runtime_holders;
+  ++process.runtime_users;
   return *process.runtime;
 }
 
-void release_runtime() {
-  if (--runtime_holders == 0 && finalize_called) stop_runtime();
+void release_runtime(IfUnused if_unused) {
+  if (process.runtime_users == 1) flush_process_buffer();
+  if (--process.runtime_users != 0) return;
+  if_unused == IfUnused::stop ? stop_runtime() : allow_exit(true);
+}
+
+void require_init() {
+  if (process.world == nullptr) reject_outside_init();
 }
 
 void reject_outside_init() {
-  reject(MPI_ERR_OTHER, "called {}", finalize_called ? "after MPI_Finalize" : "before MPI_Init");
+  reject(MPI_ERR_OTHER, "called {}", process.finalized ? "after MPI_Finalize" : "before MPI_Init");
 }
 
 void abort_job(int code, std::string_view reason) {
@@ -154,13 +198,12 @@ void abort_job(int code, std::string_view reason) {
 MINIMPI_ENTRY(MPI_Init, (int*, char***), kNoComm, initialize(MPI_THREAD_SINGLE))
 MINIMPI_ENTRY(MPI_Init_thread, (int*, char***, int required, int* provided), kNoComm,
               out(provided) = required, initialize(required))
-MINIMPI_ENTRY(MPI_Finalize, (), kNoComm, finalize())
 MINIMPI_ENTRY(MPI_Query_thread, (int* provided), kNoComm, require_init(),
               out(provided) = init_thread_level)
 MINIMPI_ENTRY(MPI_Is_thread_main, (int* flag), kNoComm, require_init(),
               out(flag) = std::this_thread::get_id() == init_thread)
-MINIMPI_ENTRY(MPI_Initialized, (int* flag), kNoComm, out(flag) = init_called)
-MINIMPI_ENTRY(MPI_Finalized, (int* flag), kNoComm, out(flag) = finalize_called)
+MINIMPI_ENTRY(MPI_Initialized, (int* flag), kNoComm, out(flag) = process.initialized)
+MINIMPI_ENTRY(MPI_Finalized, (int* flag), kNoComm, out(flag) = process.finalized)
 
 // It takes no lock, so that it works whatever the other threads are doing.
 MINIMPI_EXPORT(int, MPI_Abort, (MPI_Comm, int code)) {

@@ -10,6 +10,9 @@
 namespace minimpi {
 class Runtime;
 class Workspace;
+namespace rma {
+class SharedHeap;
+}
 }  // namespace minimpi
 
 namespace minimpi::c {
@@ -32,9 +35,17 @@ struct Process {
   Engine* engine = nullptr;
   ProgressLock* lock = nullptr;
   Workspace* workspace = nullptr;
+  // Null until it is needed. The earlier one is that of a runtime which MPI_Finalize has stopped.
+  rma::SharedHeap* heap = nullptr;
+  rma::SharedHeap* earlier_heap = nullptr;
   bool checking = false;  // the `check` setting
   // The runtime has shut down, or is doing so.
   bool stopped = false;
+  // The open sessions, and one more between MPI_Init and MPI_Finalize.
+  int runtime_users = 0;
+  // Any thread may ask for these, whatever the thread level.
+  std::atomic<bool> initialized = false;
+  std::atomic<bool> finalized = false;
   // Null outside MPI_Init and MPI_Finalize.
   Comm* world = nullptr;
   Comm* self = nullptr;
@@ -42,11 +53,16 @@ struct Process {
 
 extern constinit Process process;
 
-// Starts the runtime unless it runs already. Each MPI_Init and session holds it once.
+// Starts the runtime unless it runs already, and counts one more user.
 Runtime& acquire_runtime(int thread_level);
-// A job cannot be joined twice, and another session may follow. So the runtime shuts down with
-// the last release only if MPI_Finalize has been called, and otherwise when the process exits.
-void release_runtime();
+
+// Starting takes all ranks, but one alone may open another session. So a runtime is stopped early
+// only when all ranks agree to. Otherwise it is kept until the process exits.
+enum class IfUnused { keep, stop };
+void release_runtime(IfUnused if_unused);
+
+// Throws unless the call comes between MPI_Init and MPI_Finalize.
+void require_init();
 
 // Makes progress once, for a call that tests and must not wait.
 inline void poll() {

@@ -27,6 +27,7 @@ class Counted {
   std::size_t references_ = 0;
 };
 
+// A shared pointer to a Counted object.
 template <class T>
 class Ref {
  public:

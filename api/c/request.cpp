@@ -2,11 +2,14 @@
 
 #include "api/c/request.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "api/c/callback.hpp"
 #include "api/c/entry.hpp"
+#include "api/c/finalize.hpp"
 #include "api/c/status.hpp"
+#include "runtime/lasting.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -14,7 +17,7 @@ namespace {
 // Requests that the program freed while they ran.
 class FreedRequests {
  public:
-  // Sweeping only when their number has doubled makes each cost constant time.
+  // The finished ones are dropped only when the list has doubled, so each costs constant time.
   void adopt(std::unique_ptr<Request> request) {
     running_.push_back(std::move(request));
     if (running_.size() < next_sweep_) return;
@@ -26,10 +29,24 @@ class FreedRequests {
     next_sweep_ = 2 * running_.size();
   }
 
-  void finish() {
-    for (const auto& each : std::exchange(running_, {})) {
-      process.engine->wait_until([&] { return each->done() || each->expendable(); });
+  void finish(const Scope& scope, Unmatched unmatched) {
+    // Waiting lets other threads change the list, so those in the scope leave it first.
+    const auto covered = std::partition(running_.begin(), running_.end(), [&](const auto& each) {
+      return !scope.covers(each->comm());
+    });
+    std::vector<std::unique_ptr<Request>> ending(std::make_move_iterator(covered),
+                                                 std::make_move_iterator(running_.end()));
+    running_.erase(covered, running_.end());
+    for (auto& each : ending) {
+      process.engine->wait_until(
+          [&] { return each->done() || (unmatched != Unmatched::await && each->unmatched()); });
+      if (!each->done() && unmatched == Unmatched::keep) running_.push_back(std::move(each));
     }
+  }
+
+  bool any_in(const Scope& scope) const {
+    return std::ranges::any_of(running_,
+                               [&](const auto& each) { return scope.covers(each->comm()); });
   }
 
  private:
@@ -38,8 +55,7 @@ class FreedRequests {
 };
 
 FreedRequests& freed_requests() {
-  static auto& freed = *new FreedRequests;
-  return freed;
+  return lasting([] { return FreedRequests(); });
 }
 
 class GeneralizedRequest final : public Request {
@@ -138,7 +154,11 @@ void reject_on(Comm* comm, const std::exception& error) {
   throw CommRejection(Rejection(error), comm);
 }
 
-void finish_freed_requests() { freed_requests().finish(); }
+void finish_freed_requests(const Scope& scope, Unmatched unmatched) {
+  freed_requests().finish(scope, unmatched);
+}
+
+bool has_freed_requests(const Scope& scope) { return freed_requests().any_in(scope); }
 
 MINIMPI_ENTRY(MPI_Start, (MPI_Request * request), kNoComm,
               start_request(out(request, "the request")))

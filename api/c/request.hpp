@@ -21,7 +21,7 @@ class Request {
   Request& operator=(const Request&) = delete;
   virtual ~Request() = default;
 
-  // Requests come and go too often for the heap.
+  // Requests are made and freed so often that they take their memory from a pool.
   static void* operator new(std::size_t size) { return process.workspace->pool().take(size); }
   static void operator delete(void* request, std::size_t size) {
     process.workspace->pool().give(request, size);
@@ -32,13 +32,13 @@ class Request {
   // Once done: fills the status, which may be null, and throws if the work failed. It may be
   // asked more than once. See set_status().
   virtual void report(MPI_Status* status) = 0;
-  // Once done: whether it failed only because its peer has finalized. The program may still
+  // Once done: whether it failed only because its peer has left. The program may still
   // cancel it, so a call that need not wait for it sees it as pending.
-  virtual bool stranded() const { return false; }
+  virtual bool peer_left() const { return false; }
   // The send or receive that it is waiting for, if it is of that kind.
   virtual const Operation* awaited() const { return nullptr; }
-  // Whether MPI_Finalize may drop it unfinished, after the program has freed it.
-  virtual bool expendable() const { return false; }
+  // Whether it is a receive that no message has matched.
+  virtual bool unmatched() const { return false; }
 
   // Starts a persistent request's work, again each time.
   virtual void start() {}
@@ -61,8 +61,8 @@ inline MPI_Request publish(std::unique_ptr<Request> request) {
   return requests.insert(std::move(request));
 }
 
-// Stands for any work that succeeded before its call returned, which so needs no Request.
-inline MPI_Request finished_request() { return handle_from<MPI_Request>(kFirstUserHandle - 1); }
+// The one handle for all work that succeeded before its call returned. Such work needs no Request.
+inline MPI_Request finished_request() { return handle_from<MPI_Request>(kFinishedRequest); }
 
 // An error that belongs to a request's or a message's communicator, whatever the call names.
 struct CommRejection : Rejection {
@@ -92,7 +92,13 @@ inline Request* find_request(MPI_Request handle) {
 // Makes every MPI_Message stale.
 void revoke_messages();
 
-// Lets the work of requests that the program freed early end, as MPI_Finalize must.
-void finish_freed_requests();
+struct Scope;
+
+// What to do with a freed receive that no message has matched.
+enum class Unmatched { await, keep, drop };
+
+// Waits for the requests in the scope that the program freed while they ran.
+void finish_freed_requests(const Scope& scope, Unmatched unmatched);
+bool has_freed_requests(const Scope& scope);
 
 }  // namespace minimpi::c

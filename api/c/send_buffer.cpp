@@ -1,7 +1,8 @@
 #include "api/c/send_buffer.hpp"
 
 #include "api/c/entry.hpp"
-#include "api/c/transfer.hpp"
+#include "api/c/posting.hpp"
+#include "runtime/lasting.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::c {
@@ -47,7 +48,7 @@ void SendBuffer::send(const Communicator& peers, const Payload& payload, Rank to
                   stays ? SendMode::synchronous : SendMode::standard);
   Message& message = *made.release();
   used_ += size + MPI_BSEND_OVERHEAD;
-  leaving_.push_back(message);
+  unsent_.push_back(message);
   if (message.operation.done()) return retire(message);
   message.operation.handler = &message;
 }
@@ -64,7 +65,7 @@ void SendBuffer::retire(Message& message) {
 }
 
 bool SendBuffer::flushed(std::uint64_t before_number) const {
-  return leaving_.empty() || leaving_.first()->number >= before_number;
+  return unsent_.empty() || unsent_.first()->number >= before_number;
 }
 
 void SendBuffer::check() {
@@ -81,8 +82,7 @@ void SendBuffer::flush() {
 namespace {
 
 Ref<SendBuffer>& process_buffer() {
-  static auto& buffer = *new Ref<SendBuffer>;
-  return buffer;
+  return lasting([] { return Ref<SendBuffer>(); });
 }
 
 class FlushRequest final : public Request {
@@ -131,14 +131,14 @@ void start_flush(const Ref<SendBuffer>& buffer, Comm* comm, MPI_Request& request
 
 void flush_process_buffer() { flush_buffer(process_buffer()); }
 
-void send_buffered(const Transfer& transfer) {
-  if (transfer.peer == MPI_PROC_NULL) return;
-  const Comm& comm = transfer.comm;
+void send_buffered(const MessageArguments& arguments) {
+  if (arguments.peer == MPI_PROC_NULL) return;
+  const Comm& comm = arguments.comm;
   Ref<SendBuffer> buffer = comm.send_buffer;
   if (!buffer && comm.session) buffer = comm.session->send_buffer;
   if (!buffer) buffer = process_buffer();
   if (!buffer) reject(MPI_ERR_BUFFER, "no buffer is attached; see MPI_Buffer_attach");
-  buffer->send(comm.peers, transfer.buffer.payload(), transfer.peer, transfer.tag);
+  buffer->send(comm.peers, arguments.buffer.payload(), arguments.peer, arguments.tag);
 }
 
 MINIMPI_SIZED_ENTRY(MPI_Buffer_attach, (void* buffer, Count size), kNoComm,

@@ -9,8 +9,8 @@
 
 namespace minimpi::c {
 
-// Room that the program attached for buffered sends, and the messages that take it up. Only its
-// size is used. The copies are on the heap, so the room never fragments.
+// The buffer that the program attached for MPI_Bsend, and the messages that count against it. Only
+// its size is used, as a limit. The copies are on the heap, so the buffer never fragments.
 class SendBuffer : public Counted {
  public:
   // `memory` may be MPI_BUFFER_AUTOMATIC, which has no limit.
@@ -40,7 +40,7 @@ class SendBuffer : public Counted {
   std::size_t size_;
   std::size_t used_ = 0;
   std::uint64_t next_number_ = 0;
-  List<Message> leaving_;
+  List<Message> unsent_;
   std::exception_ptr failure_;
 };
 

@@ -1,7 +1,7 @@
 // A send and a receive as one call.
 
 #include "api/c/entry.hpp"
-#include "api/c/transfer.hpp"
+#include "api/c/posting.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -10,7 +10,7 @@ enum class Buffers { separate, same };
 
 class SendrecvRequest final : public Request {
  public:
-  SendrecvRequest(const Transfer& send, const Transfer& receive, Buffers buffers)
+  SendrecvRequest(const MessageArguments& send, const MessageArguments& receive, Buffers buffers)
       : Request(&send.comm), send_(*send.buffer.type), receive_(*receive.buffer.type) {
     if (!try_send(send))
       send_.send(buffers == Buffers::same ? copy_of(send) : send, SendMode::standard);
@@ -21,7 +21,7 @@ class SendrecvRequest final : public Request {
   bool done() const override {
     return (send_.done() && receive_.done()) || send_.lost_peer() || receive_.lost_peer();
   }
-  bool stranded() const override { return send_.stranded() || receive_.stranded(); }
+  bool peer_left() const override { return send_.peer_left() || receive_.peer_left(); }
 
   const Operation* awaited() const override {
     return &(receive_.done() ? send_ : receive_).operation();
@@ -38,7 +38,7 @@ class SendrecvRequest final : public Request {
   }
 
  private:
-  Transfer copy_of(Transfer send) {
+  MessageArguments copy_of(MessageArguments send) {
     const std::size_t size = send.buffer.size();
     copy_ = take_bytes(process.workspace->pool(), size);
     send.buffer.payload().read(0, {copy_.get(), size});
@@ -51,13 +51,14 @@ class SendrecvRequest final : public Request {
   Posting receive_;
 };
 
-void sendrecv(const Transfer& send, const Transfer& receive, Buffers buffers, MPI_Status* status) {
+void sendrecv(const MessageArguments& send, const MessageArguments& receive, Buffers buffers,
+              MPI_Status* status) {
   SendrecvRequest request(send, receive, buffers);
   while (!request.done()) process.engine->await_progress(kNever, request.awaited());
   request.report(status);
 }
 
-void start_sendrecv(const Transfer& send, const Transfer& receive, Buffers buffers,
+void start_sendrecv(const MessageArguments& send, const MessageArguments& receive, Buffers buffers,
                     MPI_Request& request) {
   request = publish(std::make_unique<SendrecvRequest>(send, receive, buffers));
 }

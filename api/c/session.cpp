@@ -1,4 +1,5 @@
-// Sessions: each holds the one runtime open, and offers the job's ranks as process sets.
+// Sessions let a library use MPI without MPI_Init. Each keeps the one runtime running, and offers
+// the job's ranks as named groups, called process sets.
 
 #include "api/c/session.hpp"
 
@@ -7,6 +8,7 @@
 #include <cctype>
 
 #include "api/c/entry.hpp"
+#include "api/c/finalize.hpp"
 #include "api/c/group.hpp"
 #include "api/c/info.hpp"
 #include "runtime/runtime.hpp"
@@ -26,16 +28,22 @@ void open_session(const Info& hints, const Errhandler& errhandler, MPI_Session& 
   if (level && std::ranges::count(kThreadLevelNames, *level) == 0) {
     reject(MPI_ERR_ARG, "'{}' is not a thread level", *level);
   }
-  acquire_runtime(MPI_THREAD_MULTIPLE);
   Ref<Session> session = make_ref<Session>();
   session->errhandler = errhandler;
-  handle = sessions.insert(std::move(session));
+  MPI_Session opened = sessions.insert(std::move(session));
+  try {
+    acquire_runtime(MPI_THREAD_MULTIPLE);
+  } catch (const std::exception&) {
+    sessions.erase(opened);
+    throw;
+  }
+  handle = opened;
 }
 
 void close_session(MPI_Session& handle) {
-  if (const auto buffer = to_session(handle).send_buffer) buffer->flush();
+  complete_pending_work({.session = &to_session(handle)});
   sessions.erase(std::exchange(handle, MPI_SESSION_NULL));
-  release_runtime();
+  release_runtime(IfUnused::keep);
 }
 
 Group process_set(MPI_Session session, const char* name) {

@@ -10,6 +10,8 @@ target_compile_options(minimpi PRIVATE -fno-semantic-interposition)
 target_include_directories(minimpi PRIVATE include
   INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(minimpi PRIVATE minimpi_topo minimpi_membership INTERFACE Threads::Threads)
+# dlclose() leaves it mapped: its threads may still run, and error codes point into it.
+target_link_options(minimpi PRIVATE LINKER:-z,nodelete)
 target_link_options(minimpi PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                     LINKER:-Bsymbolic-functions LINKER:--no-undefined)
 

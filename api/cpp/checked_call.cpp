@@ -60,6 +60,16 @@ std::size_t largest_element(const std::vector<Input>* blocks) {
   return std::ranges::max(*blocks, {}, &Input::packed_element_size).packed_element_size;
 }
 
+// The user's function may wait for a thread that is about to use the group, so it runs with the
+// lock let go.
+Op unlocked(const Op& op, ProgressLock& lock) {
+  auto function = [&lock, users = op.function()](const void* in, void* inout, std::int64_t count) {
+    const ProgressLock::Pause pause(lock);
+    users(in, inout, count);
+  };
+  return Op::user(std::move(function), op.commutative());
+}
+
 }  // namespace
 
 void check_apart(const Input& input, const Input& output) {
@@ -211,9 +221,9 @@ void CheckedCall::describe_reduction(const detail::Arguments& arguments, GroupSt
   if (reduction.op.is_builtin()) [[likely]] {
     call_.reducer = &group.member().reducer(reduction.op.builtin(), reduction.number);
   } else {
-    call_.reducer =
-        &extras().reducer.emplace(reduction.may_throw ? guard(reduction.op) : reduction.op,
-                                  group.member().opaque_type(element_size));
+    const Op op =
+        unlocked(reduction.may_throw ? guard(reduction.op) : reduction.op, group.member().lock());
+    call_.reducer = &extras().reducer.emplace(op, group.member().opaque_type(element_size));
   }
 
   if (call_.kind == Collective::reduce_scatter || call_.kind == Collective::reduce_scatter_block) {
@@ -271,7 +281,7 @@ void CheckedCall::describe_other(const detail::Arguments& arguments, const Group
   call_.procedure = topo::neighbour_alltoall;
 }
 
-// The function may run deep inside a transport, which no exception may leave. So the reduction
+// An exception would leave the other members waiting for this one. So the reduction
 // goes on, and afterwards the members ask each other whether its result can be trusted.
 Op CheckedCall::guard(const Op& op) {
   auto guarded = [function = op.function(), &thrown = extras().thrown](const void* in, void* inout,

@@ -111,6 +111,7 @@ class PendingCollective final : public Pending {
     return true;
   }
 
+  bool in_user_function() const override { return execution_ && execution_->in_user_function(); }
   void withdraw() override { execution_.reset(); }
 
   CheckedCall checked_;

@@ -2,6 +2,7 @@
 #include <minimpi/error.hpp>
 
 #include "membership/cause.hpp"
+#include "runtime/lasting.hpp"
 
 namespace minimpi {
 namespace {
@@ -37,8 +38,7 @@ class Category final : public std::error_category {
 };
 
 const std::error_category& category() {
-  static const Category instance;
-  return instance;
+  return lasting([] { return Category(); });
 }
 
 }  // namespace

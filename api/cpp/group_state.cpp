@@ -1,6 +1,7 @@
 #include "api/cpp/group_state.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace minimpi::embed {
 namespace {
@@ -112,20 +113,41 @@ void GroupState::compare_calls(std::uint64_t number, Clock::time_point now) {
   member_->membership().compare_calls(*calls_, number);
 }
 
+// Lets go of the lock for a moment if the operation cannot be ended yet, and returns whether it
+// did.
+bool GroupState::yield_to_operator(const Pending& pending) const {
+  if (!pending.in_user_function()) return false;
+  const ProgressLock::Pause pause(member_->lock());
+  std::this_thread::yield();
+  return true;
+}
+
 void GroupState::cancel_now(Pending& pending) noexcept {
+  while (yield_to_operator(pending)) {
+  }
   pending.cancel();
   if (!pending.done()) member_->or_fail_operations([this] { engine().progress(); });
   if (!pending.done()) pending.abort(member_->error_for({Fault::cancelled}));
 }
 
+// Whenever the lock has been let go, another thread may have destroyed the first operation. One
+// that outlasts cancel() is no collective, and so has no operator.
 void GroupState::cancel_all() noexcept {
-  while (Pending* pending = pending_.first()) cancel_now(*pending);
+  while (Pending* pending = pending_.first()) {
+    if (yield_to_operator(*pending)) continue;
+    pending->cancel();
+    if (pending_.first() != pending) continue;
+    member_->or_fail_operations([this] { engine().progress(); });
+    if (pending_.first() == pending) pending->abort(member_->error_for({Fault::cancelled}));
+  }
 }
 
 // A notice may have been lost too, so the group breaks even if no collective is waiting.
 void GroupState::abort_all(const std::exception_ptr& error) noexcept {
   health_.mark_broken({Member::fault_of(error), comm().rank()});
-  while (Pending* pending = pending_.first()) pending->abort(error);
+  while (Pending* pending = pending_.first()) {
+    if (!yield_to_operator(*pending)) pending->abort(error);
+  }
 }
 
 void GroupState::revoke() noexcept {

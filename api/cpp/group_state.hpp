@@ -99,6 +99,7 @@ class GroupState : public Hook<GroupState>, public std::enable_shared_from_this<
   std::unordered_set<Tag> tags_in_use;  // by nonblocking collectives that wait
 
  private:
+  bool yield_to_operator(const Pending& pending) const;
   std::exception_ptr find_refusal(Scope::Kind kind, const Limit& limit);
   void await_as_pending(const Scope& scope, const Limit& limit, const std::function<bool()>& holds);
   void on_health_change();

@@ -3,6 +3,7 @@
 
 #include "api/cpp/group_state.hpp"
 #include "collectives/context.hpp"
+#include "collectives/settings.hpp"
 #include "runtime/bootstrap/environment.hpp"
 #include "runtime/bootstrap/threads.hpp"
 #include "runtime/bootstrap/venues.hpp"
@@ -20,7 +21,7 @@ Settings settings_for(const Options& options) {
   if (options.timeout && options.timeout->count() <= 0) {
     fail(Fault::invalid_argument, "the timeout must be positive");
   }
-  Settings settings = Settings::from_environment();
+  Settings settings = settings_from_environment();
   for (const auto& [key, value] : options.settings) settings.set(key, value);
   if (options.progress_thread) settings.set("progress.thread", "true");
   if (!options.version.empty()) settings.set("group.version", options.version);

@@ -115,6 +115,7 @@ void Pending::abort(std::exception_ptr error) noexcept {
 Clock::time_point Pending::check(Clock::time_point now) {
   // Another thread may yet take what has arrived, so it is looked at again.
   if (has_arrived()) return std::min(deadline_, now + std::chrono::milliseconds(1));
+  if (in_user_function()) return now + std::chrono::milliseconds(1);
   if (const std::optional<Cause> obstacle = group_.obstacle(scope_)) {
     fail(*obstacle);
   } else if (stop_.stop_requested()) {

@@ -53,6 +53,8 @@ class Pending : public Hook<Pending>, public Hook<Member> {
   virtual Clock::time_point check(Clock::time_point now);
   // Whether it has succeeded, though finish() is yet to be called.
   virtual bool has_arrived() const { return false; }
+  // Whether another thread runs its operator, with the lock let go. It must not be ended meanwhile.
+  virtual bool in_user_function() const { return false; }
 
   // The ways to end. cancel() lets one that has arrived succeed.
   void finish(std::exception_ptr error = nullptr) noexcept;

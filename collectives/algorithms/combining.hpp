@@ -25,13 +25,18 @@ inline void combine(Context& ctx, const Reducer& reducer, const Payload& out, co
   combine(ctx, reducer, out, held, incoming);
 }
 
-// A receive that combines the message with `held` into `out` as it arrives, with no copy.
+// A receive that combines the message with `held` into `out`. A built-in operation does so as the
+// message arrives, with no copy. A user's function must not run inside a transport, so then the
+// message is stored, and combined when the receive is awaited.
 class CombiningRecv {
  public:
   CombiningRecv(Context& ctx, const Reducer& reducer, const Payload& out, const Payload& held,
                 Rank from, Incoming side)
-      : ctx_(ctx), sink_(reducer, out, held, side), transfer_(ctx) {
-    transfer_.recv(sink_.payload(), from);
+      : ctx_(ctx),
+        sink_(reducer, out, held, side),
+        stored_(ctx, reducer.op().is_builtin() ? 0 : out.size()),
+        transfer_(ctx) {
+    transfer_.recv(stored_.size() == 0 ? sink_.payload() : stored_, from);
   }
   CombiningRecv(Context& ctx, const Reducer& reducer, const Payload& out, const Payload& held,
                 Rank from)
@@ -41,12 +46,17 @@ class CombiningRecv {
   void await_suspend(std::coroutine_handle<> waiter) { transfer_.await_suspend(waiter); }
   void await_resume() {
     transfer_.await_resume();
-    if (Meter* meter = ctx_.team().workspace().meter()) meter->combined(sink_.payload().size());
+    if (Meter* meter = ctx_.team().workspace().meter()) {
+      meter->combined(sink_.payload().size());
+    } else if (stored_.size() != 0) {
+      sink_.absorb(0, {stored_.data(), stored_.size()});
+    }
   }
 
  private:
   Context& ctx_;
   Combining sink_;
+  Scratch stored_;
   Transfer transfer_;
 };
 

@@ -126,9 +126,20 @@ void Reducer::combine_with_function(const Payload& out, const Payload& left,
     } else if (!is_out(right)) {
       copy(right.slice(offset, size), result);
     }
-    op_.function()(in.buffer().address, inout.buffer().address, count);
+    call_function(in.buffer().address, inout.buffer().address, count);
     if (!in_place) copy(inout.buffer().payload(), result);
   }
+}
+
+void Reducer::call_function(const void* in, void* inout, std::int64_t count) const {
+  in_user_function_ = true;
+  try {
+    op_.function()(in, inout, count);
+  } catch (...) {
+    in_user_function_ = false;
+    throw;
+  }
+  in_user_function_ = false;
 }
 
 void Combining::pack(const std::byte* /*base*/, std::size_t offset, Bytes out) const {
@@ -137,18 +148,18 @@ void Combining::pack(const std::byte* /*base*/, std::size_t offset, Bytes out) c
 
 void Combining::unpack(std::byte* /*base*/, std::size_t offset, ConstBytes in) const {
   const std::size_t unit = reducer_->unit();
-  if (!partial_.empty()) {
-    const ConstBytes rest = in.first(std::min(unit - partial_.size(), in.size()));
-    partial_.insert(partial_.end(), rest.begin(), rest.end());
-    if (partial_.size() < unit) return;
+  if (partial_size_ != 0) {
+    const ConstBytes rest = in.first(std::min(unit - partial_size_, in.size()));
+    std::ranges::copy(rest, partial_.begin() + partial_size_);
+    partial_size_ += rest.size();
+    if (partial_size_ < unit) return;
     offset += rest.size();
     in = in.subspan(rest.size());
-    absorb(offset - unit, partial_);
-    partial_.clear();
+    absorb(offset - unit, ConstBytes(partial_).first(unit));
   }
-  const std::size_t cut = in.size() % unit;
-  absorb(offset, in.first(in.size() - cut));
-  if (cut != 0) partial_.assign(in.last(cut).begin(), in.last(cut).end());
+  partial_size_ = in.size() % unit;
+  absorb(offset, in.first(in.size() - partial_size_));
+  std::ranges::copy(in.last(partial_size_), partial_.begin());
 }
 
 void Combining::absorb(std::size_t offset, ConstBytes elements) const {

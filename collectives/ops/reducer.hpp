@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <array>
 
 #include "collectives/ops/kernel.hpp"
 #include "collectives/ops/op.hpp"
@@ -21,6 +21,8 @@ class Reducer {
   // Whether regrouping or swapping operands can change the result's bits, as with floating point.
   // Nothing is known of a user's operation, so it can.
   bool order_sensitive() const { return kernel_ == nullptr || kernel_->order_sensitive; }
+  // Whether the user's function is running. Its caller may have let go of the runtime's lock.
+  bool in_user_function() const { return in_user_function_; }
   const Op& op() const { return op_; }
   std::optional<Kind> kind() const { return type_->kind(); }
 
@@ -36,11 +38,13 @@ class Reducer {
  private:
   void combine_through_staging(const Payload& out, const Payload& left, const Payload& right) const;
   void combine_with_function(const Payload& out, const Payload& left, const Payload& right) const;
+  void call_function(const void* in, void* inout, std::int64_t count) const;
 
   Op op_;
   TypeRef type_;
   const Kernel* kernel_ = nullptr;
   std::size_t unit_;
+  mutable bool in_user_function_ = false;
 };
 
 // Which operand a message is.
@@ -48,6 +52,7 @@ enum class Incoming : std::uint8_t { left, right };
 
 // A receive buffer for one message, which combines each piece with `held` into `out` straight from
 // the transport's memory. `out` may be `held`. It stays in place until the receive is done.
+// Only with a built-in operation may payload() be given to a transport.
 class Combining final : public Layout {
  public:
   Combining(const Reducer& reducer, const Payload& out, const Payload& held, Incoming side)
@@ -57,16 +62,17 @@ class Combining final : public Layout {
 
   void pack(const std::byte* base, std::size_t offset, Bytes out) const override;
   void unpack(std::byte* base, std::size_t offset, ConstBytes in) const override;
-
- private:
+  // Combines whole elements of the message.
   void absorb(std::size_t offset, ConstBytes elements) const;
 
+ private:
   const Reducer* reducer_;
   Payload out_;
   Payload held_;
   Incoming side_;
-  // The start of an element that the last piece cut short.
-  mutable std::vector<std::byte> partial_;
+  // The start of an element that the last piece cut short. The largest is a complex long double.
+  mutable std::array<std::byte, 2 * sizeof(long double)> partial_;
+  mutable std::size_t partial_size_ = 0;
 };
 
 }  // namespace minimpi

@@ -4,6 +4,7 @@
 
 #include "collectives/selection/selector.hpp"
 #include "collectives/shared/entries.hpp"
+#include "runtime/lasting.hpp"
 
 namespace minimpi {
 namespace {
@@ -164,7 +165,7 @@ struct ResolvedRule {
 };
 
 const std::vector<ResolvedRule>& built_in_rules(Collective kind) {
-  static const auto table = [] {
+  const auto& table = lasting([] {
     std::array<std::vector<ResolvedRule>, kCollectiveCount> lists;
     for (const auto rules : {shared_rules(), std::span<const BuiltInRule>(kFewCpuRules),
                              std::span<const BuiltInRule>(kMessageRules)}) {
@@ -175,7 +176,7 @@ const std::vector<ResolvedRule>& built_in_rules(Collective kind) {
       }
     }
     return lists;
-  }();
+  });
   return table.at(static_cast<std::size_t>(kind));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "collectives/settings.hpp"
 #include "runtime/error.hpp"
 
 namespace minimpi {
@@ -30,7 +31,7 @@ Tuning Policy::Overrides::adjust(const Tuning& tuning) const {
 }
 
 Policy::Policy(Settings settings, const Policy* previous)
-    : settings_(std::move(settings)),
+    : settings_(settings_table(), std::move(settings)),
       reproducible_(settings_.flag("coll.reproducible")),
       optimizations_{.few_cpu_rules = settings_.flag("coll.few_cpu_rules"),
                      .cell_copies = settings_.flag("coll.shared.cell_copies"),
@@ -91,7 +92,7 @@ std::uint64_t Policy::digest() const {
 Settings forcing(const Choice& choice) {
   const Algorithm* const algorithm = choice.algorithm;
   const Tuning& tuning = choice.tuning;
-  Settings settings;
+  Settings settings = default_settings();
   const auto set = [&](std::string_view parameter, auto value) {
     settings.set(fmt::format("coll.{}.{}", name_of(algorithm->collective), parameter),
                  fmt::format("{}", value));

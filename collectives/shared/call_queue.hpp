@@ -2,7 +2,7 @@
 
 #include <coroutine>
 
-#include "runtime/engine.hpp"
+#include "collectives/context.hpp"
 
 namespace minimpi::shared {
 
@@ -14,7 +14,7 @@ class CallQueue {
   // A call's position in the queue. Destroying it lets the next call run.
   class Entry final : public Hook<Entry>, private Watcher {
    public:
-    Entry(CallQueue& queue, Engine& engine) : queue_(queue), engine_(engine) {
+    Entry(CallQueue& queue, Context& ctx) : queue_(queue), ctx_(ctx) {
       queue.entries_.push_back(*this);
     }
     ~Entry() {
@@ -41,16 +41,17 @@ class CallQueue {
 
     // The engine resumes the call, so that a long queue does not become a deep stack.
     void schedule() {
-      if (waiter_ && !Watcher::linked()) engine_.watch(*this);
+      if (waiter_ && !Watcher::linked()) ctx_.engine().watch(*this);
     }
     bool poll() override {
+      if (!ctx_.may_resume()) return false;
       Watcher::unlink();
       std::exchange(waiter_, nullptr).resume();
       return true;
     }
 
     CallQueue& queue_;
-    Engine& engine_;
+    Context& ctx_;
     std::coroutine_handle<> waiter_;
   };
 

@@ -6,7 +6,7 @@ Task wait_for_regions(Context& ctx, const Call& call, RegionProcedure procedure,
                       TeamRegions& regions, Stamp first) {
   Task work;
   {
-    CallQueue::Entry entry(regions.queue, ctx.engine());
+    CallQueue::Entry entry(regions.queue, ctx);
     co_await entry.front();
     const auto settled = [&regions] { return regions.opening().done(); };
     co_await ctx.until(settled);

@@ -29,6 +29,7 @@ void RegionAccess::Wait::prepare_to_sleep() {
 }
 
 bool RegionAccess::Wait::poll() {
+  if (!access_.ctx_.may_resume()) return false;
   const Rank* const awaited = next_;
   // Its fate is read first, since it may do its part just before it goes.
   const Fault fate = access_.ctx_.engine().fate_of(awaited_peer());

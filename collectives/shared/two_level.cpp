@@ -47,7 +47,7 @@ class Phases {
       : ctx_(ctx),
         ordered_(ctx.ordered_attachment() != nullptr),
         levels_(levels_of(ctx)),
-        entry_(ordered_ ? levels_.queue : unshared_, ctx.engine()) {}
+        entry_(ordered_ ? levels_.queue : unshared_, ctx) {}
 
   CallQueue::Entry::Wait earlier_calls() { return entry_.front(); }
   const Levels& levels() const { return levels_; }

@@ -27,6 +27,7 @@ class Library {
   MINIMPI_UCC_FUNCTION(lib_config_read);
   MINIMPI_UCC_FUNCTION(lib_config_release);
   MINIMPI_UCC_FUNCTION(init_version);
+  MINIMPI_UCC_FUNCTION(lib_get_attr);
   MINIMPI_UCC_FUNCTION(finalize);
   MINIMPI_UCC_FUNCTION(context_config_read);
   MINIMPI_UCC_FUNCTION(context_config_modify);

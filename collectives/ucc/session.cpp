@@ -91,11 +91,20 @@ void Session::start_library() {
   ucc().check(ucc().lib_config_read(nullptr, nullptr, &config), "read its configuration");
   ucc_lib_params_t params{};
   params.mask = UCC_LIB_PARAM_FIELD_THREAD_MODE;
-  params.thread_mode = UCC_THREAD_SINGLE;  // the runtime's lock lets one thread in at a time
+  // The runtime's lock lets one thread in at a time, but UCC has no mode for that: its lower ones
+  // promise one and the same thread. And at any thread level, a session or the helper thread may
+  // bring in a second.
+  params.thread_mode = UCC_THREAD_MULTIPLE;
   const ucc_status_t status =
       ucc().init_version(UCC_API_MAJOR, UCC_API_MINOR, &params, config, &library_);
   ucc().lib_config_release(config);
   ucc().check(status, "start");
+  ucc_lib_attr_t granted{};
+  granted.mask = UCC_LIB_ATTR_FIELD_THREAD_MODE;
+  ucc().check(ucc().lib_get_attr(library_, &granted), "tell its thread mode");
+  if (granted.thread_mode != UCC_THREAD_MULTIPLE) {
+    fail(Fault::system, "UCC, or the UCX under it, was built without support for threads");
+  }
 }
 
 void Session::start_context() {
@@ -161,7 +170,9 @@ ucc_team_h Session::create_team(const Communicator& comm, std::uint16_t id) {
 
 // While a collective is pending it always claims to have moved, so that the rank neither sleeps nor
 // counts as blocked. To give the other watchers their turn, it then goes to the back of the line.
+// The helper thread leaves UCC alone, since it would spin beside the program for that long.
 bool Session::poll() {
+  if (bootstrap_.comm().engine().helping()) return false;
   ucc().context_progress(context_);
   if (pollers_ == 0) return false;
   constexpr unsigned kPollsBetweenYields = 64;

@@ -42,12 +42,9 @@ std::uint64_t digest_of(std::string_view text) {
 
 std::string shared_settings(const Settings& settings) {
   std::string list;
-  for (const Setting& row : settings_table()) {
-    const bool shared = row.key.starts_with("coll.") || row.key.starts_with("group.") ||
-                        row.key == "transport" || row.key == "check" ||
-                        row.key == "unexpected_limit" || row.key.starts_with("test.");
+  for (const Setting& row : settings.table()) {
     const auto given = settings.given().find(row.key);
-    if (shared && given != settings.given().end() && given->second.value != row.fallback) {
+    if (row.shared && given != settings.given().end() && given->second.value != row.fallback) {
       list += fmt::format("{}{}={}", list.empty() ? "" : ",", row.key, given->second.value);
     }
   }

@@ -34,6 +34,7 @@ enum class Kind : std::uint32_t {
   peer_died,  // the peer
   abort,      // exit code, reason; also from an agent, for a rank that cannot start
   finish,
+  may_exit,     // true once its last session is closed, false when it opens another
   snapshot,     // a diagnosis::Snapshot
   explanation,  // lines of text
   epilogue,     // a diagnosis::Epilogue

@@ -54,6 +54,7 @@ asio::io_context& ServiceThread::context() { return loop_->context; }
 void ServiceThread::post(Work work) { asio::post(context(), std::move(work)); }
 
 void ServiceThread::call(const Work& work) {
+  if (!loop_->thread) return work();
   const auto task = std::make_shared<std::packaged_task<void()>>(work);
   std::future<void> done = task->get_future();
   post([task] { (*task)(); });

@@ -69,10 +69,10 @@ void populate(ConstBytes shared) {
             kPopulateRead);
 }
 
-// glibc raises its thresholds to suit the largest block that has been freed. mallopt would fix
-// them.
-void keep_freed_memory() {
-  void* volatile block = std::malloc(16 << 20);
+// When a block that it had mapped is freed, glibc raises its threshold for mapping to that size, up
+// to 32 MiB, and its threshold for trimming to twice that. mallopt would stop them from adapting.
+void keep_freed_memory(std::size_t bytes) {
+  void* volatile block = std::malloc(std::min<std::size_t>(bytes / 2, 31 << 20));
   std::free(block);
 }
 

@@ -30,7 +30,7 @@ void populate(ConstBytes shared);
 
 // Has malloc keep up to 32 MiB of freed memory, where at first it keeps 128 KiB. A program that
 // allocates its work arrays in each step then finds their pages again. MALLOC_* settings still win.
-void keep_freed_memory();
+void keep_freed_memory(std::size_t bytes);
 
 // A shared mapping, which forked children and core dumps leave out.
 class Mapping {

@@ -12,15 +12,14 @@
 #include <utility>
 
 #include "runtime/error.hpp"
-#include "runtime/settings/collective_rows.hpp"
 #include "runtime/settings/service_links.hpp"
 
 namespace minimpi {
 namespace {
 
 constexpr std::string_view kVariablePrefix = "MINIMPI_";
-constexpr std::string_view kMcaPrefix = "OMPI_MCA_";
 
+// How many letters must be added, removed or replaced to turn one word into the other.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -36,21 +35,22 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 // The row whose key, as `spell` writes it, is `name`.
 template <class Spell>
-const Setting& find_setting(std::string_view name, Spell spell) {
-  for (const Setting& setting : settings_table()) {
+const Setting& find_setting(const SettingsTable& table, std::string_view name, Spell spell) {
+  for (const Setting& setting : table) {
     if (spell(setting.key) == name) return setting;
   }
   std::vector<std::string> names;
-  for (const Setting& setting : settings_table()) names.emplace_back(spell(setting.key));
+  for (const Setting& setting : table) names.emplace_back(spell(setting.key));
   const std::vector<std::string_view> candidates(names.begin(), names.end());
   fail(Fault::invalid_setting, "unknown setting '{}'; did you mean '{}'?", name,
        nearest(name, candidates));
 }
 
-const Setting& find_setting(std::string_view key) {
-  return find_setting(key, [](std::string_view same) { return same; });
+const Setting& find_setting(const SettingsTable& table, std::string_view key) {
+  return find_setting(table, key, [](std::string_view same) { return same; });
 }
 
+// A whole number with an optional K, M or G.
 std::optional<std::uint64_t> parse_quantity(std::string_view text) {
   std::uint64_t number = 0;
   const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -64,6 +64,8 @@ std::optional<std::uint64_t> parse_quantity(std::string_view text) {
   return number << shift;
 }
 
+// Checks a value, and gives the one spelling of it that is stored, so that ranks can compare
+// theirs.
 std::string canonical_value(const Setting& setting, std::string_view value,
                             std::string_view origin) {
   std::string expected;
@@ -104,36 +106,34 @@ std::string_view nearest(std::string_view word, std::span<const std::string_view
       candidates, {}, [&](std::string_view candidate) { return edit_distance(word, candidate); });
 }
 
-Settings Settings::from_environment() {
-  Settings settings;
-  // Open MPI's spellings come first, so that ours override them.
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+std::vector<std::pair<std::string_view, std::string_view>> variables_starting_with(
+    std::string_view prefix) {
+  std::vector<std::pair<std::string_view, std::string_view>> variables;
+  // clearenv() leaves no list at all.
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view assignment = *entry;
-    if (!assignment.starts_with(kMcaPrefix)) continue;
+    if (!assignment.starts_with(prefix)) continue;
     const std::size_t equals = assignment.find('=');
-    const std::string_view name = assignment.substr(0, equals);
-    set_mca_parameter(settings, name.substr(kMcaPrefix.size()), assignment.substr(equals + 1),
-                      name);
+    variables.emplace_back(assignment.substr(0, equals), assignment.substr(equals + 1));
   }
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view assignment = *entry;
-    if (!assignment.starts_with(kVariablePrefix)) continue;
-    const std::size_t equals = assignment.find('=');
-    const std::string_view name = assignment.substr(0, equals);
-    if (is_service_link_variable(name, assignment.substr(equals + 1))) continue;
-    settings.set(find_setting(name, variable_name).key, assignment.substr(equals + 1), name);
+  return variables;
+}
+
+void Settings::read_environment() {
+  for (const auto& [name, value] : variables_starting_with(kVariablePrefix)) {
+    if (is_service_link_variable(name, value)) continue;
+    set(find_setting(*table_, name, variable_name).key, value, name);
   }
-  return settings;
 }
 
 void Settings::set(std::string_view key, std::string_view value, std::string_view origin) {
-  const Setting& setting = find_setting(key);
+  const Setting& setting = find_setting(*table_, key);
   given_[setting.key] = {canonical_value(setting, value, origin), std::string(origin)};
 }
 
 const std::string& Settings::text(std::string_view key) const {
   const auto entry = given_.find(key);
-  return entry != given_.end() ? entry->second.value : find_setting(key).fallback;
+  return entry != given_.end() ? entry->second.value : find_setting(*table_, key).fallback;
 }
 
 std::uint64_t Settings::integer(std::string_view key) const {

@@ -5,11 +5,12 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace minimpi {
 
-// One row of the settings table.
+// One thing that a user can set: a row of a table of settings.
 struct Setting {
   enum class Type {
     flag,
@@ -23,9 +24,17 @@ struct Setting {
   std::string fallback;  // the default value
   std::string meaning;
   std::vector<std::string_view> choices = {};
+  bool shared = false;  // all ranks of a job must have the same value
 };
 
-const std::vector<Setting>& settings_table();
+using SettingsTable = std::vector<Setting>;
+
+// The rows that the runtime and the interfaces read. The collectives add theirs to a copy.
+const SettingsTable& runtime_settings_table();
+
+// The names and values of the environment variables with this prefix.
+std::vector<std::pair<std::string_view, std::string_view>> variables_starting_with(
+    std::string_view prefix);
 
 // "tcp.eager_limit" is MINIMPI_TCP_EAGER_LIMIT.
 std::string variable_name(std::string_view key);
@@ -33,7 +42,7 @@ std::string variable_name(std::string_view key);
 // The candidate that takes the fewest edits to reach from `word`, for "did you mean".
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
 
-// A value for every row of the table. Bad keys and values throw Fault::invalid_setting.
+// A value for every row of a table. Bad keys and values throw Fault::invalid_setting.
 class Settings {
  public:
   struct Given {
@@ -41,8 +50,16 @@ class Settings {
     std::string origin;  // such as "--set" or a variable's name
   };
 
-  // Reads every MINIMPI_* variable.
-  static Settings from_environment();
+  // Every row has its default. The table must outlive the settings.
+  explicit Settings(const SettingsTable& table = runtime_settings_table()) : table_(&table) {}
+  // The values of `other`, under a table that has more rows.
+  Settings(const SettingsTable& table, Settings other)
+      : table_(&table), given_(std::move(other.given_)) {}
+
+  const SettingsTable& table() const { return *table_; }
+
+  // Sets what the MINIMPI_* variables say.
+  void read_environment();
 
   void set(std::string_view key, std::string_view value, std::string_view origin = "the program");
 
@@ -54,6 +71,7 @@ class Settings {
   const std::map<std::string, Given, std::less<>>& given() const { return given_; }
 
  private:
+  const SettingsTable* table_;
   std::map<std::string, Given, std::less<>> given_;
 };
 

@@ -1,12 +1,12 @@
-#include "runtime/settings/collective_rows.hpp"
+#include "runtime/lasting.hpp"
 #include "runtime/settings/settings.hpp"
 
 namespace minimpi {
 
-const std::vector<Setting>& settings_table() {
-  static const std::vector<Setting> table = [] {
+const SettingsTable& runtime_settings_table() {
+  return lasting([] {
     using Type = Setting::Type;
-    std::vector<Setting> rows = {
+    SettingsTable rows = {
         {"transport",
          Type::choice,
          "auto",
@@ -26,6 +26,9 @@ const std::vector<Setting>& settings_table() {
          "How many events a trace keeps, split evenly among the ranks; from 1K to 1M for each"},
         {"unexpected_limit", Type::integer, "48M",
          "Bytes that a rank holds for messages that it has not received yet"},
+        {"malloc.keep_freed", Type::integer, "32M",
+         "Bytes of freed memory that glibc's `malloc` keeps for reuse after `MPI_Init`, so that "
+         "work arrays find their pages again; at most 62M, and 0 leaves `malloc` alone"},
         {"wait.spin_us", Type::integer, "2000",
          "Microseconds that a waiting rank polls before it sleeps"},
         {"wait.spread", Type::flag, "true",
@@ -70,10 +73,12 @@ const std::vector<Setting>& settings_table() {
          "Deals the ranks round-robin onto this many pretended hosts, to try mixed transports on "
          "one machine"},
     };
-    add_collective_rows(rows);
+    for (Setting& row : rows) {
+      row.shared = row.key == "transport" || row.key == "check" || row.key == "unexpected_limit" ||
+                   row.key.starts_with("group.") || row.key.starts_with("test.");
+    }
     return rows;
-  }();
-  return table;
+  });
 }
 
 }  // namespace minimpi

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "collectives/selection/selector.hpp"
+#include "collectives/settings.hpp"
 #include "tests/collectives/trial.hpp"
 #include "tests/support/thread_job.hpp"
 
@@ -140,7 +141,7 @@ TEST(RealTransports, CarryEveryAlgorithmWithAllInFlight) {
                                     .gaps = seed % 2 == 0,
                                     .seed = seed});
     }
-    Settings settings;
+    Settings settings = default_settings();
     settings.set("transport", transport);
     settings.set(transport + ".eager_limit", "4K");
     run_thread_job(kSize, settings, [&](Runtime& runtime) {
@@ -164,7 +165,7 @@ TEST(RealTransports, CarryEveryAlgorithmWithAllInFlight) {
 }
 
 TEST(RealTransports, CarryBlocksLongerThanAPieceOfCopying) {
-  Settings settings;
+  Settings settings = default_settings();
   settings.set("transport", "tcp");
   for (const auto kind :
        {Collective::gather, Collective::scatter, Collective::allgather, Collective::alltoall}) {
@@ -182,7 +183,7 @@ TEST(RealTransports, CarryBlocksLongerThanAPieceOfCopying) {
 // As if one path named a different file on each host.
 TEST(RealTransports, RanksThatReadDifferentRulesAreRefused) {
   run_thread_job(2, Settings(), [](Runtime& runtime) {
-    Settings settings;
+    Settings settings = default_settings();
     settings.set("coll.rules_file",
                  runtime.world().rank() == 0 ? SAMPLES "/classic.rules" : SAMPLES "/tuned_v1.json");
     EXPECT_THROW(Workspace(runtime.world(), settings), Error);

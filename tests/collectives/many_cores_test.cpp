@@ -9,6 +9,7 @@
 #include <random>
 
 #include <fmt/core.h>
+#include "collectives/settings.hpp"
 #include "collectives/shared/state.hpp"
 #include "tests/collectives/trial.hpp"
 #include "tests/support/thread_job.hpp"
@@ -35,7 +36,7 @@ std::vector<CpuLocation> filled_in_order(Rank size, int per_socket, int per_cach
 
 // Each rank sleeps as soon as it waits, or spinning would take the real CPUs from the others.
 void run_on_cores(Rank size, const Team::Hints& hints, const std::function<void(Team&)>& body) {
-  Settings settings;
+  Settings settings = default_settings();
   settings.set("test.cpus", std::to_string(size));
   settings.set("wait.spin_us", "0");
   for (const auto& [key, value] : hints) settings.set(key, value);
@@ -275,7 +276,7 @@ TEST(RanksWithACoreEach, ASleeperIsWokenByThePeerThatItAwaits) {
 
 TEST(PretendedTopology, MustBeThreePositiveNumbers) {
   for (const char* text : {"2x8", "2x0x8", "2x8x8x2", "2,8,8", "99999999999x1x1"}) {
-    Settings settings;
+    Settings settings = default_settings();
     settings.set("test.topology", text);
     EXPECT_THROW(Policy{settings}, Error) << text;
   }

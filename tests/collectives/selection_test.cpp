@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "collectives/selection/selector.hpp"
+#include "collectives/settings.hpp"
 #include "runtime/observe/log.hpp"
 #include "tests/collectives/trial.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 using Lines = std::vector<std::string>;
 
 Settings settings_with(const Team::Hints& pairs) {
-  Settings settings;
+  Settings settings = default_settings();
   for (const auto& [key, value] : pairs) settings.set(key, value);
   return settings;
 }
@@ -140,13 +141,13 @@ TEST(Selection, AMisspeltNameIsRefusedWithTheNearest) {
 }
 
 TEST(Selection, OpenMpisParametersAreTranslated) {
-  Settings settings;
-  EXPECT_TRUE(set_mca_parameter(settings, "coll_tuned_use_dynamic_rules", "1", "--mca"));
-  EXPECT_TRUE(set_mca_parameter(settings, "coll_tuned_reduce_algorithm", "3", "--mca"));
-  EXPECT_TRUE(
-      set_mca_parameter(settings, "coll_tuned_reduce_algorithm_segmentsize", "64", "--mca"));
-  EXPECT_FALSE(set_mca_parameter(settings, "btl", "tcp", "--mca"));
-  EXPECT_THROW(set_mca_parameter(settings, "coll_tuned_reduce_algoritm", "3", "--mca"), Error);
+  Settings settings = default_settings();
+  EXPECT_FALSE(set_tuned_parameter(settings, "coll_tuned_use_dynamic_rules", "1", "--mca"));
+  EXPECT_FALSE(set_tuned_parameter(settings, "coll_tuned_reduce_algorithm", "3", "--mca"));
+  EXPECT_FALSE(
+      set_tuned_parameter(settings, "coll_tuned_reduce_algorithm_segmentsize", "64", "--mca"));
+  EXPECT_FALSE(is_tuned_parameter("btl"));
+  EXPECT_THROW(set_tuned_parameter(settings, "coll_tuned_reduce_algoritm", "3", "--mca"), Error);
   const Policy policy(settings);
   EXPECT_EQ(policy.overrides(Collective::reduce).algorithm->name, "pipeline");
   EXPECT_EQ(policy.overrides(Collective::reduce).segment_size, 64);

@@ -59,7 +59,7 @@ class Diagnosis(unittest.TestCase):
                     "wait_for_anyone",
                     r"MPI_Waitall\(source any, tag 1\)",
                     r"pending receive \(source any, tag 2\)",
-                    "rank 1 has finalized",
+                    "rank 1 waits in MPI_Finalize",
                 ),
                 ("-np 2", "send_first 1000000", r"MPI_Send\(destination 1, tag 3, 4000000 bytes\)"),
                 ("-np 2 --check", "send_first 1", r"MPI_Send\(destination 1, tag 3, 4 bytes\)"),

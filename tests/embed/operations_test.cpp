@@ -190,6 +190,19 @@ TEST_P(Operations, AFunctionThatThrowsFailsOnEveryMember) {
   });
 }
 
+TEST_P(Operations, AFunctionMayWaitForAnotherThreadsCall) {
+  run(3, [](Group& group) {
+    const auto add = [&](int left, int right) {
+      std::thread([&] { EXPECT_FALSE(group.probe(0, 5)); }).join();
+      return left + right;
+    };
+    Ints data{1};
+    group.allreduce(data, add);
+    group.iallreduce(data, add).wait();
+    EXPECT_EQ(data, Ints{9});
+  });
+}
+
 TEST_P(Operations, DerivedTypes) {
   run(2, [](Group& group) {
     Ints matrix(12);

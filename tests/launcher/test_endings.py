@@ -43,7 +43,7 @@ class Failures(Case):
                     words = ("--transport", transport, SCENARIO, "leave", how, number)
                     self.assert_fails(self.minirun("-np", 3, *words), code, f"rank 2[^(]*{cause}")
 
-    def test_waiting_for_a_rank_that_has_finalized_fails(self) -> None:
+    def test_waiting_for_a_rank_that_is_finalizing_fails(self) -> None:
         result = self.minirun("-np", 2, SCENARIO, "leave", "finalize", 0)
         self.assertRegex(result.err, r"rank 0.*MPI_Recv.*rank 1")
         self.assertNotEqual(result.code, 0)

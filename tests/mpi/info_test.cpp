@@ -25,6 +25,24 @@ MPI_CASE(info_keeps_its_order_and_copies_stand_alone) {
   CHECK_EQ(info, MPI_INFO_NULL);
 }
 
+// With a search through the keys for each call, this takes minutes.
+MPI_CASE(info_takes_any_number_of_keys) {
+  constexpr int kKeys = 200000;
+  MPI_Info info;
+  MPI_Info_create(&info);
+  for (int i = 0; i < kKeys; ++i) MPI_Info_set(info, std::to_string(i).c_str(), "v");
+  char key[MPI_MAX_INFO_KEY];
+  long long sum = 0;
+  for (int i = 0; i < kKeys; ++i) {
+    MPI_Info_get_nthkey(info, 0, key);
+    sum += std::stoi(key);
+    CHECK_EQ(info_value(info, key), "v");
+    MPI_Info_delete(info, key);
+  }
+  CHECK_EQ(sum, kKeys * (kKeys - 1LL) / 2);
+  MPI_Info_free(&info);
+}
+
 MPI_CASE(info_values_never_overrun) {
   MPI_Info info = info_with("key", "abcdef");
   std::string buffer = "######";

@@ -72,18 +72,6 @@ static void play_rank_1(void) {
     MPI_Irecv(data, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &requests[1]);
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
   }
-  if (is("cancel-late")) {
-    MPI_Irecv(data, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &requests[0]);
-    /* This returns once rank 0 is known to have left. */
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    MPI_Probe(0, 0, MPI_COMM_WORLD, &status);
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
-    MPI_Test(&requests[0], &flag, &status);
-    MPI_Cancel(&requests[0]);
-    MPI_Wait(&requests[0], &status);
-    MPI_Test_cancelled(&status, &flag);
-    printf("cancelled %d\n", flag);
-  }
 }
 
 int main(int argc, char** argv) {

@@ -216,4 +216,12 @@ MPI_CASE(a_generalized_request_calls_back_in_order) {
   CHECK(failing.calls == "qf");
 }
 
+MPI_CASE(a_finished_send_has_no_reserved_handle) {
+  MPI_Request request;
+  MPI_Isend(nullptr, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &request);
+  CHECK(MPI_Request_toint(request) > 4095);
+  CHECK_EQ(MPI_Request_fromint(MPI_Request_toint(request)), request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 }  // namespace messages

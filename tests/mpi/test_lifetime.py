@@ -34,10 +34,12 @@ class Lifetime(unittest.TestCase):
             for result in self.jobs(story):
                 self.assert_one_line(result, pattern)
 
-    def test_waiting_for_a_rank_that_has_left_names_both(self) -> None:
+    def test_waiting_for_a_finalizing_rank_is_a_deadlock(self) -> None:
         for call in ("MPI_Recv", "MPI_Ssend", "MPI_Probe", "MPI_Sendrecv", "MPI_Waitany"):
             for result in self.jobs(call):
-                self.assert_one_line(result, f"rank 1: {call}: .*rank 0.*finalized")
+                self.assertEqual(result.returncode, 1, result)
+                self.assertRegex(result.stderr, "(?s)deadlock.*rank 0 waits in MPI_Finalize")
+                self.assertIn(f"rank 1 waits in {call}", result.stderr)
 
     def test_the_rank_that_died_is_blamed(self) -> None:
         for result in self.jobs("dies"):
@@ -48,7 +50,6 @@ class Lifetime(unittest.TestCase):
         for story, output in (
             ("freed-send", "got 7\n"),
             ("buffered-send", "got 7\n"),
-            ("cancel-late", "cancelled 1\n"),
             ("profiled", "sends 1\n"),
             ("world-handler", "returned 1\n"),
             ("exit-handler", ""),

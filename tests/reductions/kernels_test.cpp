@@ -165,8 +165,24 @@ TEST(Reducer, NamesWhatItRefuses) {
   }
 }
 
+TEST(Combining, TakesPiecesCutAnywhere) {
+  using Element = std::complex<long double>;  // the largest
+  const Reducer reducer(Builtin::sum, predefined(Predefined::cxx_long_double_complex));
+  const std::vector<Element> message(100, {1, 2});
+  const ConstBytes bytes = std::as_bytes(std::span(message));
+  for (const std::size_t cut : {1, 5, 33, 64, 3200}) {
+    std::vector<Element> held(message.size(), {10, 20});
+    const Payload sums{held.data(), bytes.size()};
+    const Combining sink(reducer, sums, sums, Incoming::left);
+    for (std::size_t at = 0; at < bytes.size(); at += cut) {
+      sink.payload().write(at, bytes.subspan(at, std::min(cut, bytes.size() - at)));
+    }
+    EXPECT_EQ(held, std::vector<Element>(message.size(), {11, 22})) << cut;
+  }
+}
+
 // Three ints that run backwards with gaps between them, so nothing lies as it is packed.
-TEST(Combining, TakesPiecesCutAnywhereOnEitherSide) {
+TEST(Combining, GivesAUsersFunctionTheMessageOnEitherSide) {
   const TypeRef type = make_vector(3, 1, -2, predefined(Predefined::c_int));
   type->commit();
   const Op subtract = Op::user(
@@ -185,13 +201,13 @@ TEST(Combining, TakesPiecesCutAnywhereOnEitherSide) {
   const std::vector<int> message(3 * kCount, 10);
 
   for (const Incoming side : {Incoming::left, Incoming::right}) {
-    for (const std::size_t cut : {5, 64, 48000}) {
+    for (const std::size_t cut : {12, 48000}) {
       std::vector<int> held(5 * kCount, 3);
       const Payload typed = TypedBuffer(&held[4], kCount, *type).payload();
       const Combining sink(reducer, typed, typed, side);
       const ConstBytes bytes = std::as_bytes(std::span(message));
       for (std::size_t at = 0; at < bytes.size(); at += cut) {
-        sink.payload().write(at, bytes.subspan(at, std::min(cut, bytes.size() - at)));
+        sink.absorb(at, bytes.subspan(at, std::min(cut, bytes.size() - at)));
       }
       for (std::size_t at = 0; at < held.size(); ++at) {
         ASSERT_EQ(held[at], at % 5 % 2 == 1 ? 3 : side == Incoming::left ? 7 : -7) << at;

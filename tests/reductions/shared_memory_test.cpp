@@ -6,6 +6,7 @@
 
 #include "collectives/execution.hpp"
 #include "collectives/ops/reducer.hpp"
+#include "collectives/settings.hpp"
 #include "collectives/shared/state.hpp"
 #include "tests/support/thread_job.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 using Changes = std::vector<std::pair<std::string, std::string>>;
 
 void run_team(Rank size, const Changes& changes, const std::function<void(Team&)>& body) {
-  Settings settings;
+  Settings settings = default_settings();
   for (const auto& [key, value] : changes) settings.set(key, value);
   testing::run_thread_job(size, settings, [&](Runtime& runtime) {
     Workspace workspace(runtime.world(), runtime.settings());
@@ -215,7 +216,7 @@ TEST(SharedRegions, ADeadPeerEndsAWaitForPostsOrForRoom) {
     std::vector<std::jthread> ranks;
     for (auto& bootstrap : thread_bootstraps(3)) {
       ranks.emplace_back([&, own = std::move(bootstrap)]() mutable {
-        Settings settings;
+        Settings settings = default_settings();
         for (const auto& [key, value] : kFlags) settings.set(key, value);
         Runtime runtime(std::move(own), settings);
         Workspace workspace(runtime.world(), runtime.settings());

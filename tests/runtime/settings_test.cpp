@@ -19,8 +19,14 @@ std::string complaint_about(std::string_view key, std::string_view value) {
   return "accepted";
 }
 
+Settings environment_settings() {
+  Settings settings;
+  settings.read_environment();
+  return settings;
+}
+
 TEST(Settings, EveryDefaultIsAValidValue) {
-  for (const Setting& row : settings_table()) {
+  for (const Setting& row : runtime_settings_table()) {
     EXPECT_EQ(complaint_about(row.key, row.fallback), "accepted");
   }
 }
@@ -47,10 +53,10 @@ TEST(Settings, MistakesGetASuggestion) {
 
 TEST(Settings, ComeFromTheEnvironment) {
   ::setenv("MINIMPI_TCP_EAGER_LIMIT", "2K", 1);
-  EXPECT_EQ(Settings::from_environment().integer("tcp.eager_limit"), 2048U);
+  EXPECT_EQ(environment_settings().integer("tcp.eager_limit"), 2048U);
   ::unsetenv("MINIMPI_TCP_EAGER_LIMIT");
   ::setenv("MINIMPI_TCP_EAGER", "2K", 1);
-  EXPECT_THROW(Settings::from_environment(), Error);
+  EXPECT_THROW(environment_settings(), Error);
   ::unsetenv("MINIMPI_TCP_EAGER");
 }
 
@@ -66,11 +72,11 @@ TEST(Settings, TheVariablesOfAServiceCalledMinimpiAreNoMistakes) {
                                         {"_ENV_LANG", "C"}}) {
       const std::string name = service + suffix;
       ::setenv(name.c_str(), value, 1);
-      EXPECT_NO_THROW(Settings::from_environment()) << name;
+      EXPECT_NO_THROW(environment_settings()) << name;
       ::unsetenv(name.c_str());
     }
   }
-  for (const Setting& row : settings_table()) {
+  for (const Setting& row : runtime_settings_table()) {
     EXPECT_FALSE(is_service_link_variable(variable_name(row.key), "/a://b")) << row.key;
   }
   EXPECT_FALSE(is_service_link_variable("MINIMPI_TCP_PORT", "7000"));

@@ -8,6 +8,8 @@
 #include <array>
 #include <set>
 
+#include "collectives/collective.hpp"
+#include "collectives/settings.hpp"
 #include "collectives/ucc/backend.hpp"
 #include "datatype/instruction_set.hpp"
 #include "runtime/error.hpp"
@@ -15,7 +17,6 @@
 #include "runtime/os/machine.hpp"
 #include "runtime/os/memory.hpp"
 #include "runtime/printable.hpp"
-#include "runtime/settings/collective_rows.hpp"
 #include "tools/command/commands.hpp"
 #include "tools/command/support.hpp"
 
@@ -119,7 +120,7 @@ void print_settings_reference() {
 
 void show_info(const InfoOptions& options) {
   if (options.reference) return print_settings_reference();
-  const Settings settings = Settings::from_environment();
+  const Settings settings = settings_from_environment();
 
   fmt::print("minimpi {}\n\nFeatures\n", MINIMPI_VERSION);
   print_fact("MPI", "5.0 standard ABI, for C and C++, up to MPI_THREAD_MULTIPLE");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "collectives/ops/reducer.hpp"
+#include "collectives/settings.hpp"
 #include "runtime/error.hpp"
 #include "tools/command/support.hpp"
 
@@ -59,7 +60,7 @@ LinkModel measure_link(const Communicator& comm) {
 }
 
 LinkModel measure_transport(std::string_view transport) {
-  Settings settings;
+  Settings settings = default_settings();
   settings.set("transport", transport);
   LinkModel link;
   run_pinned_threads(2, settings, [&](Runtime& runtime) {

@@ -5,6 +5,7 @@
 #include "collectives/execution.hpp"
 #include "collectives/selection/policy.hpp"
 #include "collectives/selection/selector.hpp"
+#include "collectives/settings.hpp"
 #include "collectives/simulation/workload.hpp"
 #include "runtime/bootstrap/environment.hpp"
 #include "runtime/error.hpp"
@@ -168,7 +169,7 @@ class Tuner {
 
 void tune(const TuneOptions& options) {
   const std::vector<Collective> kinds = collectives_named(options.collectives);
-  Settings settings = Settings::from_environment();
+  Settings settings = settings_from_environment();
   if (!options.transport.empty()) settings.set("transport", options.transport, "--transport");
   settings.set("coll.rules_file", "");  // It may name the file that is about to be written.
 

@@ -144,6 +144,11 @@ class Assembler {
       if (!is_plausible) continue;
       Timeline::Arrow arrow{out.from, out.to, out.time, kNone, kind, out.event.size, out.event.tag};
       place(arrow, out);
+      // Every job ends in a barrier, whose messages would only distract from the program's.
+      if (arrow.collective != kNone && out.call != kNone &&
+          timeline_.names[timeline_.calls[out.call].name] == "MPI_Finalize") {
+        continue;
+      }
       const auto in = std::ranges::lower_bound(read_, out.key(), {}, &End::key);
       if (in != read_.end() && in->key() == out.key()) {
         arrow.arrived =

@@ -2,18 +2,19 @@
 
 #include <vector>
 
-#include "api/c/diagnosis/audit.hpp"
 #include "api/c/diagnosis/epilogue.hpp"
+#include "api/c/diagnosis/message_check.hpp"
 #include "collectives/context.hpp"
 
 namespace minimpi::c {
 namespace {
 
-// Tells a statement from the first message of an unchecked collective, such as MPI_Comm_split's.
+// A Statement is what one rank tells another about its call. This mark tells one from the first
+// message of an unchecked collective, such as MPI_Comm_split's.
 constexpr std::uint64_t kStatementMark = 0x6b63656863696e69;
 
 std::string op_name(std::uintptr_t number) {
-  static const std::map<MPI_Op, const char*> names = {
+  const std::map<MPI_Op, const char*> names = {
       {MPI_SUM, "MPI_SUM"},   {MPI_MIN, "MPI_MIN"},       {MPI_MAX, "MPI_MAX"},
       {MPI_PROD, "MPI_PROD"}, {MPI_BAND, "MPI_BAND"},     {MPI_BOR, "MPI_BOR"},
       {MPI_BXOR, "MPI_BXOR"}, {MPI_LAND, "MPI_LAND"},     {MPI_LOR, "MPI_LOR"},
@@ -48,7 +49,11 @@ const minimpi::Call& CollectiveCheck::wrap(const Comm& comm, const minimpi::Call
   comm_ = &comm;
   call_ = &call;
   form_ = form;
-  outer_ = {.kind = call.kind, .root = call.root, .procedure = compare_then_run, .extra = this};
+  outer_ = {.kind = call.kind,
+            .root = call.root,
+            .reducer = call.reducer,
+            .procedure = compare_then_run,
+            .extra = this};
   return outer_;
 }
 

@@ -4,6 +4,7 @@
 #include "api/c/windows/diagnosis.hpp"
 #include "runtime/bootstrap/control.hpp"
 #include "runtime/bootstrap/fields.hpp"
+#include "runtime/lasting.hpp"
 #include "runtime/observe/recorder.hpp"
 #include "runtime/observe/wait_reporter.hpp"
 #include "runtime/runtime.hpp"
@@ -14,10 +15,8 @@ namespace {
 constexpr std::size_t kMostHistories = 32;
 constexpr std::size_t kMostComplaints = 5;
 
-// Never destroyed, because the runtime may stop in an exit handler.
 diagnosis::Epilogue& epilogue() {
-  static auto& gathered = *new diagnosis::Epilogue;
-  return gathered;
+  return lasting([] { return diagnosis::Epilogue(); });
 }
 
 template <class Predicate>
@@ -53,15 +52,15 @@ void keep_history(const Comm& comm) {
            : fmt::format("made {}, the last being {}", team.calls(), last_call_of(team))});
 }
 
-void complain_of_leftovers() {
+void report_unfinished_work() {
   std::vector<std::string>& complaints = epilogue().complaints;
   requests.for_each([&](const std::unique_ptr<Request>& request) {
     if (request->life == Request::Life::inactive || complaints.size() == kMostComplaints) return;
-    const Operation* transfer = request->awaited();
-    complaints.push_back(transfer == nullptr
+    const Operation* awaited = request->awaited();
+    complaints.push_back(awaited == nullptr
                              ? "never completed a request"
                              : fmt::format("never completed a request (peer {}, tag {})",
-                                           transfer->peer, transfer->envelope.tag));
+                                           awaited->peer, awaited->envelope.tag));
   });
   for (std::string& line : describe_unfreed_windows()) complaints.push_back(std::move(line));
   process.engine->progress();
@@ -77,7 +76,7 @@ std::string display_name(const Comm& comm) {
   return fmt::format("an unnamed communicator of {} ranks", comm.team.comm().size());
 }
 
-void teach_vocabulary() {
+void set_report_vocabulary() {
   diagnosis::Vocabulary& vocabulary = process.runtime->wait_reporter().vocabulary;
   vocabulary.communicator = [](ContextId context) -> std::optional<std::string> {
     if (context == 0) return "MPI_COMM_WORLD";  // even while MPI_Finalize takes it apart
@@ -96,8 +95,8 @@ void teach_vocabulary() {
   };
 }
 
-// Each member adds a term for its own place and takes away that for the next. Round the ring they
-// cancel, but only if all have the same digest.
+// The balance is a checksum over all ranks: the terms cancel only if all members made the same
+// calls. Rank r adds hash(digest, r) and subtracts hash(digest, r + 1), round the ring.
 void note_end_of(const Comm& comm) {
   const Communicator& members = comm.team.comm();
   if (comm.team.calls() != 0) {
@@ -116,12 +115,13 @@ void report_epilogue() {
     note_end_of(*comm);
     keep_history(*comm);
   });
-  if (process.checking) complain_of_leftovers();
+  if (process.checking) report_unfinished_work();
+  const diagnosis::Epilogue gathered = std::exchange(epilogue(), {});
   Bootstrap& bootstrap = process.runtime->bootstrap();
   if (bootstrap.takes_reports()) {
-    return bootstrap.report(control::Kind::epilogue, control::pack(epilogue()));
+    return bootstrap.report(control::Kind::epilogue, control::pack(gathered));
   }
-  for (const std::string& complaint : epilogue().complaints) {
+  for (const std::string& complaint : gathered.complaints) {
     process.runtime->log().write(LogLevel::warning, "{}", complaint);
   }
 }

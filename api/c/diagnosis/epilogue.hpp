@@ -3,7 +3,7 @@
 #include <string>
 
 // What the C interface contributes to minirun's diagnoses: names for what the runtime knows by
-// number, and a report at the end that lets minirun compare the ranks' collectives.
+// number, and the epilogue, a last report that lets minirun compare the ranks' collectives.
 namespace minimpi::c {
 
 struct Comm;
@@ -11,9 +11,11 @@ struct Comm;
 // Its name, or "an unnamed communicator of 4 ranks".
 std::string display_name(const Comm& comm);
 
-void teach_vocabulary();
+// Has reports of deadlock name communicators and collectives as the program knows them.
+void set_report_vocabulary();
 // Call when a communicator can have no more collectives.
 void note_end_of(const Comm& comm);
+// Call as the runtime stops.
 void report_epilogue();
 
 }  // namespace minimpi::c

@@ -9,6 +9,7 @@
 #include "api/c/comm.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/group.hpp"
+#include "runtime/lasting.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::c {
@@ -16,8 +17,7 @@ namespace {
 
 // That of MPI_FILE_NULL, which each new file starts with.
 Errhandler& default_file_handler() {
-  static auto& handler = *new Errhandler;
-  return handler;
+  return lasting([] { return Errhandler(); });
 }
 
 Errhandler or_returning(const Errhandler& handler) {

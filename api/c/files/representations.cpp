@@ -1,6 +1,7 @@
 // Data representations: MPI's own, and those that the program registers.
 
 #include <climits>
+#include <list>
 #include <map>
 
 #include "api/c/callback.hpp"
@@ -8,6 +9,7 @@
 #include "api/c/entry.hpp"
 #include "api/c/files/file.hpp"
 #include "datatype/signature.hpp"
+#include "runtime/lasting.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -102,9 +104,10 @@ class RegisteredRepresentation final : public io::Representation {
 
 // None can be taken back, so they last as long as the process.
 std::map<std::string, const io::Representation*, std::less<>>& known_representations() {
-  static auto& known = *new std::map<std::string, const io::Representation*, std::less<>>{
-      {"native", nullptr}, {"internal", nullptr}, {"external32", &io::external32()}};
-  return known;
+  return lasting([] {
+    return std::map<std::string, const io::Representation*, std::less<>>{
+        {"native", nullptr}, {"internal", nullptr}, {"external32", &io::external32()}};
+  });
 }
 
 template <class Count, class... Args>
@@ -116,7 +119,8 @@ void register_representation(std::string_view name, Args... args) {
   if (known_representations().contains(name)) {
     reject(MPI_ERR_DUP_DATAREP, "there already is a representation named {}", name);
   }
-  known_representations().emplace(name, new RegisteredRepresentation<Count>(args...));
+  auto& registered = lasting([] { return std::list<RegisteredRepresentation<Count>>(); });
+  known_representations().emplace(name, &registered.emplace_back(args...));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "api/c/windows/diagnosis.hpp"
 
-#include "api/c/diagnosis/audit.hpp"
+#include "api/c/diagnosis/message_check.hpp"
 #include "api/c/windows/win.hpp"
 #include "collectives/execution.hpp"
 #include "runtime/observe/recorder.hpp"

@@ -10,9 +10,6 @@
 namespace minimpi::c {
 namespace {
 
-// Null until the runtime has started, and never destroyed.
-constinit rma::SharedHeap* host_heap = nullptr;
-
 // Before MPI_Init and after MPI_Finalize there is only ordinary memory.
 void* allocate_memory(std::size_t size, std::size_t alignment) {
   if (process.engine == nullptr || process.stopped) {
@@ -22,14 +19,19 @@ void* allocate_memory(std::size_t size, std::size_t alignment) {
 }
 
 void free_memory(void* memory) {
-  host_heap != nullptr ? host_heap->free(memory) : rma::SharedHeap(nullptr).free(memory);
+  for (rma::SharedHeap* heap : {process.heap, process.earlier_heap}) {
+    if (heap != nullptr && heap->offset_of({static_cast<std::byte*>(memory), 1}))
+      return heap->free(memory);
+  }
+  rma::SharedHeap(nullptr).free(memory);
 }
 
 }  // namespace
 
 rma::SharedHeap& shared_heap() {
-  if (host_heap == nullptr) host_heap = new rma::SharedHeap(process.engine->job().shared_memory);
-  return *host_heap;
+  if (process.heap == nullptr)
+    process.heap = new rma::SharedHeap(process.engine->job().shared_memory);
+  return *process.heap;
 }
 
 std::size_t alignment_asked_by(const Info& hints) {

@@ -3,7 +3,7 @@
 #include <minimpi/operators.hpp>
 #include <minimpi/request.hpp>
 
-#include "runtime/settings/collective_rows.hpp"
+#include "collectives/collective.hpp"
 
 namespace minimpi {
 

@@ -17,11 +17,11 @@ inline bool signatures_agree(std::uint64_t one, std::uint64_t other) {
 std::string describe_data(std::uint64_t signature, std::size_t bytes);
 
 // What the `check` setting verifies about one send or receive.
-class Audit {
+class MessageCheck {
  public:
   void begin_send(Operation& send, const TypedBuffer& buffer);
   // Throws if a send's buffer has changed, or a receive has other types than its send.
-  void conclude(const Operation& operation, const Datatype& type);
+  void complete(const Operation& operation, const Datatype& type);
 
  private:
   std::uint64_t checksum_ = 0;  // 0 unless a send is under way

@@ -1,4 +1,4 @@
-#include "api/c/diagnosis/audit.hpp"
+#include "api/c/diagnosis/message_check.hpp"
 
 #include <array>
 #include <string_view>
@@ -62,12 +62,12 @@ std::string describe_data(std::uint64_t signature, std::size_t bytes) {
   return fmt::format("{} {}", bytes / predefined(element).size(), facts_of(element).name);
 }
 
-void Audit::begin_send(Operation& send, const TypedBuffer& buffer) {
+void MessageCheck::begin_send(Operation& send, const TypedBuffer& buffer) {
   send.signature = signature_of(*buffer.type, buffer.size());
   checksum_ = checksum_of(buffer.payload());
 }
 
-void Audit::conclude(const Operation& operation, const Datatype& type) {
+void MessageCheck::complete(const Operation& operation, const Datatype& type) {
   if (const std::uint64_t before = std::exchange(checksum_, 0); before != 0) {
     if (checksum_of(operation.payload) == before) return;
     reject(MPI_ERR_BUFFER, "the buffer of the send to rank {} with tag {} changed before it ended",

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "api/c/datatype.hpp"
-#include "api/c/diagnosis/audit.hpp"
+#include "api/c/diagnosis/message_check.hpp"
 #include "api/c/request.hpp"
 #include "api/c/status.hpp"
 
 namespace minimpi::c {
 
 // The checked arguments of one send or receive.
-struct Transfer {
+struct MessageArguments {
   Comm& comm;
   TypedBuffer buffer;
   Rank peer;  // may be MPI_PROC_NULL
@@ -42,19 +42,22 @@ inline Tag to_send_tag(int tag) {
 
 inline Tag to_receive_tag(int tag) { return tag == MPI_ANY_TAG ? kAnyTag : to_send_tag(tag); }
 
-[[gnu::always_inline]] inline Transfer outgoing(const void* buf, MPI_Count count, MPI_Datatype type,
-                                                int dest, int tag, MPI_Comm handle) {
+[[gnu::always_inline]] inline MessageArguments outgoing(const void* buf, MPI_Count count,
+                                                        MPI_Datatype type, int dest, int tag,
+                                                        MPI_Comm handle) {
   Comm& comm = to_comm(handle);
   return {comm, to_message_buffer(buf, count, type), to_destination(comm, dest), to_send_tag(tag)};
 }
 
-[[gnu::always_inline]] inline Transfer incoming(void* buf, MPI_Count count, MPI_Datatype type,
-                                                int source, int tag, MPI_Comm handle) {
+[[gnu::always_inline]] inline MessageArguments incoming(void* buf, MPI_Count count,
+                                                        MPI_Datatype type, int source, int tag,
+                                                        MPI_Comm handle) {
   Comm& comm = to_comm(handle);
   return {comm, to_message_buffer(buf, count, type), to_source(comm, source), to_receive_tag(tag)};
 }
 
-// An Operation that keeps its datatype alive, and is withdrawn if it dies first.
+// A posted send or receive. It keeps its datatype alive, and is withdrawn if it is destroyed before
+// it is done.
 class Posting {
  public:
   explicit Posting(const Datatype& type) : type_(type) {}
@@ -62,23 +65,23 @@ class Posting {
     if (!done()) process.engine->withdraw(operation_);
   }
 
-  void send(const Transfer& transfer, SendMode mode) {
-    if (transfer.peer == MPI_PROC_NULL) return skip();
+  void send(const MessageArguments& arguments, SendMode mode) {
+    if (arguments.peer == MPI_PROC_NULL) return skip();
     if (process.checking) [[unlikely]] {
-      audit_.begin_send(operation_, transfer.buffer);
+      check_.begin_send(operation_, arguments.buffer);
     }
-    transfer.comm.peers.post_send(operation_, transfer.buffer.payload(), transfer.peer,
-                                  transfer.tag, mode);
+    arguments.comm.peers.post_send(operation_, arguments.buffer.payload(), arguments.peer,
+                                   arguments.tag, mode);
   }
-  void receive(const Transfer& transfer) {
-    if (transfer.peer == MPI_PROC_NULL) return skip();
-    transfer.comm.peers.post_recv(operation_, transfer.buffer.payload(), transfer.peer,
-                                  transfer.tag);
+  void receive(const MessageArguments& arguments) {
+    if (arguments.peer == MPI_PROC_NULL) return skip();
+    arguments.comm.peers.post_recv(operation_, arguments.buffer.payload(), arguments.peer,
+                                   arguments.tag);
   }
   void receive(const Comm& comm, const TypedBuffer& buffer, Arrival& claimed) {
     comm.peers.post_recv(operation_, buffer.payload(), claimed);
   }
-  // Ends it as a transfer with MPI_PROC_NULL does.
+  // Ends it as a send or receive with MPI_PROC_NULL does.
   void skip() {
     operation_.envelope = {0, MPI_PROC_NULL, MPI_ANY_TAG};
     operation_.bytes = 0;
@@ -87,14 +90,14 @@ class Posting {
 
   bool done() const { return operation_.done(); }
   bool unmatched() const { return operation_.stage == Operation::Stage::posted; }
-  bool stranded() const { return operation_.fault == Fault::peer_left; }
-  bool lost_peer() const { return done() && (stranded() || operation_.fault == Fault::peer_died); }
+  bool peer_left() const { return operation_.fault == Fault::peer_left; }
+  bool lost_peer() const { return done() && (peer_left() || operation_.fault == Fault::peer_died); }
 
   void wait() const {
     while (!done()) process.engine->await_progress(kNever, &operation_);
   }
   void cancel() {
-    if (!done() || stranded()) process.engine->cancel(operation_);
+    if (!done() || peer_left()) process.engine->cancel(operation_);
   }
 
   // As Request::report().
@@ -107,7 +110,7 @@ class Posting {
       check_whole_elements();
     }
     if (process.checking && !cancelled) [[unlikely]] {
-      audit_.conclude(operation_, *type_);
+      check_.complete(operation_, *type_);
     }
   }
   const Operation& operation() const { return operation_; }
@@ -117,19 +120,19 @@ class Posting {
 
   TypeRef type_;
   Operation operation_;
-  mutable Audit audit_;
+  mutable MessageCheck check_;
 };
 
 // The request of one send or receive.
-class TransferRequest : public Request {
+class MessageRequest : public Request {
  public:
-  TransferRequest(Comm* comm, const Datatype& type, Life initial = Life::once)
+  MessageRequest(Comm* comm, const Datatype& type, Life initial = Life::once)
       : Request(comm, initial), posting(type) {}
 
   bool done() const override { return posting.done(); }
-  bool stranded() const override { return posting.stranded(); }
+  bool peer_left() const override { return posting.peer_left(); }
   const Operation* awaited() const override { return &posting.operation(); }
-  bool expendable() const override { return posting.unmatched(); }
+  bool unmatched() const override { return posting.unmatched(); }
   void report(MPI_Status* status) override { posting.report(status); }
   void cancel() override { posting.cancel(); }
 
@@ -137,12 +140,12 @@ class TransferRequest : public Request {
 };
 
 // Sends a small message at once, with no Posting, or returns false having done nothing.
-[[gnu::always_inline]] inline bool try_send(const Transfer& transfer) {
-  return transfer.peer == MPI_PROC_NULL ||
-         transfer.comm.peers.try_send(transfer.buffer.payload(), transfer.peer, transfer.tag);
+[[gnu::always_inline]] inline bool try_send(const MessageArguments& arguments) {
+  return arguments.peer == MPI_PROC_NULL ||
+         arguments.comm.peers.try_send(arguments.buffer.payload(), arguments.peer, arguments.tag);
 }
 
 // Sends through the buffer attached to the communicator, else its session, else the process.
-void send_buffered(const Transfer& transfer);
+void send_buffered(const MessageArguments& arguments);
 
 }  // namespace minimpi::c

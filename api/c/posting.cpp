@@ -1,4 +1,4 @@
-#include "api/c/transfer.hpp"
+#include "api/c/posting.hpp"
 
 #include "datatype/signature.hpp"
 

@@ -3,14 +3,10 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
-#include <vector>
 
 namespace minimpi {
 
-class Settings;
-struct Setting;
-
-// Numbered as in Open MPI's rules files.
+// The kinds of collective, numbered as in Open MPI's rules files.
 enum class Collective : std::uint8_t {
   allgather,
   allgatherv,
@@ -48,13 +44,5 @@ inline constexpr std::array<std::string_view, kCollectiveCount> kCollectiveNames
 constexpr std::string_view name_of(Collective collective) {
   return kCollectiveNames.at(static_cast<std::size_t>(collective));
 }
-
-// The `coll.*` part of the settings table.
-void add_collective_rows(std::vector<Setting>& rows);
-
-// Applies one of Open MPI's parameters, as in `--mca coll_tuned_reduce_algorithm 3`. Returns false
-// unless the name starts with "coll_tuned_"; throws if it does and the name or value is bad.
-bool set_mca_parameter(Settings& settings, std::string_view name, std::string_view value,
-                       std::string_view origin);
 
 }  // namespace minimpi
