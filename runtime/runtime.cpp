@@ -38,6 +38,8 @@ diagnosis::WaitReporter& Runtime::wait_reporter() const { return engine_->wait_r
 
 void Runtime::look_for_gone_peers() const { engine_->look_for_gone_peers(); }
 
+void Runtime::allow_exit(bool allowed) const { engine_->allow_exit(allowed); }
+
 void Runtime::shut_down(Clock::duration patience) {
   engine_->shut_down(patience);
   bootstrap_->finish();

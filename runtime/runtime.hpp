@@ -29,6 +29,10 @@ class Runtime {
   // It is no barrier. `patience` bounds each of its two waits for a peer that does not read.
   void shut_down(Clock::duration patience = Clock::duration::max());
 
+  // With true, delivers what this rank has sent, and has its peers take the end of the process for
+  // a shut_down(). The runtime still works, and false takes that back.
+  void allow_exit(bool allowed) const;
+
   // Brings Engine::fate_of() up to date. Waits do so only when idle, so a busy one that must notice
   // a death promptly calls this. It looks every 20 ms at most.
   void look_for_gone_peers() const;

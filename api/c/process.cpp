@@ -55,7 +55,7 @@ void stop_runtime() {
 // code. So its launcher and its peers are told beforehand that this would be no failure.
 void allow_exit(bool allowed) {
   Bootstrap& bootstrap = process.runtime->bootstrap();
-  if (allowed) process.engine->progress();
+  process.runtime->allow_exit(allowed);
   if (bootstrap.takes_reports()) bootstrap.report(control::Kind::may_exit, control::pack(allowed));
 }
 

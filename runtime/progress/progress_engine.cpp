@@ -142,6 +142,13 @@ Work ProgressEngine::unfinished_work() {
   return (messages ? kMessageWork : 0) | (watchers_.empty() ? 0 : kCollectiveWork);
 }
 
+void ProgressEngine::allow_exit(bool allowed) {
+  for (Transport* transport : transports_) transport->allow_exit(protocol_, allowed);
+  const auto delivered = [&](Transport* transport) { return transport->has_delivered(protocol_); };
+  // An acknowledgement wakes nobody, so the waits are short.
+  while (!std::ranges::all_of(transports_, delivered)) await_progress(Clock::now() + 200us);
+}
+
 void ProgressEngine::shut_down(Clock::duration patience) {
   helper_.stop();
   const Clock::time_point start = Clock::now();

@@ -42,6 +42,7 @@ class ProgressEngine final : public Engine, private HelperThread::Duties {
   bool look_for_gone_peers(const Operation* awaited = nullptr);
 
   void shut_down(Clock::duration patience);
+  void allow_exit(bool allowed);
   void stop_service_thread() { service_.stop(); }
   ProgressLock& lock() { return lock_; }
   diagnosis::WaitReporter& wait_reporter() { return wait_reporter_; }

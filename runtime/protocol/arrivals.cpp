@@ -80,6 +80,9 @@ void Protocol::on_control_frame(Peer& peer, const Frame& frame, ConstBytes body)
     case FrameKind::credit:
       peer.credit += frame.credit();
       return;
+    case FrameKind::may_exit:
+      peer.may_exit = frame.ticket() != 0;
+      return;
     case FrameKind::goodbye:
       return on_gone(peer, Fault::peer_left);
     default:

@@ -128,6 +128,7 @@ Fault Protocol::fate_of(Rank rank) const {
 
 void Protocol::on_gone(Peer& peer, Fault fate) {
   if (peer.fate != Fault::none) return;
+  if (fate == Fault::peer_died && peer.may_exit) fate = Fault::peer_left;
   peer.fate = fate;
   peer.credit = 0;  // keeps try_send away from the link
   any_gone_ = true;

@@ -25,10 +25,11 @@ enum class FrameKind : std::uint16_t {
   close,   // ticket and outcome: the send is over
   credit,  // this many bytes of eager messages have been received
   // From either.
-  goodbye,  // the last frame of a rank that shuts down in good order
-  request,  // envelope; the body is for the Server of its context
-  grant,    // the window of credit grows by this many bytes
-  setup,    // between the two ends of a transport; the protocol never sees it
+  goodbye,   // the last frame of a rank that shuts down in good order
+  request,   // envelope; the body is for the Server of its context
+  grant,     // the window of credit grows by this many bytes
+  setup,     // between the two ends of a transport; the protocol never sees it
+  may_exit,  // 1 if the end of this rank would now be in good order, 0 if no longer
 };
 
 // Whether the writer of such a frame goes on to wait for its reader.

@@ -103,6 +103,9 @@ class Protocol final : private CompletionHandler {
   }
   // One step of shutting down: refuses what was never received. True once nothing is under way.
   bool wind_down();
+  void allow_exit(Rank rank, bool allowed) {
+    reply(peer(rank), Frame::about(FrameKind::may_exit, allowed ? 1 : 0));
+  }
   void say_goodbye(Rank rank) { reply(peer(rank), Frame::about(FrameKind::goodbye, 0)); }
 
   // Tells the handlers of the operations that have finished. Returns whether there were any.

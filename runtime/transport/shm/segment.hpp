@@ -43,6 +43,7 @@ struct Mailbox {
 
   alignas(kApart) os::Lifeline lifeline;
   std::atomic<Fault> fate;
+  std::atomic<bool> may_exit;  // so that the end of its process is no death
   // For cross-process reads. A process id may mean another process in another namespace, so a
   // reader first checks that it finds the token at that address.
   int process;

@@ -178,7 +178,7 @@ void Transport::publish_fate(Mailbox& mailbox, Fault fate) {
 void Transport::check_lifeline(Rank peer) {
   Mailbox& theirs = mailbox_of(peer);
   if (theirs.fate == Fault::none && !theirs.lifeline.is_held())
-    publish_fate(theirs, Fault::peer_died);
+    publish_fate(theirs, theirs.may_exit ? Fault::peer_left : Fault::peer_died);
 }
 
 // Each rank checks those that it waits for and a few others in turn, and tells all what it finds.

@@ -39,6 +39,7 @@ class Transport final : public minimpi::Transport, public SharedMemory {
   void prepare_to_sleep(Protocol& protocol) override { on_leaving(protocol); }
   bool look_for_gone_peers(Protocol& protocol, std::span<const Stall::Awaited> awaited) override;
   bool leave(Protocol& protocol) override;
+  void allow_exit(Protocol& /*protocol*/, bool allowed) override { mailbox_.may_exit = allowed; }
   bool relieve(Protocol& protocol, const Stall& stall) override;
   bool on_leaving(Protocol& protocol) override;
 

@@ -253,6 +253,14 @@ bool Transport::leave(Protocol& protocol) {
     for (const Connection* connection : open_) protocol.say_goodbye(connection->rank);
     said_goodbye_ = true;
   }
+  return has_delivered(protocol);
+}
+
+void Transport::allow_exit(Protocol& protocol, bool allowed) {
+  for (const Connection* connection : open_) protocol.allow_exit(connection->rank, allowed);
+}
+
+bool Transport::has_delivered(Protocol& protocol) {
   protocol.flush();
   return protocol.backlog().empty() && std::ranges::all_of(open_, [](const Connection* each) {
            return !each->writer.has_unsent() && os::all_acknowledged(each->stream->socket());

@@ -36,6 +36,8 @@ class Transport final : public minimpi::Transport {
   void prepare_to_sleep(Protocol& protocol) override;
   bool look_for_gone_peers(Protocol& protocol, std::span<const Stall::Awaited> awaited) override;
   bool leave(Protocol& protocol) override;
+  void allow_exit(Protocol& protocol, bool allowed) override;
+  bool has_delivered(Protocol& protocol) override;
   bool relieve(Protocol& protocol, const Stall& stall) override;
   bool on_leaving(Protocol& protocol) override;
   bool count_traffic(std::vector<diagnosis::Traffic>& counts) override;
