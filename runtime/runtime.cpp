@@ -43,7 +43,7 @@ void Runtime::allow_exit(bool allowed) const { engine_->allow_exit(allowed); }
 void Runtime::shut_down(Clock::duration patience) {
   engine_->shut_down(patience);
   bootstrap_->finish();
-  engine_->stop_service_thread();
+  engine_->stop_threads();
 }
 
 }  // namespace minimpi

@@ -55,8 +55,9 @@ template <class Handle>
 int Attributes<Handle>::create_keyval(CopyFunction* on_copy, DeleteFunction* on_delete,
                                       void* state) {
   if (last_keyval == INT_MAX) reject(MPI_ERR_KEYVAL, "the program has used up all attribute keys");
+  auto& all = Key::all();  // made first, since a key's destructor must not allocate
   const std::shared_ptr<const Key> key(new Key{++last_keyval, on_copy, on_delete, state});
-  Key::all()[key->keyval] = {key, key};
+  all[key->keyval] = {key, key};
   return key->keyval;
 }
 

@@ -149,6 +149,11 @@ void ProgressEngine::allow_exit(bool allowed) {
   while (!std::ranges::all_of(transports_, delivered)) await_progress(Clock::now() + 200us);
 }
 
+void ProgressEngine::stop_threads() {
+  for (Transport* transport : transports_) transport->stop_threads();
+  service_.stop();
+}
+
 void ProgressEngine::shut_down(Clock::duration patience) {
   helper_.stop();
   const Clock::time_point start = Clock::now();

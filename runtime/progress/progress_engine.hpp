@@ -43,7 +43,7 @@ class ProgressEngine final : public Engine, private HelperThread::Duties {
 
   void shut_down(Clock::duration patience);
   void allow_exit(bool allowed);
-  void stop_service_thread() { service_.stop(); }
+  void stop_threads();
   ProgressLock& lock() { return lock_; }
   diagnosis::WaitReporter& wait_reporter() { return wait_reporter_; }
 

@@ -43,6 +43,8 @@ class Transport {
   virtual bool look_for_gone_peers(Protocol& protocol, std::span<const Stall::Awaited> awaited) = 0;
   // One step of shutting down, after the protocol has wound down. True once nothing can be lost.
   virtual bool leave(Protocol& protocol) = 0;
+  // The last step. It is not polled again.
+  virtual void stop_threads() {}
   // Tells the peers whether the end of this process, without leave(), would be in good order.
   virtual void allow_exit(Protocol& /*protocol*/, bool /*allowed*/) {}
   // Whether all that was written would reach the peers even if this process ended now.

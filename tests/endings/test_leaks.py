@@ -6,7 +6,7 @@ import unittest
 
 from jobs import SANITIZED, TRANSPORTS, job, program
 
-VALGRIND = "valgrind -q --leak-check=full --error-exitcode=7 --fair-sched=yes".split()
+VALGRIND = ["valgrind", "-q", "--leak-check=full", "--error-exitcode=7", "--fair-sched=yes"]
 
 
 class Leaks(unittest.TestCase):

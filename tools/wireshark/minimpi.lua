@@ -8,7 +8,7 @@ local minimpi = Proto("minimpi", "minimpi")
 
 local HEADER, CHALLENGE, RESPONSE, VERDICT = 24, 24, 64, 36
 local kinds = { "eager", "eager_sync", "rts", "data", "retract", "abandon", "cts", "close",
-  "credit", "goodbye", "request", "grant", "setup" }
+  "credit", "goodbye", "request", "grant", "setup", "may_exit" }
 local outcomes = { [0] = "received", [2] = "cancelled", [3] = "withdrawn", [4] = "never received" }
 
 local field = {

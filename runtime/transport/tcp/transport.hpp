@@ -37,6 +37,7 @@ class Transport final : public minimpi::Transport {
   bool look_for_gone_peers(Protocol& protocol, std::span<const Stall::Awaited> awaited) override;
   bool leave(Protocol& protocol) override;
   void allow_exit(Protocol& protocol, bool allowed) override;
+  void stop_threads() override { loop_.stop(); }
   bool has_delivered(Protocol& protocol) override;
   bool relieve(Protocol& protocol, const Stall& stall) override;
   bool on_leaving(Protocol& protocol) override;
