@@ -33,6 +33,7 @@ class Recorder::RecordingLink final : public Link {
     return finished;
   }
 
+  void cut() override { link_.cut(); }
   std::uint64_t address_for_peer(ConstBytes bytes) const override {
     return link_.address_for_peer(bytes);
   }

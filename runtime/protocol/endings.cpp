@@ -133,6 +133,7 @@ void Protocol::on_gone(Peer& peer, Fault fate) {
   peer.credit = 0;  // keeps try_send away from the link
   any_gone_ = true;
   if (fate == Fault::peer_died) on_death_(peer.rank);
+  if (fate == Fault::out_of_memory || fate == Fault::protocol) peer.link->cut();
   if (peer.has_backlog()) List<Peer, InBacklog>::remove(peer);
   end_sends(peer);
   end_receives(peer);

@@ -16,6 +16,9 @@ class Link {
   // link's own note of how far it got, and is 0 as long as nothing has left.
   virtual bool write(const Frame& frame, const Payload& body, std::size_t& cursor) = 0;
 
+  // Tells the peer that this rank cannot go on with it, which it takes for this rank's death.
+  virtual void cut() {}
+
   // The rest is for links whose peer can read a long message straight from its sender's memory.
 
   // What the peer passes to read_remote() for these bytes, or 0.

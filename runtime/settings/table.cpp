@@ -37,7 +37,8 @@ const SettingsTable& runtime_settings_table() {
         {"progress.help", Type::flag, "true",
          "Has a thread finish a computing rank's part of an operation when a peer waits for it"},
         {"progress.thread", Type::flag, "false",
-         "Runs a thread that advances nonblocking operations while the program computes"},
+         "Runs a thread that polls while the program computes, so that operations advance even "
+         "when no peer waits for them"},
         {"shm.eager_limit", Type::integer, "256K",
          "The largest message sent over shared memory before its receive is posted; at most 1M"},
         {"shm.cross_copy", Type::flag, "true",

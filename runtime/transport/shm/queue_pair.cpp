@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <utility>
 
 namespace minimpi::shm {
@@ -32,8 +33,9 @@ QueuePair::QueuePair(Common& common, int other)
       out_ring_{out_.ring.data(), mask_of(out_.ring)},
       other_(other),
       lower_(common.own < other),
-      newest_swap_buffer_(lower_ ? 0 : 1),
-      pool_reader_(out_.read_so_far) {}
+      pool_reader_(out_.read_so_far) {
+  std::iota(swap_stack_.begin(), swap_stack_.end(), lower_ ? 0 : kSwapBuffers / 2);
+}
 
 bool QueuePair::try_write(const Frame& frame, const Payload& body, bool /*urgent*/) {
   if (!writes_long_ring_) [[unlikely]] {
@@ -91,7 +93,7 @@ void QueuePair::choose_swap_buffer(const Payload& body) {
   // usually are.
   const std::size_t skew =
       body.contiguous() ? reinterpret_cast<std::uintptr_t>(body.data()) % kCacheLine : 0;
-  outgoing_swap_position_ = newest_swap_buffer_ * kSwapBufferSize + skew;
+  outgoing_swap_position_ = swap_stack_[swap_buffers_held_ - 1] * kSwapBufferSize + skew;
 }
 
 void QueuePair::map_swap_buffers() {
@@ -147,10 +149,7 @@ bool QueuePair::write_piece(const Frame& frame, const Payload& body, std::size_t
   Slot& slot = frame.size > BusyPair::kReplyBody ? next_outgoing() : out_ring_.at(written_.in_ring);
   slot.piece = piece;
   publish(slot, frame);
-  if (outgoing_swap_position_ && offset == 0) {
-    --swap_buffers_held_;
-    newest_swap_buffer_ = 1 - newest_swap_buffer_;
-  }
+  if (outgoing_swap_position_ && offset == 0) --swap_buffers_held_;
   return true;
 }
 
@@ -188,6 +187,12 @@ inline void QueuePair::alert_peer() {
     their_mailbox_.writers_summary.fetch_or(1U << (common_.own / 64));
   }
   their_mailbox_.presence.doorbell.ring();
+}
+
+void QueuePair::cut() {
+  out_.cut = true;
+  common_.segment.mailbox(common_.own).has_cut_a_queue = true;
+  ++common_.segment.header().departures;
 }
 
 void QueuePair::note_blocked() {
@@ -275,8 +280,7 @@ void QueuePair::read_piece(Protocol& protocol, Peer& peer, const Frame& frame, S
     protocol.on_body(peer, bytes);
   }
   if (!swapped || peer.incoming.missing != 0) return;
-  ++swap_buffers_held_;
-  newest_swap_buffer_ = piece.position < kSwapBufferSize ? 0 : 1;
+  swap_stack_[swap_buffers_held_++] = static_cast<std::uint8_t>(piece.position / kSwapBufferSize);
 }
 
 }  // namespace minimpi::shm

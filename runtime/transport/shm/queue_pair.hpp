@@ -20,7 +20,7 @@ namespace minimpi::shm {
 // - The reply slot, with a short body. Its stamp says which way it goes, and which slot of that
 //   ring it comes before. When both sides send at once it only gets in the way, so it is used while
 //   they take turns: when the last slot that came was written after all of ours had been read.
-// - Two swap buffers, each of which carries one whole body. In an exchange the ranks swap them.
+// - Swap buffers, each of which carries one whole body. In an exchange the ranks swap them.
 //   They are large, so only a rank's first few busy pairs get them.
 class QueuePair final : public Link {
  public:
@@ -53,6 +53,8 @@ class QueuePair final : public Link {
     return common_.remote_memory.read(their_mailbox_, address, out);
   }
   void hide_addresses() override { common_.remote_memory.hide_addresses(); }
+
+  void cut() override;
 
   bool has_news() const { return ring_is_ready() || reply_is_due(); }
   // Hands the next slot to the protocol. Call only if has_news().
@@ -129,8 +131,9 @@ class QueuePair final : public Link {
   bool may_use_reply_buffers_ = false;
   bool awaits_reply_slot_ = false;  // the peer holds it
   bool taking_turns_ = true;
-  std::uint32_t swap_buffers_held_ = 1;
-  std::uint32_t newest_swap_buffer_;  // of those held; with both, the one that we read last
+  // The swap buffers that we hold, with the one that we read last on top.
+  std::array<std::uint8_t, kSwapBuffers> swap_stack_;
+  std::uint32_t swap_buffers_held_ = kSwapBuffers / 2;
   std::optional<std::uint32_t> outgoing_swap_position_;  // of the body being written
   std::uint32_t rank_total_at_last_look_ = 0;
   os::Mapping busy_mapping_;

@@ -12,7 +12,7 @@ constexpr std::size_t whole_pages(std::size_t size) {
 }
 
 constexpr std::size_t kBusyPairSize = whole_pages(sizeof(BusyPair));
-constexpr std::size_t kBusyPairStride = kBusyPairSize + 2 * kSwapBufferSize;
+constexpr std::size_t kBusyPairStride = kBusyPairSize + kSwapBuffers * kSwapBufferSize;
 
 std::size_t pairs_among(std::size_t ranks) { return ranks * (ranks - 1) / 2; }
 
@@ -41,7 +41,7 @@ os::Mapping Segment::map_busy_pair(int one, int other) const {
 }
 
 os::Mapping Segment::map_swap_buffers(int one, int other) const {
-  return {file_, 2 * kSwapBufferSize, busy_pair_offset(one, other) + kBusyPairSize};
+  return {file_, kSwapBuffers * kSwapBufferSize, busy_pair_offset(one, other) + kBusyPairSize};
 }
 
 }  // namespace minimpi::shm

@@ -44,6 +44,7 @@ struct Mailbox {
   alignas(kApart) os::Lifeline lifeline;
   std::atomic<Fault> fate;
   std::atomic<bool> may_exit;  // so that the end of its process is no death
+  std::atomic<bool> has_cut_a_queue;
   // For cross-process reads. A process id may mean another process in another namespace, so a
   // reader first checks that it finds the token at that address.
   int process;
@@ -69,7 +70,7 @@ struct alignas(kCacheLine) Slot {
     enum class Place : std::uint32_t { pool, spare, swap_buffer };
 
     Place place;
-    std::uint32_t position;  // in the writer's pool, or in the two swap buffers
+    std::uint32_t position;  // in the writer's pool, or in the swap buffers
     std::uint32_t size;
   };
 
@@ -96,6 +97,7 @@ struct Queue {
   alignas(kApart) std::atomic<Position> read_so_far;
   alignas(kApart) std::atomic<bool> polled;  // by the reader, so the writer need not set its bit
   std::atomic<bool> writer_blocked;          // it has more, and has stopped trying
+  std::atomic<bool> cut;                     // the writer has given the reader up
 };
 
 // What two ranks add to their queues once they talk a lot: longer rings, and a slot that they pass
@@ -108,7 +110,9 @@ struct BusyPair {
   alignas(kApart) std::array<std::byte, kReplyBody> reply_body;  // where the prefetcher finds it
 };
 
-// Two of these follow each BusyPair. One holds any frame's body, wherever in a line that starts.
+// Swap buffers follow each BusyPair. One holds any frame's body, wherever in a line that starts.
+// Each side has two at first, which is what an exchange of halos between two ranks needs.
+inline constexpr std::uint32_t kSwapBuffers = 4;
 inline constexpr std::size_t kSwapBufferSize = kMaxFrameBody + os::kLargestPage;
 
 // A rank's pool of bodies, which serves all its readers.

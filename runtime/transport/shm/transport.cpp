@@ -194,7 +194,10 @@ bool Transport::look_for_gone_peers(Protocol& protocol, std::span<const Stall::A
   const std::uint32_t departures = segment_.header().departures;
   if (departures == departures_seen_) return false;
   for (const Rank rank : ranks_) {
-    const Fault fate = mailbox_of(rank).fate;
+    const int place = static_cast<int>(place_of(rank));
+    const Mailbox& theirs = segment_.mailbox(place);
+    const bool cut_us_off = theirs.has_cut_a_queue && segment_.queue(place, common_.own).cut;
+    const Fault fate = cut_us_off ? Fault::peer_died : theirs.fate.load();
     if (fate == Fault::none || !reaches(rank) || protocol.is_gone(rank)) continue;
     drain(protocol.peer(rank), protocol);
     protocol.on_gone(protocol.peer(rank), fate);

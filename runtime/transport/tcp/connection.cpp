@@ -20,6 +20,10 @@ bool Connection::write(const Frame& frame, const Payload& body, std::size_t& cur
   return finished;
 }
 
+void Connection::cut() {
+  if (stream) os::hang_up(stream->socket());
+}
+
 void Connection::note_written(const Frame& frame) {
   if (needs_answer(frame.kind)) last_help_call_ = {};
   has_sent_request_ |= frame.kind == FrameKind::request;

@@ -21,6 +21,7 @@ class Connection final : public Link, public Hook<WithUnsentBytes>, public Hook<
 
   bool try_write(const Frame& frame, const Payload& body, bool urgent) override;
   bool write(const Frame& frame, const Payload& body, std::size_t& cursor) override;
+  void cut() override;
 
   void open(std::unique_ptr<ByteStream> opened, std::unique_ptr<HelpCalls::Route> help_route,
             std::chrono::seconds timeout);
