@@ -2,6 +2,8 @@ minimpi_unit_test(runtime minimpi_runtime)
 
 add_executable(all_pairs all_pairs.c)
 target_link_libraries(all_pairs PRIVATE mpi_abi)
+add_executable(flood flood.c)
+target_link_libraries(flood PRIVATE mpi_abi)
 minimpi_python_test(runtime containers slow)
 
 add_executable(footprint footprint.c)

@@ -31,6 +31,41 @@ class Containers(unittest.TestCase):
     def test_the_host_name_need_not_resolve(self):
         self.run_after("hostname unlisted && ip link set lo up", "-np", "2", "--transport", "tcp")
 
+    def test_behind_a_closed_window_a_host_is_lost_only_when_it_falls_silent(self):
+        job = [BUILD / "bin/minirun", "-np", "2", "--transport", "tcp", "--set", "tcp.timeout=3"]
+        with subprocess.Popen(
+            [
+                *UNSHARE,
+                "sh",
+                "-c",
+                'ip link set lo up && exec "$@"',
+                "-",
+                *job,
+                BUILD / "tests/bin/flood",
+            ],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        ) as run:
+            try:
+                self.assertEqual(run.stdout.readline(), "asleep\n")
+                # By then the kernel probes the window only every 13 s.
+                self.assertRaises(subprocess.TimeoutExpired, run.wait, 14)
+                cut = [
+                    "nsenter",
+                    f"--net=/proc/{run.pid}/ns/net",
+                    "ip",
+                    "link",
+                    "set",
+                    "lo",
+                    "down",
+                ]
+                subprocess.run(cut, check=True)
+                self.assertEqual(run.wait(12), 1)
+                self.assertIn("rank 1", run.stderr.read())
+            finally:
+                run.terminate()
+
 
 if __name__ == "__main__":
     if subprocess.run([*UNSHARE, "true"], capture_output=True, check=False).returncode != 0:
