@@ -4,7 +4,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(minimpi_launcher STATIC ${sources})
 target_link_libraries(minimpi_launcher PUBLIC minimpi_collectives
-                      PRIVATE minimpi_asio CLI11::CLI11 PkgConfig::hwloc)
+                      PRIVATE CLI11::CLI11 PkgConfig::hwloc)
 # It spends its time in the kernel, and this compiles in half the time.
 target_compile_options(minimpi_launcher PRIVATE $<$<CONFIG:Release>:-O1>)
 

@@ -70,7 +70,7 @@ AgentLink::AgentLink(EventLoop& loop, AgentProcess process, Handlers handlers)
     : pid_(process.pid),
       command_(std::move(process.command)),
       handlers_(std::move(handlers)),
-      channel_(loop, os::duplicate(process.link.get()), os::duplicate(process.link.get()),
+      channel_(loop, std::move(process.link), {},
                {.message =
                     [this](Message message) {
                       if (message.kind == Kind::done) {

@@ -11,8 +11,8 @@ constexpr int kBeatsPerLimit = 30;
 
 Channel::Channel(EventLoop& loop, os::Descriptor in, os::Descriptor out, Handlers handlers)
     : handlers_(std::move(handlers)),
-      sink_(loop, std::move(out)),
-      source_(loop, std::move(in), [this](std::string_view bytes) { receive(bytes); }) {}
+      source_(loop, std::move(in), [this](std::string_view bytes) { receive(bytes); }),
+      sink_(out ? Sink(loop, std::move(out)) : Sink(source_)) {}
 
 void Channel::close() {
   source_.close();

@@ -22,6 +22,7 @@ class Channel {
     std::function<std::string_view(std::string_view)> filter = {};
   };
 
+  // `out` may be empty, if `in` is a socket for both directions.
   Channel(EventLoop& loop, os::Descriptor in, os::Descriptor out, Handlers handlers);
 
   bool open() const { return source_.open(); }
@@ -36,8 +37,8 @@ class Channel {
 
   Handlers handlers_;
   control::Parser parser_;
-  Sink sink_;
   Source source_;
+  Sink sink_;
 };
 
 // Notices a peer that has gone silent. It counts its own beats instead of reading a clock, so time

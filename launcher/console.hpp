@@ -9,8 +9,8 @@
 #include <mutex>
 #include <thread>
 
-#include "launcher/event_loop.hpp"
 #include "launcher/line_merger.hpp"
+#include "runtime/net/event_loop.hpp"
 
 namespace minimpi::launcher {
 

@@ -13,10 +13,13 @@
 #include "launcher/diagnosis/supervisor.hpp"
 #include "launcher/diagnosis/trace_collector.hpp"
 #include "launcher/ledger.hpp"
+#include "launcher/peer_directory.hpp"
 #include "launcher/signals.hpp"
 #include "launcher/text.hpp"
 #include "runtime/bootstrap/fields.hpp"
+#include "runtime/net/secret.hpp"
 #include "runtime/observe/log.hpp"
+#include "runtime/os/descriptor_limit.hpp"
 #include "runtime/printable.hpp"
 
 namespace minimpi::launcher {
@@ -129,6 +132,7 @@ class Job {
   void on_message(std::size_t host, const Message& message) {
     if (message.kind == Kind::hello) return on_hello(host, message.body);
     const Rank rank = checked_rank(message.rank);
+    if (directory_.on_message(host, message)) return;
     if (supervisor_.on_message(message) || (tracer_ && tracer_->on_message(host, message))) return;
     switch (message.kind) {
       case Kind::standard_output:
@@ -137,10 +141,15 @@ class Job {
       case Kind::input_taken:
         if (input_) input_->request();
         return;
-      case Kind::card:
-        if (const auto cards = ledger_.lay_card(rank, unpack<std::string>(message.body))) {
-          broadcast({Kind::cards, control::kEveryRank, pack(*cards)});
+      case Kind::card: {
+        auto [round, card] = unpack<Round, std::string>(message.body);
+        if (auto cards = ledger_.lay_card(rank, std::move(card))) {
+          directory_.on_cards(round, std::move(*cards));
         }
+        break;
+      }
+      case Kind::withdraw:
+        ledger_.withdrew(rank);
         break;
       case Kind::peer_died:
         ledger_.saw_death(rank, checked_rank(unpack<Rank>(message.body)));
@@ -288,6 +297,7 @@ class Job {
   }
 
   void on_host_ended(std::size_t host, const std::string& problem) {
+    directory_.on_host_ended(host);
     if (!problem.empty()) {
       const HostPlan& plan = plan_.hosts[host];
       const char* const what = sites_[host].launched ? "lost" : "cannot start on";
@@ -335,6 +345,9 @@ class Job {
   Signals children_{loop_, {SIGCHLD}, [this](int) { reap(); }};
   Console console_{loop_, std::bind_front(&Job::on_write_error, this)};
   std::deque<Site> sites_;  // by host
+  PeerDirectory directory_{
+      plan_.host_of, plan_.hosts.size(),
+      [this](std::size_t host, const Message& message) { sites_[host].link->send(message); }};
   Supervisor supervisor_{loop_,
                          rank_names(plan_),
                          options_.settings.flag("deadlock.detect"),
@@ -357,7 +370,12 @@ class Job {
 int run_job(const Options& options, JobPlan plan) {
   std::optional<AgentProcess> local_agent;
   if (std::ranges::any_of(plan.hosts, &HostPlan::local)) local_agent = start_local_agent();
-  if (plan.hosts.size() > 1) os::raise_descriptor_limit();
+  if (plan.hosts.size() > 1) {
+    constexpr std::size_t kOwnDescriptors = 16;  // and each host takes a socket and a pipe
+    os::require_descriptors(2 * plan.hosts.size() + kOwnDescriptors,
+                            fmt::format("{} hosts", plan.hosts.size()));
+    os::raise_descriptor_limit();
+  }
   return Job(options, std::move(plan), std::move(local_agent)).run();
 }
 

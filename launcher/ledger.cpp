@@ -33,6 +33,18 @@ std::optional<std::vector<std::string>> Ledger::lay_card(Rank rank, std::string 
   return cards;
 }
 
+void Ledger::withdrew(Rank rank) {
+  if (!std::exchange(ranks_[rank].card, std::nullopt)) {
+    return blame(rank, 1, " gave up joining just as the others had come");
+  }
+  --cards_laid_;
+  ranks_[rank].joined = false;
+  if (waiter_ != rank) return;
+  const auto other =
+      std::ranges::find_if(ranks_, [](const Account& each) { return each.card.has_value(); });
+  waiter_ = other != ranks_.end() ? std::optional<Rank>(other - ranks_.begin()) : std::nullopt;
+}
+
 void Ledger::check_exchange() {
   if (!waiter_ || !absentee_ || must_end()) return;
   blame(*absentee_, 1,

@@ -22,6 +22,8 @@ class Ledger {
 
   // Returns every rank's card once the last one is in.
   std::optional<std::vector<std::string>> lay_card(Rank rank, std::string card);
+  // The rank has given up waiting for the others to join, and may try again.
+  void withdrew(Rank rank);
   void saw_death(Rank witness, Rank peer);
   void aborted(Rank rank, int code, const std::string& reason);
   void finished(Rank rank);

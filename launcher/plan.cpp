@@ -81,14 +81,14 @@ std::filesystem::path working_directory() {
   return std::filesystem::current_path();
 }
 
-// Lets a program built against another MPI's standard ABI load minimpi. The folder holds nothing
-// else, so no other library is displaced.
+// Lets a program built against another MPI's standard ABI load minimpi, even with that MPI on the
+// path. The folder holds nothing else, so no other library is displaced.
 std::string library_path() {
   const std::filesystem::path prefix =
       std::filesystem::path(os::executable_path()).parent_path().parent_path();
   const std::string_view own = variable("LD_LIBRARY_PATH");
-  return fmt::format("LD_LIBRARY_PATH={}{}{}/lib/minirun", own, own.empty() ? "" : ":",
-                     prefix.native());
+  return fmt::format("LD_LIBRARY_PATH={}/lib/minirun{}{}", prefix.native(), own.empty() ? "" : ":",
+                     own);
 }
 
 ProgramPlan plan_program(const ProgramOptions& program, const Options& options, bool local) {

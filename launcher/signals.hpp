@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "launcher/event_loop.hpp"
+#include "runtime/net/event_loop.hpp"
 #include "runtime/os/process.hpp"
 
 namespace minimpi::launcher {

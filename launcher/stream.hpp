@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "launcher/event_loop.hpp"
+#include "runtime/net/event_loop.hpp"
 
 namespace minimpi::launcher {
 
@@ -29,6 +29,8 @@ class Source {
   void drain();
 
  private:
+  friend class Sink;
+
   bool read_once();
 
   Watch watch_;
@@ -41,6 +43,8 @@ class Source {
 class Sink {
  public:
   Sink(EventLoop& loop, os::Descriptor descriptor);
+  // Writes to the socket that the source reads, and so takes no descriptor.
+  explicit Sink(const Source& source) : watch_(source.watch_) {}
   Sink(const Sink&) = delete;
   Sink& operator=(const Sink&) = delete;
 

@@ -3,7 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/bootstrap/words.hpp"
+#include "runtime/envelope.hpp"
+#include "runtime/os/text.hpp"
 
 namespace minimpi::launcher {
 

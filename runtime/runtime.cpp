@@ -42,7 +42,7 @@ void Runtime::allow_exit(bool allowed) const { engine_->allow_exit(allowed); }
 
 void Runtime::shut_down(Clock::duration patience) {
   engine_->shut_down(patience);
-  bootstrap_->finish();
+  bootstrap_->launcher().finish();
   engine_->stop_threads();
 }
 

@@ -4,7 +4,7 @@
 
 #include "api/c/comm.hpp"
 #include "api/c/entry.hpp"
-#include "runtime/bootstrap/words.hpp"
+#include "runtime/os/text.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::c {

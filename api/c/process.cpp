@@ -14,9 +14,9 @@
 #include "api/c/windows/win.hpp"
 #include "collectives/settings.hpp"
 #include "collectives/ucc/backend.hpp"
-#include "runtime/bootstrap/control.hpp"
 #include "runtime/bootstrap/environment.hpp"
 #include "runtime/bootstrap/fields.hpp"
+#include "runtime/bootstrap/report_channel.hpp"
 #include "runtime/lasting.hpp"
 #include "runtime/os/machine.hpp"
 #include "runtime/os/memory.hpp"
@@ -54,9 +54,10 @@ void stop_runtime() {
 // A process that has no user of MPI left may end at once, as by _exit(), which runs none of our
 // code. So its launcher and its peers are told beforehand that this would be no failure.
 void allow_exit(bool allowed) {
-  Bootstrap& bootstrap = process.runtime->bootstrap();
   process.runtime->allow_exit(allowed);
-  if (bootstrap.takes_reports()) bootstrap.report(control::Kind::may_exit, control::pack(allowed));
+  if (diagnosis::ReportChannel* reports = process.runtime->bootstrap().launcher().reports()) {
+    reports->report(control::Kind::may_exit, control::pack(allowed));
+  }
 }
 
 // Requests that the program never completed may refer to a stopped runtime, so it outlives them.
@@ -188,7 +189,7 @@ void abort_job(int code, std::string_view reason) {
   Runtime* runtime = process.runtime;
   if (runtime == nullptr) {
     fmt::print(stderr, "minimpi: {}\n", printable(reason));
-  } else if (process.stopped || !runtime->bootstrap().abort(code, reason)) {
+  } else if (process.stopped || !runtime->bootstrap().launcher().abort(code, reason)) {
     fmt::print(stderr, "minimpi: rank {}: {}\n", runtime->world().rank(), printable(reason));
   }
   // An exit status has eight bits, and a job that failed never exits 0.

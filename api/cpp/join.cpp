@@ -4,11 +4,12 @@
 #include "api/cpp/group_state.hpp"
 #include "collectives/context.hpp"
 #include "collectives/settings.hpp"
+#include "runtime/bootstrap/embedded.hpp"
 #include "runtime/bootstrap/environment.hpp"
 #include "runtime/bootstrap/threads.hpp"
-#include "runtime/bootstrap/venues.hpp"
-#include "runtime/bootstrap/words.hpp"
 #include "runtime/error.hpp"
+#include "runtime/os/descriptor_limit.hpp"
+#include "runtime/os/text.hpp"
 #include "runtime/rank_threads.hpp"
 
 namespace minimpi {
@@ -47,7 +48,7 @@ Log log_for(const Options& options, const Settings& settings) {
           }};
 }
 
-int count_venues(const Options& options) {
+int count_ways_to_meet(const Options& options) {
   const bool has_store = options.store.set || options.store.get;
   return (options.rendezvous.empty() ? 0 : 1) + (has_store ? 1 : 0) + (options.allgather ? 1 : 0);
 }
@@ -73,22 +74,24 @@ Options with_master_variables(Options options) {
 }
 
 std::unique_ptr<Bootstrap> find_members(const Options& options, const Limit& limit) {
-  if (count_venues(options) == 0 && options.size == 0) {
-    if (variable("WORLD_SIZE").empty()) return bootstrap_from_environment();
+  if (count_ways_to_meet(options) == 0 && options.size == 0) {
+    if (variable("WORLD_SIZE").empty())
+      return bootstrap_from_environment({*limit.deadline, limit.stop});
     return find_members(with_master_variables(options), limit);
   }
-  if (count_venues(options) != 1) {
+  if (count_ways_to_meet(options) != 1) {
     fail(Fault::invalid_argument, "give exactly one of rendezvous, store and allgather");
   }
   check_group_size(options.size);
   if (options.rank < 0 || options.rank >= options.size) {
     fail(Fault::invalid_rank, "there is no rank {} in a group of {}", options.rank, options.size);
   }
-  const Invitation invitation{options.rank, options.size, options.secret, *limit.deadline,
-                              limit.stop};
-  if (options.allgather) return meet(invitation, allgather_venue(options.allgather));
-  if (options.rendezvous.empty()) return meet(invitation, store_venue(options.store, invitation));
-  return meet(invitation, rendezvous_venue(options.rendezvous, invitation));
+  const JoinRequest request{
+      options.rank, options.size, options.secret, {*limit.deadline, limit.stop}};
+  if (options.allgather) return join_embedded(request, exchange_through(options.allgather));
+  if (options.rendezvous.empty())
+    return join_embedded(request, exchange_through(options.store, request));
+  return join_embedded(request, exchange_at(options.rendezvous, request));
 }
 
 // Only a connection tells at once of a death on another host, so each such pair makes one now. The
@@ -105,6 +108,14 @@ Task connect_all(Context& ctx) {
   }
 }
 
+void require_descriptors_for(const Communicator& world) {
+  std::size_t remote = 0;
+  for (Rank other = 0; other < world.size(); ++other) {
+    if (world.host_of(other) != world.host_of(world.rank())) ++remote;
+  }
+  os::require_descriptors(remote, fmt::format("connections to {} members", remote));
+}
+
 template <class Find>
 Group join_with(const Options& options, Limit limit, Find find) try {
   if (!limit.deadline) limit = {kTimeToJoin, limit.stop};
@@ -112,6 +123,7 @@ Group join_with(const Options& options, Limit limit, Find find) try {
   Log log = log_for(options, settings);
   const auto member = std::make_shared<embed::Member>(find(limit), std::move(settings),
                                                       std::move(log), options.timeout);
+  require_descriptors_for(member->world());
   Group group(std::make_shared<embed::GroupState>(member, member->world()));
   group.run(connect_all, limit);
   return group;
@@ -122,12 +134,17 @@ Group join_with(const Options& options, Limit limit, Find find) try {
 }  // namespace
 
 Group join(const Options& options, const Limit& limit) {
-  return join_with(options, limit, [&](const Limit& own) { return find_members(options, own); });
+  const Limit whole = limit.deadline ? limit : Limit{kTimeToJoin, limit.stop};
+  while (true) try {
+      return join_with(options, whole,
+                       [&](const Limit& own) { return find_members(options, own); });
+    } catch (const MemberRestarted&) {  // All the members begin again.
+    }
 }
 
 std::vector<Group> join_threads(Rank size, const Options& options) {
   check_group_size(size);
-  if (count_venues(options) != 0) {
+  if (count_ways_to_meet(options) != 0) {
     fail(Fault::invalid_argument, "threads need no rendezvous, store or allgather");
   }
   std::vector<std::unique_ptr<Bootstrap>> bootstraps = thread_bootstraps(size);

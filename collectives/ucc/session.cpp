@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "collectives/execution.hpp"
-#include "runtime/bootstrap/words.hpp"
 #include "runtime/error.hpp"
+#include "runtime/os/text.hpp"
 
 namespace minimpi::ucc {
 namespace {

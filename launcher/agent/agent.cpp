@@ -6,14 +6,17 @@
 #include <csignal>
 #include <map>
 
-#include "launcher/agent/gate.hpp"
+#include "launcher/agent/pmi_decoy.hpp"
 #include "launcher/agent/rank_command.hpp"
 #include "launcher/agent/trace_buffers.hpp"
 #include "launcher/agent_link.hpp"
 #include "launcher/signals.hpp"
 #include "launcher/text.hpp"
 #include "runtime/bootstrap/fields.hpp"
+#include "runtime/net/authenticated_listener.hpp"
 #include "runtime/os/channels.hpp"
+#include "runtime/os/descriptor_limit.hpp"
+#include "runtime/os/socket_owner.hpp"
 
 namespace minimpi::launcher {
 namespace {
@@ -60,7 +63,8 @@ class Agent {
     // The process that holds the rank may be behind a wrapper.
     std::optional<Channel> control;
     pid_t holder = 0;
-    bool finished = false;
+    bool finished = false;  // or has withdrawn from joining
+    int programs_finished = 0;
   };
 
   void on_order(const Message& order) {
@@ -82,6 +86,9 @@ class Agent {
         return end(Milliseconds(control::unpack<long>(order.body)));
       case Kind::clock:
         return link_.send({Kind::clock, 0, order.body + control::pack(trace::now())});
+      case Kind::flush:
+        if (auto& channel = members_[order.rank].control) channel->drain();
+        return link_.send({Kind::flushed, order.rank});
       case Kind::heartbeat:
         return;
       default:
@@ -94,12 +101,31 @@ class Agent {
 
   void launch(HostPlan plan) {
     plan_ = std::move(plan);
-    gate_.emplace(loop_, secret_from_text(plan_.secret), plan_.ranks().size(),
-                  std::bind_front(&Agent::on_caller, this));
-    commands_.emplace(plan_, gate_->name());
     descriptor_limit_ = os::raise_descriptor_limit();
+    const std::string socket_name = listen_for_ranks();
+    if (plan_.job_size > 1) {
+      decoy_.emplace(loop_, [this](std::optional<Rank> rank, const std::string& reason) {
+        link_.send({Kind::abort, rank.value_or(plan_.ranks().front()), control::pack(1, reason)});
+      });
+    }
+    commands_.emplace(plan_, socket_name, decoy_ ? decoy_->inherited_descriptor() : -1);
     if (!plan_.local) heartbeat_.start(Milliseconds(plan_.silence_limit_ms));
     start_next();
+  }
+
+  // Returns the name of the socket, which has no file.
+  std::string listen_for_ranks() {
+    // A rank takes two pipes and a socket, and a traced one its buffer too.
+    constexpr std::size_t kOwnDescriptors = 8;
+    const std::size_t ranks = plan_.ranks().size();
+    os::require_descriptors(ranks * (plan_.tape_capacity != 0 ? 4 : 3) + kOwnDescriptors,
+                            fmt::format("{} ranks on host {}", ranks, plan_.name));
+    std::string name = "minirun-" + secret_to_text(random_secret()).substr(0, 16);
+    listener_.emplace(loop_, Endpoint{'@' + name});
+    listener_->open({secret_from_text(plan_.secret), control::kAgent}, static_cast<Rank>(ranks),
+                    {[](Rank) { return handshake::Answer::admitted; },
+                     std::bind_front(&Agent::on_caller, this)});
+    return name;
   }
 
   // One at a time, so that heartbeats and orders get through however long it all takes.
@@ -177,7 +203,8 @@ class Agent {
     });
   }
 
-  void on_caller(Rank rank, pid_t caller, os::Descriptor socket) {
+  void on_caller(Rank rank, os::Descriptor socket) {
+    const pid_t caller = os::peer_process(socket.get());
     const auto found = members_.find(rank);
     if (found == members_.end()) return;
     Member& member = found->second;
@@ -189,24 +216,23 @@ class Agent {
     const auto admission = is_free                   ? control::Admission::granted
                            : member.holder == caller ? control::Admission::duplicate
                                                      : control::Admission::run_alone;
-    os::send_all(socket.get(), control::encode({Kind::admission, rank, control::pack(admission)}));
+    os::send_all(socket.get(),
+                 control::encode(
+                     {Kind::admission, rank, control::pack(admission, member.programs_finished)}));
     if (!is_free) return;
     member.holder = caller;
     member.finished = false;
-    os::Descriptor out = os::duplicate(socket.get());
-    member.control.emplace(loop_, std::move(socket), std::move(out),
-                           Channel::Handlers{.message =
-                                                 [this, rank, &member](Message message) {
-                                                   if (message.kind == Kind::finish)
-                                                     member.finished = true;
-                                                   message.rank = rank;
-                                                   link_.send(message);
-                                                 },
-                                             .closed =
-                                                 [this, rank, &member](const std::string&) {
-                                                   if (!member.finished)
-                                                     link_.send({Kind::disconnected, rank});
-                                                 }});
+    const auto relay = [this, rank, &member](Message message) {
+      if (message.kind == Kind::finish) ++member.programs_finished;
+      if (message.kind == Kind::finish || message.kind == Kind::withdraw) member.finished = true;
+      message.rank = rank;
+      link_.send(message);
+    };
+    const auto on_closed = [this, rank, &member](const std::string&) {
+      if (!member.finished) link_.send({Kind::disconnected, rank});
+    };
+    member.control.emplace(loop_, std::move(socket), os::Descriptor(),
+                           Channel::Handlers{.message = relay, .closed = on_closed});
   }
 
   void on_signal(int signal) {
@@ -276,7 +302,8 @@ class Agent {
   Channel link_;
   Heartbeat heartbeat_{loop_, [this] { link_.send({Kind::heartbeat}); }, [this] { abandon(); }};
   HostPlan plan_;
-  std::optional<Gate> gate_;
+  std::optional<AuthenticatedListener> listener_;
+  std::optional<PmiDecoy> decoy_;
   std::optional<RankCommands> commands_;
   unsigned long descriptor_limit_ = 0;  // the user's own, which ranks get
   std::map<Rank, Member> members_;

@@ -15,7 +15,7 @@
 
 #include <string_view>
 
-#include "launcher/event_loop.hpp"
+#include "runtime/net/event_loop.hpp"
 
 namespace minimpi::launcher {
 

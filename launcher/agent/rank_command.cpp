@@ -17,7 +17,8 @@ void set_all(os::Environment& environment, std::initializer_list<const char*> na
 
 }  // namespace
 
-RankCommands::RankCommands(const HostPlan& plan, const std::string& gate_name) : plan_(plan) {
+RankCommands::RankCommands(const HostPlan& plan, const std::string& socket_name, int decoy)
+    : plan_(plan) {
   for (std::size_t program = 0; program < plan.programs.size(); ++program) {
     for (const Rank rank : plan.programs[program].ranks) ranks_.emplace_back(rank, program);
   }
@@ -28,9 +29,12 @@ RankCommands::RankCommands(const HostPlan& plan, const std::string& gate_name) :
       environment.set("PYTHONUNBUFFERED", "1");
     }
     for (const std::string& assignment : program.variables) environment.set(assignment);
-    // If minirun was itself started through PMI, that is no business of its ranks.
-    environment.unset("PMI_FD");
-    environment.set(control::kSocketVariable, gate_name);
+    // If another launcher started minirun, that is no business of its ranks.
+    for (const char* name : {"PMI_FD", "PMI_PORT", "PMIX_NAMESPACE", control::kDecoyVariable}) {
+      environment.unset(name);
+    }
+    if (decoy >= 0) set_all(environment, {"PMI_FD", control::kDecoyVariable}, decoy);
+    environment.set(control::kSocketVariable, socket_name);
     environment.set(control::kSecretVariable, plan.secret);
     environment.set(control::kAddressVariable, plan.address);
     set_all(environment, {control::kSizeVariable, "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"},

@@ -18,7 +18,8 @@ struct RankCommand {
 // Turns a host's plan into what each of its ranks is started with.
 class RankCommands {
  public:
-  RankCommands(const HostPlan& plan, const std::string& gate_name);
+  // `socket_name` is where ranks call their agent. `decoy` is a PmiDecoy's descriptor, or -1.
+  RankCommands(const HostPlan& plan, const std::string& socket_name, int decoy);
 
   std::optional<RankCommand> next();
 

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "launcher/diagnosis/deadlock_detector.hpp"
-#include "launcher/event_loop.hpp"
 #include "launcher/ledger.hpp"
 #include "runtime/bootstrap/control.hpp"
+#include "runtime/net/event_loop.hpp"
 
 namespace minimpi::launcher {
 

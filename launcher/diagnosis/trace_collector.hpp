@@ -3,9 +3,9 @@
 #include <deque>
 #include <functional>
 
-#include "launcher/event_loop.hpp"
 #include "launcher/plan.hpp"
 #include "runtime/bootstrap/control.hpp"
+#include "runtime/net/event_loop.hpp"
 #include "runtime/observe/trace_buffer.hpp"
 
 namespace minimpi::launcher {

@@ -1,63 +1,77 @@
 #pragma once
 
-#include <array>
-#include <chrono>
-#include <optional>
+#include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "runtime/envelope.hpp"
-#include "runtime/observe/reports.hpp"
+#include "runtime/net/endpoint.hpp"
+#include "runtime/net/time_limit.hpp"
 
 namespace minimpi {
 
-namespace control {
-enum class Kind : std::uint32_t;
+enum class Round;
+class ServiceThread;
+namespace diagnosis {
+class ReportChannel;
 }
 
-// Every connection between ranks proves that it holds the job's secret.
-using Secret = std::array<unsigned char, 32>;
+// A rank's line to whatever started its job. As it stands, it is that of a job with no launcher.
+// Any thread may use it.
+class LauncherLink {
+ public:
+  virtual ~LauncherLink() = default;
 
-Secret random_secret();
+  // Says that the rank has joined. From now on that thread hears the launcher, until it stops.
+  virtual void serve_on(ServiceThread& /*service*/) {}
+  // Says that a peer has died or cannot be reached, so that this rank is not blamed if it fails
+  // too.
+  virtual void report_death(Rank /*peer*/) {}
+  // Whether a peer that cannot be reached is known to have called finish(). Only for the service
+  // thread, which also gets the answer.
+  virtual void ask_whether_left(Rank /*peer*/, const std::function<void(bool)>& answer) {
+    answer(false);
+  }
+  // Asks the launcher to end the job with this exit code. Returns true if the user will be told
+  // this rank and `reason`; otherwise the caller should tell them.
+  virtual bool abort(int /*code*/, std::string_view /*reason*/) { return false; }
+  // Says that this rank has shut down in good order.
+  virtual void finish() {}
+  // Null unless the launcher diagnoses its job.
+  virtual diagnosis::ReportChannel* reports() { return nullptr; }
+};
 
-// How the ranks of a job first find each other. Everything after it is shared by all providers.
+// How the ranks of a job first find each other. There is one kind for each way of starting a job,
+// and all that follows is the same for every kind.
 class Bootstrap {
  public:
+  // What a rank knows before it has heard from any other.
+  struct Membership {
+    Identity identity;
+    Rank size = 1;
+    std::string reachable_address = {};  // one of this host's that others are known to reach
+    TimeLimit limit = {};                // for joining
+  };
+
   virtual ~Bootstrap() = default;
 
-  virtual Rank rank() const = 0;
-  virtual Rank size() const = 0;
-  virtual Secret secret() const = 0;
+  const Membership& membership() const { return membership_; }
+  Rank rank() const { return membership_.identity.rank; }
+  Rank size() const { return membership_.size; }
 
-  // Gives every rank every rank's card: at most 400 printable characters, without spaces. All
-  // ranks call it equally often, and only while the runtime starts.
-  virtual std::vector<std::string> exchange(std::string_view card) = 0;
+  // Hands in this rank's card for the round, and returns summarize() of all ranks' cards: see
+  // card.hpp. All ranks call it together, and only while they join.
+  virtual std::string exchange(Round round, std::string_view card) = 0;
+  // Fetches a peer's card of Round::addresses. Only for the service thread, which also gets the
+  // answer.
+  virtual void look_up(Rank peer, const std::function<void(const std::string&)>& answer) = 0;
 
-  // When starting should be given up, if ever. exchange() keeps to it by itself.
-  virtual std::optional<std::chrono::steady_clock::time_point> deadline() const { return {}; }
+  virtual LauncherLink& launcher() { return no_launcher_; }
 
-  // A local address that other hosts are known to reach, or empty.
-  virtual std::string reachable_address() const { return {}; }
+ protected:
+  Membership membership_;
 
-  // Reports that a peer has died, or may have, so that this rank is not blamed if it fails in turn.
-  // Any thread may call it.
-  virtual void report_death(Rank /*peer*/) {}
-  // Asks whoever started the job to end it with this exit code. The caller then exits. Returns
-  // true if the launcher tells the user this rank and `reason`; otherwise the caller should.
-  virtual bool abort(int /*code*/, std::string_view /*reason*/) { return false; }
-  // Reports that this rank shut down in good order.
-  virtual void finish() {}
-
-  // A launcher that diagnoses its job asks questions, and takes reports.
-  virtual bool takes_reports() const { return false; }
-  virtual diagnosis::Question question() const { return {}; }
-  virtual void report(control::Kind /*kind*/, const std::string& /*body*/) {}
-
-  // The control channel, or -1. Once the runtime has started, its service thread calls
-  // serve_control() whenever this is readable, until that returns false.
-  virtual int control_descriptor() const { return -1; }
-  virtual bool serve_control() { return false; }
+ private:
+  LauncherLink no_launcher_;
 };
 
 }  // namespace minimpi

@@ -1,84 +1,165 @@
 #include "runtime/bootstrap/card.hpp"
 
-#include <sodium/randombytes.h>
 #include <sodium/utils.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <type_traits>
-#include <utility>
+#include <array>
+#include <bit>
+#include <climits>
+#include <map>
 
-#include "runtime/error.hpp"
+#include "runtime/bootstrap/fields.hpp"
+#include "runtime/net/secret.hpp"
 
 namespace minimpi {
 namespace {
 
-static_assert(std::is_trivially_copyable_v<Card>);
-constexpr int kCardEncoding = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
+constexpr int kBase64Variant = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
 
-// Trailing zeroes, which are most of the CPU set, are left off.
-std::string encode_card(const Card& card) {
-  const auto* bytes = reinterpret_cast<const unsigned char*>(&card);
-  std::size_t size = sizeof card;
-  while (size > 1 && bytes[size - 1] == 0) --size;
-  std::array<char, sodium_base64_ENCODED_LEN(sizeof card, kCardEncoding)> text{};
-  return sodium_bin2base64(text.data(), text.size(), bytes, size, kCardEncoding);
+// Numbers distinct keys from 0, in the order in which they first come.
+template <class Key>
+int number_of(std::map<Key, int>& numbers, const Key& key) {
+  return numbers.try_emplace(key, static_cast<int>(numbers.size())).first->second;
 }
 
-Card decode_card(const std::string& text) {
-  Card card;
-  if (sodium_base642bin(reinterpret_cast<unsigned char*>(&card), sizeof card, text.data(),
-                        text.size(), nullptr, nullptr, nullptr, kCardEncoding) != 0) {
-    fail(Fault::protocol, "a rank sent the unreadable card '{}'", text);
+// Some ranks of one machine, and the CPUs that they have between them.
+struct CpuUsers {
+  void add(const Location& rank) {
+    ++ranks;
+    if (rank.cpus.size() > cpus.size()) cpus.resize(rank.cpus.size());
+    for (std::size_t byte = 0; byte < rank.cpus.size(); ++byte) cpus[byte] |= rank.cpus[byte];
   }
-  return card;
-}
+  int cpu_count() const {
+    int count = 0;
+    for (const char byte : cpus) count += std::popcount(static_cast<unsigned char>(byte));
+    return count;
+  }
 
-std::uint64_t digest_of(std::string_view text) {
-  std::uint64_t digest = 0;
-  for (const char letter : text)
-    digest = derive_context(digest, static_cast<unsigned char>(letter));
-  return digest;
-}
+  int ranks = 0;
+  std::string cpus;
+};
 
-std::string shared_settings(const Settings& settings) {
-  std::string list;
-  for (const Setting& row : settings.table()) {
-    const auto given = settings.given().find(row.key);
-    if (row.shared && given != settings.given().end() && given->second.value != row.fallback) {
-      list += fmt::format("{}{}={}", list.empty() ? "" : ",", row.key, given->second.value);
+// A quota binds only the ranks of its own control group, such as one container.
+struct QuotaGroup : CpuUsers {
+  int usable() const { return std::min(quota, cpu_count()); }
+  bool rationed() const { return std::min(ranks, cpu_count()) > quota; }
+
+  int quota = INT_MAX;
+};
+
+struct MachineUse : CpuUsers {
+  int usable() const {
+    int sum = 0;
+    for (const auto& entry : groups) sum += entry.second.usable();
+    return std::min(sum, cpu_count());
+  }
+  // More ranks could be running than there are CPUs. Those held back by a quota take none.
+  bool crowded() const {
+    int running = 0;
+    for (const auto& [id, group] : groups) running += std::min(group.ranks, group.quota);
+    return running > cpu_count();
+  }
+
+  std::map<std::uint64_t, QuotaGroup> groups;  // the ranks with no quota are group 0
+};
+
+JobLayout lay_out_job(const std::vector<Location>& ranks) {
+  JobLayout layout;
+  layout.settings_digest = ranks.front().settings_digest;
+  std::map<std::uint64_t, int> machine_numbers;
+  std::map<std::pair<int, std::uint64_t>, int> network_numbers;
+  std::vector<int> network_of;
+  std::vector<int> machine_of;
+  std::vector<MachineUse> machines;
+  for (const Location& rank : ranks) {
+    if (layout.dissenter == 0 && rank.settings_digest != layout.settings_digest) {
+      layout.dissenter = static_cast<Rank>(network_of.size());
     }
+    layout.guessed |= rank.network == 0;
+    const int machine = number_of(machine_numbers, rank.machine);
+    network_of.push_back(number_of(network_numbers, {machine, rank.network}));
+    machine_of.resize(network_numbers.size(), machine);
+    machines.resize(machine_numbers.size());
+    machines[machine].add(rank);
+    QuotaGroup& group = machines[machine].groups[rank.quota.group];
+    group.add(rank);
+    if (rank.quota.cpus != 0) group.quota = rank.quota.cpus;
   }
-  return list.empty() ? "none" : list;
+  std::vector<bool> crowded;
+  for (const MachineUse& machine : machines) {
+    layout.cpus += machine.usable();
+    crowded.push_back(machine.crowded());
+  }
+  // Ranks that may share memory must agree on their load, since it selects their collectives.
+  std::vector<int> load_of(machine_of.size(), JobLayout::free);
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    int& load = load_of[network_of[rank]];
+    const int machine = machine_of[network_of[rank]];
+    if (crowded[machine]) load = std::max<int>(load, JobLayout::crowded);
+    if (machines[machine].groups[ranks[rank].quota.group].rationed()) load = JobLayout::rationed;
+  }
+  layout.network_of = CompressedSequence(network_of);
+  layout.machine_of = CompressedSequence(machine_of);
+  layout.load_of = CompressedSequence(load_of);
+  return layout;
+}
+
+HostLayout lay_out_hosts(const std::vector<Rank>& owners) {
+  std::map<Rank, int> host_numbers;
+  std::vector<int> host_of;
+  for (const Rank owner : owners) host_of.push_back(number_of(host_numbers, owner));
+  return {CompressedSequence(host_of), static_cast<int>(host_numbers.size())};
+}
+
+template <class Card>
+std::vector<Card> unpack_each(std::span<const std::string> cards) {
+  std::vector<Card> unpacked;
+  for (const std::string& card : cards) unpacked.push_back(control::unpack<Card>(card));
+  return unpacked;
 }
 
 }  // namespace
 
-Card Card::of_this_rank(const Settings& settings) {
-  Card card;
-  card.machine = digest_of(os::boot_id());
-  card.network = os::network_namespace();
-  randombytes_buf(&card.socket_number, sizeof card.socket_number);
-  card.settings_digest = digest_of(shared_settings(settings));
-  card.cpu_quota = static_cast<std::uint64_t>(os::cpu_quota());
-  card.cpus = os::allowed_cpus();
-  return card;
+Location Location::of_this_process(std::uint64_t settings_digest) {
+  Location own{0, os::network_namespace(), settings_digest, os::cpu_quota(), {}};
+  std::string machine = os::boot_id();
+  if (machine.empty() || own.network == 0) {
+    std::array<char, HOST_NAME_MAX + 1> name{};
+    ::gethostname(name.data(), HOST_NAME_MAX);
+    machine = name.data();
+    own.network = 0;
+  }
+  own.machine = digest_of(machine);
+  for (const int cpu : os::allowed_cpu_numbers()) {
+    own.cpus.resize(cpu / 8 + 1);
+    own.cpus[cpu / 8] |= static_cast<char>(1 << cpu % 8);
+  }
+  return own;
 }
 
-std::string Card::socket() const { return fmt::format("@minimpi-{:016x}", socket_number); }
+std::string summarize(Round round, std::span<const std::string> cards) {
+  if (round == Round::locations) return control::pack(lay_out_job(unpack_each<Location>(cards)));
+  if (round == Round::memory) return control::pack(lay_out_hosts(unpack_each<Rank>(cards)));
+  return {};
+}
 
-std::vector<Card> exchange_cards(Bootstrap& bootstrap, const Card& own, const Settings& settings) {
-  std::vector<Card> cards;
-  for (const std::string& text : bootstrap.exchange(encode_card(own))) {
-    cards.push_back(decode_card(text));
+std::string to_base64(std::string_view bytes) {
+  std::string text(sodium_base64_ENCODED_LEN(bytes.size(), kBase64Variant), '\0');
+  return sodium_bin2base64(text.data(), text.size(),
+                           reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+                           kBase64Variant);
+}
+
+std::string from_base64(std::string_view text) {
+  std::string bytes(text.size(), '\0');
+  std::size_t size = 0;
+  if (sodium_base642bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(), text.data(),
+                        text.size(), nullptr, &size, nullptr, kBase64Variant) != 0) {
+    fail(Fault::protocol, "a rank's card is unreadable");
   }
-  const auto dissenter = std::ranges::find_if(
-      cards, [&](const Card& card) { return card.settings_digest != own.settings_digest; });
-  if (dissenter != cards.end()) {
-    fail(Fault::invalid_setting,
-         "ranks {} and {} disagree on settings that all ranks must share; rank {} has changed: {}",
-         bootstrap.rank(), dissenter - cards.begin(), bootstrap.rank(), shared_settings(settings));
-  }
-  return cards;
+  bytes.resize(size);
+  return bytes;
 }
 
 }  // namespace minimpi

@@ -5,20 +5,25 @@
 //   rank <- Unix socket -> agent (one per host) <- ssh, or a socket pair -> minirun
 //
 // An agent relays every kind that is not addressed to it. So a new exchange between ranks and
-// minirun takes a new Kind and a case at each end, and nothing in between.
+// minirun takes a new Kind and a case at each end, and nothing in between. The members of an
+// embedded group send the same messages to their rank 0 while they join at its address.
 
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "runtime/bootstrap/bootstrap.hpp"
+#include "runtime/envelope.hpp"
 
 namespace minimpi::control {
 
-inline constexpr int kVersion = 1;
+inline constexpr int kVersion = 2;
 inline constexpr std::size_t kMaxBody = std::size_t{64} << 20;
 inline constexpr Rank kEveryRank = -1;
+// What an agent is called in a handshake.
+inline constexpr Rank kAgent = -1;
+// Ranks fetch the addresses of this many consecutive ranks at a time.
+inline constexpr int kAddressesPerPage = 64;
 
 // How a rank finds its agent. Descriptors would not survive wrapper scripts.
 inline constexpr const char* kSocketVariable = "MINIRUN_SOCKET";
@@ -26,11 +31,16 @@ inline constexpr const char* kSecretVariable = "MINIRUN_SECRET";
 inline constexpr const char* kRankVariable = "MINIRUN_RANK";
 inline constexpr const char* kSizeVariable = "MINIRUN_SIZE";
 inline constexpr const char* kAddressVariable = "MINIRUN_ADDRESS";
+// Repeats PMI_FD where that is minirun's decoy for other MPI libraries, and no PMI server.
+inline constexpr const char* kDecoyVariable = "MINIRUN_PMI_FD";
 
 // The comments give each body's fields.
 enum class Kind : std::uint32_t {
   // From a rank to minirun.
-  card,       // the card
+  card,       // a Round, and the card for it
+  withdraw,   // takes the first card back, since the rank has given up waiting
+  look_up,    // a page of addresses
+  has_left,   // the peer
   peer_died,  // the peer
   abort,      // exit code, reason; also from an agent, for a rank that cannot start
   finish,
@@ -39,10 +49,14 @@ enum class Kind : std::uint32_t {
   explanation,  // lines of text
   epilogue,     // a diagnosis::Epilogue
   // From minirun to ranks.
-  cards,     // every rank's card
-  question,  // a diagnosis::Question
+  summary,    // of all the cards; in the round of addresses, their first page
+  addresses,  // the page, and its addresses
+  fate,       // the peer, and whether it has left in good order
+  question,   // a diagnosis::Question
+  // From rank 0 of an embedded group to its members.
+  cards,  // every member's
   // From an agent to a rank that has just connected.
-  admission,  // an Admission
+  admission,  // an Admission, and how many programs have finished as this rank
   // From minirun to an agent.
   launch,        // a HostPlan
   input,         // raw bytes for rank 0; none at the end
@@ -50,7 +64,9 @@ enum class Kind : std::uint32_t {
   signal,        // its number
   suspend,       // true to stop, false to go on
   end,           // milliseconds of grace
+  flush,         // pass on all that this rank has sent so far
   // From an agent to minirun.
+  flushed,
   hello,            // the addresses of minirun's host and the agent's, as ssh sees them
   standard_output,  // raw bytes
   standard_error,   // raw bytes

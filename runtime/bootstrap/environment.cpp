@@ -4,37 +4,64 @@
 #include "runtime/bootstrap/minirun.hpp"
 #include "runtime/bootstrap/pmi.hpp"
 #include "runtime/bootstrap/threads.hpp"
-#include "runtime/bootstrap/words.hpp"
 #include "runtime/error.hpp"
+#include "runtime/os/text.hpp"
 
 namespace minimpi {
 namespace {
 
-// Each of these says that some launcher has started that many copies of this program.
-void refuse_foreign_launcher() {
-  for (const char* name : {"MINIRUN_SIZE", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE",
-                           "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (parse_integer(variable(name)).value_or(1) > 1) {
-      fail(Fault::invalid_setting,
-           "{}={} shows a launcher that minimpi cannot talk to; start this program with minirun, "
-           "`srun --mpi=pmi2` or MPICH's mpiexec, or unset the variable to run it alone",
-           name, variable(name));
-    }
-  }
+// Launchers that tell each process how many they have started.
+constexpr const char* kSizeVariables[] = {
+    "MINIRUN_SIZE",         "PMI_SIZE",      "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE",
+    "MPIRUN_NPROCS",  // MVAPICH's mpirun_rsh
+    "SLURM_STEP_NUM_TASKS", "FLUX_JOB_SIZE",
+    "JSM_NAMESPACE_SIZE",  // IBM's jsrun
+};
+
+// Launchers that tell each process only its rank. Every rank but 0 refuses, and so the job fails.
+constexpr const char* kRankVariables[] = {
+    "PMI_RANK",    "PMI_ID", "PMIX_RANK",
+    "PALS_RANKID",  // HPE's mpiexec
+    "ALPS_APP_PE",  // Cray's aprun
+    "MP_CHILD",     // IBM's poe
+};
+
+[[noreturn]] void refuse_launcher(const char* sign) {
+  fail(Fault::invalid_setting,
+       "{}={} shows a launcher that minimpi cannot talk to; start this program with minirun, "
+       "`srun --mpi=pmi2` or MPICH's mpiexec, or unset the variable to run it alone",
+       sign, variable(sign));
 }
 
-std::unique_ptr<Bootstrap> join_launcher() {
-  // minirun removes this variable, so if both are set, PMI is the nearer launcher.
-  if (!variable(kPmiDescriptorVariable).empty()) return join_pmi();
-  if (!variable(control::kSocketVariable).empty()) return join_minirun();
-  refuse_foreign_launcher();
+// Only a PMIx server knows the size of its job, unless its launcher says so as well.
+bool may_be_one_of_a_pmix_job() {
+  const std::string_view job = variable("PMIX_NAMESPACE");
+  const char* size = job.starts_with("slurm.") ? "SLURM_STEP_NUM_TASKS" : "OMPI_COMM_WORLD_SIZE";
+  return !job.empty() && variable(size) != "1";
+}
+
+// Launchers may run inside each other, and the nearest one counts. minirun clears the variables of
+// PMI and PMIx, so where those are set as well as its own, they are the nearer.
+std::unique_ptr<Bootstrap> join_launcher(const TimeLimit& limit) {
+  if (started_through_pmi()) return join_pmi(limit);
+  if (!variable(control::kSocketVariable).empty()) {
+    if (!variable("PMIX_NAMESPACE").empty()) refuse_launcher("PMIX_NAMESPACE");
+    return join_minirun(limit);
+  }
+  for (const char* name : kSizeVariables) {
+    if (parse_integer(variable(name)).value_or(1) > 1) refuse_launcher(name);
+  }
+  if (may_be_one_of_a_pmix_job()) refuse_launcher("PMIX_NAMESPACE");
+  for (const char* name : kRankVariables) {
+    if (parse_integer(variable(name)).value_or(0) > 0) refuse_launcher(name);
+  }
   return nullptr;
 }
 
 }  // namespace
 
-std::unique_ptr<Bootstrap> bootstrap_from_environment() {
-  std::unique_ptr<Bootstrap> bootstrap = join_launcher();
+std::unique_ptr<Bootstrap> bootstrap_from_environment(const TimeLimit& limit) {
+  std::unique_ptr<Bootstrap> bootstrap = join_launcher(limit);
   return bootstrap ? std::move(bootstrap) : std::move(thread_bootstraps(1).front());
 }
 

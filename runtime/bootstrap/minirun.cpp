@@ -1,136 +1,167 @@
 #include "runtime/bootstrap/minirun.hpp"
 
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <climits>
 #include <csignal>
+#include <map>
 #include <mutex>
 
-#include "runtime/bootstrap/control.hpp"
+#include "runtime/bootstrap/card.hpp"
+#include "runtime/bootstrap/control_socket.hpp"
 #include "runtime/bootstrap/fields.hpp"
-#include "runtime/bootstrap/words.hpp"
-#include "runtime/net/handshake.hpp"
-#include "runtime/os/channels.hpp"
+#include "runtime/bootstrap/report_channel.hpp"
+#include "runtime/net/dial.hpp"
+#include "runtime/net/service_thread.hpp"
+#include "runtime/os/text.hpp"
 
 namespace minimpi {
 namespace {
 
-class MinirunBootstrap final : public Bootstrap {
+using control::Kind;
+
+Error minirun_is_late() {
+  return {Fault::deadline, "not all the ranks that minirun started have joined in time"};
+}
+
+os::Descriptor call_agent(const Identity& identity, const TimeLimit& limit) {
+  const Endpoint agent{fmt::format("@{}", variable(control::kSocketVariable))};
+  DialResult result = dial({{agent}, identity, control::kAgent}, limit, minirun_is_late);
+  if (!result.connection) {
+    fail(Fault::system,
+         "cannot reach minirun ({}); it may have ended, or a wrapper may have put this rank into "
+         "another network namespace",
+         result.detail);
+  }
+  return std::move(result.connection);
+}
+
+// A rank that minirun has started. It talks to minirun through the agent of its host.
+class MinirunBootstrap final : public Bootstrap, LauncherLink, diagnosis::ReportChannel {
  public:
-  Rank rank() const override { return rank_; }
-  Rank size() const override { return size_; }
-  Secret secret() const override { return secret_; }
-  std::string reachable_address() const override { return address_; }
-  int control_descriptor() const override { return socket_.get(); }
+  explicit MinirunBootstrap(const Membership& membership)
+      : agent_(call_agent(membership.identity, membership.limit)) {
+    membership_ = membership;
+  }
 
-  control::Admission join() {
-    if (!socket_) {
-      fail(Fault::system,
-           "cannot reach minirun: it has ended, or a wrapper has put this rank into another "
-           "network namespace");
+  control::Admission await_admission() {
+    const auto [admission, earlier_programs] =
+        control::unpack<control::Admission, int>(await(Kind::admission));
+    // A script may run one MPI program after another, and they must not connect to each other.
+    Secret& secret = membership_.identity.secret;
+    secret = derive_secret(secret, fmt::format("program {}", earlier_programs));
+    return admission;
+  }
+
+  std::string exchange(Round round, std::string_view card) override {
+    send(Kind::card, control::pack(round, card));
+    try {
+      std::string summary = await(Kind::summary);
+      if (round != Round::addresses) return summary;
+      pages_[0] = control::unpack<std::vector<std::string>>(summary);
+      return {};
+    } catch (const Error&) {
+      // No other rank counts on this one yet, so it may try again.
+      if (round == Round::locations) send(Kind::withdraw, {});
+      throw;
     }
-    const auto challenge = read_exactly<handshake::Challenge>();
-    const handshake::Response response = handshake::respond(secret_, challenge, rank_, kAgent);
-    os::send_all(socket_.get(), {reinterpret_cast<const char*>(&response), sizeof response});
-    if (!handshake::is_genuine(secret_, response, read_exactly<handshake::Verdict>())) {
-      fail(Fault::protocol, "the process behind {} is not this job's minirun",
-           control::kSocketVariable);
+  }
+
+  void look_up(Rank peer, const std::function<void(const std::string&)>& answer) override {
+    const int page = peer / control::kAddressesPerPage;
+    if (const auto known = pages_.find(page); known != pages_.end()) {
+      return answer(known->second.at(peer % control::kAddressesPerPage));
     }
-    return control::unpack<control::Admission>(await(control::Kind::admission));
+    if (!awaiting_page_.contains(page)) send(Kind::look_up, control::pack(page));
+    awaiting_page_.emplace(page, [this, peer, answer] { look_up(peer, answer); });
   }
 
-  std::vector<std::string> exchange(std::string_view card) override {
-    send(control::Kind::card, control::pack(card));
-    return control::unpack<std::vector<std::string>>(await(control::Kind::cards));
-  }
-
-  void report_death(Rank peer) override { send(control::Kind::peer_died, control::pack(peer)); }
-
-  bool abort(int code, std::string_view reason) override {
-    return send(control::Kind::abort, control::pack(code, reason));
-  }
-
-  void finish() override { finished_ = send(control::Kind::finish, {}); }
-
-  bool takes_reports() const override { return true; }
-  diagnosis::Question question() const override { return question_; }
-  void report(control::Kind kind, const std::string& body) override { send(kind, body); }
-
-  bool serve_control() override {
-    std::array<char, 4096> buffer;
-    ssize_t count = 0;
-    while ((count = ::recv(socket_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT)) > 0) {
-      parser_.feed({buffer.data(), static_cast<std::size_t>(count)});
-      while (const std::optional<control::Message> message = parser_.next()) serve(*message);
-    }
-    if (count < 0 && (errno == EAGAIN || errno == EINTR)) return true;
-    // The agent is dead. Nothing else would end a rank that runs behind a wrapper.
-    if (!finished_) ::kill(::getpid(), SIGKILL);
-    return false;
-  }
+  LauncherLink& launcher() override { return *this; }
 
  private:
-  // Notes what minirun asks. The rank answers when it has nothing better to do.
-  void serve(const control::Message& message) {
-    if (message.kind != control::Kind::question) {
+  void serve_on(ServiceThread& service) override {
+    service.watch(agent_.descriptor(), [this] { return serve(); });
+    service.post([this] { serve(); });  // what came along with the last summary
+  }
+
+  void report_death(Rank peer) override { send(Kind::peer_died, control::pack(peer)); }
+
+  void ask_whether_left(Rank peer, const std::function<void(bool)>& answer) override {
+    awaiting_fate_.emplace(peer, answer);
+    send(Kind::has_left, control::pack(peer));
+  }
+
+  bool abort(int code, std::string_view reason) override {
+    return send(Kind::abort, control::pack(code, reason));
+  }
+
+  void finish() override { finished_ = send(Kind::finish, {}); }
+
+  diagnosis::ReportChannel* reports() override { return this; }
+  diagnosis::Question question() const override { return question_; }
+  void report(Kind kind, const std::string& body) override { send(kind, body); }
+
+  bool serve() {
+    while (const std::optional<control::Message> message = agent_.try_receive()) handle(*message);
+    // The agent is dead. Nothing else would end a rank that runs behind a wrapper.
+    if (agent_.ended() && !finished_) ::kill(::getpid(), SIGKILL);
+    return !agent_.ended();
+  }
+
+  void handle(const control::Message& message) {
+    if (message.kind == Kind::question) {
+      // The rank answers when it has nothing better to do.
+      question_ = control::unpack<diagnosis::Question>(message.body);
+    } else if (message.kind == Kind::addresses) {
+      auto [page, addresses] = control::unpack<int, std::vector<std::string>>(message.body);
+      pages_[page] = std::move(addresses);
+      while (const auto waiting = awaiting_page_.extract(page)) waiting.mapped()();
+    } else if (message.kind == Kind::fate) {
+      const auto [peer, left] = control::unpack<Rank, bool>(message.body);
+      if (const auto waiting = awaiting_fate_.extract(peer)) waiting.mapped()(left);
+    } else {
       fail(Fault::protocol, "minirun sent message {} out of turn",
            static_cast<unsigned>(message.kind));
     }
-    question_ = control::unpack<diagnosis::Question>(message.body);
   }
 
-  bool send(control::Kind kind, std::string body) {
+  bool send(Kind kind, std::string body) {
     // A forked child shares the socket, but does not speak for the rank.
     if (::getpid() != owner_) return false;
     const std::lock_guard lock(sending_);
-    return os::send_all(socket_.get(), control::encode({kind, rank_, std::move(body)})) == 0;
+    return agent_.send({kind, rank(), std::move(body)});
   }
 
-  std::size_t read_some(char* buffer, std::size_t capacity) {
-    const std::size_t count = os::read_some(socket_.get(), buffer, capacity);
-    if (count == 0) fail(Fault::peer_died, "minirun has ended, or has refused this process");
-    return count;
-  }
-
-  template <class Record>
-  Record read_exactly() {
-    Record record;
-    for (std::size_t filled = 0; filled < sizeof record;) {
-      filled += read_some(reinterpret_cast<char*>(&record) + filled, sizeof record - filled);
+  std::string await(Kind kind) {
+    while (auto message = agent_.receive(membership_.limit, minirun_is_late)) {
+      if (message->kind == kind) return std::move(message->body);
+      handle(*message);
     }
-    return record;
+    fail(Fault::peer_died, "minirun has ended");
   }
 
-  std::string await(control::Kind kind) {
-    while (true) {
-      while (std::optional<control::Message> message = parser_.next()) {
-        if (message->kind == kind) return std::move(message->body);
-        serve(*message);
-      }
-      std::array<char, 4096> buffer;
-      parser_.feed({buffer.data(), read_some(buffer.data(), buffer.size())});
-    }
-  }
-
-  const Rank size_ = integer_variable(control::kSizeVariable, 1, INT_MAX);
-  const Rank rank_ = integer_variable(control::kRankVariable, 0, size_ - 1);
-  const Secret secret_ = secret_from_text(variable(control::kSecretVariable));
-  const std::string address_{variable(control::kAddressVariable)};
-  const os::Descriptor socket_ = os::connect_local(variable(control::kSocketVariable));
+  control::Socket agent_;
   const pid_t owner_ = ::getpid();
   std::mutex sending_;
-  control::Parser parser_;
   std::atomic<diagnosis::Question> question_{};
   std::atomic<bool> finished_ = false;
+
+  // Once the rank has joined, only the service thread uses these.
+  std::map<int, std::vector<std::string>> pages_;  // of addresses
+  std::multimap<int, Callback> awaiting_page_;
+  std::multimap<Rank, std::function<void(bool)>> awaiting_fate_;
 };
 
 }  // namespace
 
-std::unique_ptr<Bootstrap> join_minirun() {
-  auto bootstrap = std::make_unique<MinirunBootstrap>();
-  const control::Admission admission = bootstrap->join();
+std::unique_ptr<Bootstrap> join_minirun(const TimeLimit& limit) {
+  const Rank size = integer_variable(control::kSizeVariable, 1, INT_MAX);
+  const Identity identity{secret_from_text(variable(control::kSecretVariable)),
+                          integer_variable(control::kRankVariable, 0, size - 1)};
+  auto bootstrap = std::make_unique<MinirunBootstrap>(Bootstrap::Membership{
+      identity, size, std::string(variable(control::kAddressVariable)), limit});
+  const control::Admission admission = bootstrap->await_admission();
   if (admission == control::Admission::duplicate) {
     fail(Fault::invalid_argument, "this process has joined its minirun job already");
   }

@@ -1,24 +1,49 @@
 #include "runtime/bootstrap/peer_table.hpp"
 
+#include <poll.h>
+
 #include <algorithm>
-#include <future>
-#include <map>
+#include <climits>
 #include <utility>
 
-#include "runtime/bootstrap/card.hpp"
+#include "runtime/bootstrap/fields.hpp"
 #include "runtime/net/authenticated_listener.hpp"
+#include "runtime/net/dial.hpp"
 #include "runtime/os/socket.hpp"
 
 namespace minimpi {
 namespace {
 
+// Those that have been changed, of the settings that all ranks must agree on.
+std::string shared_settings(const Settings& settings) {
+  std::string list;
+  for (const Setting& row : settings.table()) {
+    const auto given = settings.given().find(row.key);
+    if (row.shared && given != settings.given().end() && given->second.value != row.fallback) {
+      list += fmt::format("{}{}={}", list.empty() ? "" : ",", row.key, given->second.value);
+    }
+  }
+  return list.empty() ? "none" : list;
+}
+
+JobLayout exchange_locations(Bootstrap& bootstrap, const Location& own, const Settings& settings) {
+  auto job = control::unpack<JobLayout>(bootstrap.exchange(Round::locations, control::pack(own)));
+  job.network_of.check(bootstrap.size());
+  if (job.dissenter != 0) {
+    fail(Fault::invalid_setting,
+         "ranks {} and {} disagree on settings that all ranks must share; rank {} has changed: {}",
+         bootstrap.rank(), own.settings_digest == job.settings_digest ? job.dissenter : 0,
+         bootstrap.rank(), shared_settings(settings));
+  }
+  return job;
+}
+
 // The ranks that should be able to share memory with `own`, itself included.
-std::vector<Rank> likely_neighbours(const std::vector<Card>& cards, Rank own,
-                                    Rank pretended_hosts) {
-  std::vector<Rank> ranks;
-  for (Rank rank = 0; std::cmp_less(rank, cards.size()); ++rank) {
-    const bool kept_apart = pretended_hosts != 0 && (rank - own) % pretended_hosts != 0;
-    if (cards[rank].shares_loopback_with(cards[own]) && !kept_apart) ranks.push_back(rank);
+std::vector<Rank> likely_sharers(const PeerTable& peers, Rank own, const Settings& settings) {
+  if (settings.text("transport") == "tcp") return {own};
+  std::vector<Rank> ranks = peers.job.network_of.indices_of(peers.own_network);
+  if (const std::uint64_t hosts = settings.integer("test.hosts")) {
+    std::erase_if(ranks, [&](Rank rank) { return rank % hosts != own % hosts; });
   }
   if (ranks.size() > shm::kMostRanks) {
     fail(Fault::invalid_count, "{} ranks are on one host, and the limit is {}", ranks.size(),
@@ -27,120 +52,125 @@ std::vector<Rank> likely_neighbours(const std::vector<Card>& cards, Rank own,
   return ranks;
 }
 
-void judge_crowding(const std::vector<Card>& cards, const Card& own, PeerTable& placement) {
-  struct Machine {
-    std::size_t ranks = 0;
-    std::size_t quota = SIZE_MAX;
-    os::CpuSet cpus;
+// Passes a host's memory from the rank that made it to the others, as a descriptor over a Unix
+// socket. The socket's name follows from the secret, so no rank needs to be told it.
+class MemoryHandover {
+ public:
+  // Listens at once, since others may call before this rank knows that the memory is its to make.
+  MemoryHandover(const Bootstrap::Membership& own, ServiceThread& service)
+      : identity_{own.identity.secret, own.identity.rank, /*same_user_only=*/true},
+        limit_(own.limit),
+        listener_(service, socket_of(identity_.rank)) {}
 
-    std::size_t usable() const { return std::min(quota, cpus.count()); }
-  };
-  std::map<std::uint64_t, Machine> machines;
-  for (const Card& card : cards) {
-    Machine& machine = machines[card.machine];
-    ++machine.ranks;
-    machine.cpus |= card.cpus;
-    if (card.cpu_quota != 0) machine.quota = std::min<std::size_t>(machine.quota, card.cpu_quota);
+  // An empty descriptor tells the callers that there is no memory.
+  const os::Descriptor& offer(os::Descriptor memory, Rank callers) {
+    memory_ = std::move(memory);
+    listener_.open(identity_, callers,
+                   {[](Rank) { return handshake::Answer::admitted; },
+                    [this](Rank, const os::Descriptor& connection) {
+                      os::send_descriptor(connection.get(), memory_);
+                    }});
+    return memory_;
   }
-  placement.cpus = 0;
-  for (const auto& entry : machines) placement.cpus += static_cast<int>(entry.second.usable());
-  const Machine& ours = machines[own.machine];
-  placement.crowded = ours.ranks > ours.usable();
-  placement.rationed = std::min(ours.ranks, ours.cpus.count()) > ours.quota;
-}
 
-void offer_memory(AuthenticatedListener& gate, const Identity& identity,
-                  const os::Descriptor& memory) {
-  gate.open(identity, {[](Rank) { return true; },
-                       [&memory](Rank, const os::Descriptor& connection) {
-                         if (!os::is_same_user(connection.get())) return;
-                         os::send_descriptor(connection.get(), memory);
-                       }});
-}
-
-os::Descriptor fetch_memory(ServiceThread& service, const Identity& identity, Rank owner,
-                            const std::string& socket, std::optional<Clock::time_point> deadline) {
-  const auto promise = std::make_shared<std::promise<DialResult>>();
-  std::future<DialResult> answer = promise->get_future();
-  dial(service, {{socket}}, identity, owner, std::chrono::seconds(30),
-       [promise](DialResult result) { promise->set_value(std::move(result)); });
-  if (deadline && answer.wait_until(*deadline) == std::future_status::timeout) {
-    fail(Fault::deadline, "rank {} did not answer in time", owner);
+  const os::Descriptor& fetch(Rank owner) {
+    const auto overdue = [&] {
+      return Error(Fault::deadline, fmt::format("rank {} did not answer in time", owner), owner);
+    };
+    const DialResult result = dial({{socket_of(owner)}, identity_, owner}, limit_, overdue);
+    if (!result.connection) fail(Fault::system, "cannot reach rank {} ({})", owner, result.detail);
+    limit_.await(result.connection.get(), POLLIN, overdue);
+    memory_ = os::receive_descriptor(result.connection.get());
+    if (!memory_) fail(Fault::system, "rank {} has no memory to hand over", owner);
+    return memory_;
   }
-  const DialResult result = answer.get();
-  if (!result.connection) fail(Fault::system, "{}", result.detail);
-  os::Descriptor memory = os::receive_descriptor(result.connection.get(), deadline);
-  if (!memory) fail(Fault::system, "rank {} would not hand its memory over", owner);
-  return memory;
-}
 
-// Each card names the rank whose memory its sender maps, or is "-".
-void number_hosts(const std::vector<std::string>& cards, Rank own, PeerTable& placement) {
-  std::map<std::string_view, int> host_by_owner;
-  placement.host_count = 0;
-  for (const std::string& owner : cards) {
-    const int fresh = placement.host_count;
-    const int host = owner == "-" ? fresh : host_by_owner.try_emplace(owner, fresh).first->second;
-    placement.host_of.push_back(host);
-    if (host == fresh) ++placement.host_count;
+  bool has_memory() const { return static_cast<bool>(memory_); }
+
+ private:
+  Endpoint socket_of(Rank rank) const {
+    const Secret name = derive_secret(identity_.secret, fmt::format("memory of rank {}", rank));
+    return {"@minimpi-" + secret_to_text(name).substr(0, 24)};
   }
-  for (Rank rank = 0; std::cmp_less(rank, cards.size()); ++rank) {
-    if (rank != own && placement.host_of[rank] == placement.host_of[own]) {
-      placement.neighbours.push_back(rank);
-    }
+
+  Identity identity_;
+  TimeLimit limit_;
+  os::Descriptor memory_;
+  AuthenticatedListener listener_;
+};
+
+void judge_crowding(PeerTable& peers, const Location& own, const Settings& settings) {
+  const int load = peers.job.load_of[peers.own_network];
+  peers.crowded = load != JobLayout::free;
+  peers.rationed = load == JobLayout::rationed && own.quota.cpus != 0;
+  peers.cpus = peers.job.cpus;
+  if (const std::uint64_t pretended = settings.integer("test.cpus")) {
+    peers.cpus = static_cast<int>(std::min<std::uint64_t>(pretended, INT_MAX));
+    peers.crowded = peers.job.network_of.size() > peers.cpus;
   }
 }
 
 }  // namespace
 
+Rank PeerTable::add_job(Rank size) {
+  const Rank first = host_of.size();
+  host_of.append_counting(std::exchange(host_count, host_count + size), size);
+  return first;
+}
+
+bool PeerTable::on_this_machine(Rank peer) const {
+  return !job.guessed && peer < job.network_of.size() &&
+         job.machine_of[job.network_of[peer]] == job.machine_of[own_network];
+}
+
+bool PeerTable::on_another_network(Rank peer) const {
+  return !job.guessed && peer < job.network_of.size() && job.network_of[peer] != own_network;
+}
+
 PeerTable build_peer_table(Bootstrap& bootstrap, const Settings& settings, ServiceThread& service,
                            const Log& log) {
-  PeerTable placement;
+  service.on_failure([&log](const std::exception& cause) {
+    log.write(LogLevel::warning, "the service thread has failed: {}", cause.what());
+  });
+  PeerTable peers;
+  const Rank rank = bootstrap.rank();
   if (bootstrap.size() == 1) {
-    bootstrap.exchange("-");  // which tells the launcher that this rank has joined
-    placement.host_of = {0};
-    return placement;
+    // There is nothing to learn, but this tells the launcher that the rank has joined.
+    peers.job = exchange_locations(bootstrap, {}, settings);
+    peers.host_of.append_counting(0, 1);
+    return peers;
   }
-  const Identity identity{bootstrap.secret(), bootstrap.rank()};
-  const Card own = Card::of_this_rank(settings);
-  os::Descriptor memory;
-  AuthenticatedListener gate(service, {own.socket()});
-  const std::vector<Card> cards = exchange_cards(bootstrap, own, settings);
-  judge_crowding(cards, own, placement);
-  if (const std::uint64_t pretended = settings.integer("test.cpus")) {
-    placement.cpus = static_cast<int>(std::min<std::uint64_t>(pretended, INT_MAX));
-    placement.crowded = cards.size() > pretended;
-  }
-  for (const Card& card : cards) placement.on_this_machine.push_back(card.machine == own.machine);
-  placement.one_loopback =
-      std::ranges::all_of(cards, [&](const Card& card) { return card.shares_loopback_with(own); });
+  MemoryHandover handover(bootstrap.membership(), service);
+  const Location own = Location::of_this_process(digest_of(shared_settings(settings)));
+  peers.job = exchange_locations(bootstrap, own, settings);
+  peers.own_network = peers.job.network_of[rank];
+  judge_crowding(peers, own, settings);
 
-  const std::uint64_t apart =
-      settings.text("transport") == "tcp" ? cards.size() : settings.integer("test.hosts");
-  const std::vector<Rank> sharers =
-      likely_neighbours(cards, identity.rank, static_cast<Rank>(std::min(apart, cards.size())));
+  const std::vector<Rank> sharers = likely_sharers(peers, rank, settings);
+  const auto count = static_cast<Rank>(sharers.size());
   const Rank owner = sharers.front();
-  try {
-    if (sharers.size() > 1 && owner == identity.rank) {
-      offer_memory(gate, identity,
-                   memory = shm::create_host_memory(static_cast<int>(sharers.size())));
-    } else if (sharers.size() > 1) {
-      memory = fetch_memory(service, identity, owner, cards[owner].socket(), bootstrap.deadline());
+  if (count > 1) try {
+      const os::Descriptor& memory = owner == rank
+                                         ? handover.offer(shm::create_host_memory(count), count)
+                                         : handover.fetch(owner);
+      peers.shm = std::make_unique<shm::Transport>(memory, sharers, rank, settings, service);
+    } catch (const Error& error) {
+      if (error.fault() == Fault::deadline || error.fault() == Fault::cancelled) throw;
+      log.write(LogLevel::warning, "using TCP instead of shared memory: {}", error.what());
+      if (owner == rank && !handover.has_memory()) handover.offer({}, count);
     }
-    if (memory) {
-      placement.shm =
-          std::make_unique<shm::Transport>(memory, sharers, identity.rank, settings, service);
-    }
-  } catch (const Error& error) {
-    log.write(LogLevel::warning, "using TCP instead of shared memory: {}", error.what());
-    // Those who are asking for our memory must hear that there is none.
-    if (!memory) offer_memory(gate, identity, memory);
-  }
 
-  number_hosts(bootstrap.exchange(placement.shm ? std::to_string(owner) : "-"), identity.rank,
-               placement);
-  if (placement.neighbours.empty()) placement.shm.reset();
-  return placement;
+  // An owner that could not map its own memory must not be counted with those who could.
+  const Rank host_name = peers.shm ? owner : bootstrap.size() + rank;
+  auto hosts =
+      control::unpack<HostLayout>(bootstrap.exchange(Round::memory, control::pack(host_name)));
+  hosts.host_of.check(bootstrap.size());
+  peers.host_of = std::move(hosts.host_of);
+  peers.host_count = hosts.host_count;
+  peers.neighbours = peers.host_of.indices_of(peers.host_of[rank]);
+  std::erase(peers.neighbours, rank);
+  if (peers.neighbours.empty()) peers.shm.reset();
+  return peers;
 }
 
 }  // namespace minimpi

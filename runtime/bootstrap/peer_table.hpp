@@ -4,28 +4,40 @@
 #include <vector>
 
 #include "runtime/bootstrap/bootstrap.hpp"
+#include "runtime/bootstrap/card.hpp"
 #include "runtime/observe/log.hpp"
 #include "runtime/transport/shm/transport.hpp"
 
 namespace minimpi {
 
-// Where the ranks of a job are, as one of them sees it.
+// Where a rank's peers are. The first peers are the ranks of its own job, and those of jobs that
+// are connected later follow. Its size grows with the ranks of one host, not with those of the job.
+// It holds no addresses: tcp::Connector fetches each when it is needed.
 struct PeerTable {
-  std::vector<int> host_of;
+  // Adds the ranks of another job, each as a host of its own, and returns the first one's number.
+  Rank add_job(Rank size);
+
+  // These are false where it is not known.
+  bool on_this_machine(Rank peer) const;
+  bool on_another_network(Rank peer) const;
+  bool all_share_loopback() const { return !job.guessed && job.machine_of.size() == 1; }
+
+  CompressedSequence host_of;  // by peer; a host is a set of ranks that share memory
   int host_count = 1;
-  std::vector<Rank> neighbours;  // the other ranks that this one shares memory with
+  std::vector<Rank> neighbours;  // the other ranks of this host
   std::unique_ptr<shm::Transport> shm;
 
-  bool one_loopback = true;           // all ranks reach the same loopback interface
-  std::vector<bool> on_this_machine;  // by rank; a machine may hold several hosts, as containers
-  bool crowded = false;               // this machine has more ranks than CPUs that they may use
-  int cpus = 1;                       // of all machines together
-  bool rationed = false;              // crowded because of a quota, which yielding does not spare
+  bool crowded = false;   // the ranks here must share CPUs
+  bool rationed = false;  // and that is because of a quota, which yielding does not spare
+  int cpus = 1;           // of all machines together
+
+  JobLayout job;
+  int own_network = 0;
 };
 
-// Takes two exchanges of cards. In the first, ranks learn who seems to be on their host, and the
-// lowest there offers the others its memory. In the second they say who got it, so a rank that
-// could not is a host of its own.
+// All ranks call this together. In a first round of cards they learn who seems to be on their
+// host, and the lowest there offers the others its memory. In a second they say whose they got, so
+// a rank that got none is a host of its own. Throws if ranks disagree on a setting that they share.
 PeerTable build_peer_table(Bootstrap& bootstrap, const Settings& settings, ServiceThread& service,
                            const Log& log);
 

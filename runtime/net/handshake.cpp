@@ -2,7 +2,6 @@
 
 #include <sodium/crypto_auth_hmacsha256.h>
 #include <sodium/crypto_verify_32.h>
-#include <sodium/randombytes.h>
 
 #include <bit>
 #include <type_traits>
@@ -33,8 +32,8 @@ Mac response_mac(const Secret& secret, const Challenge& challenge, const Respons
                 response.nonce);
 }
 
-Mac verdict_mac(const Secret& secret, const Response& response, std::uint32_t admitted) {
-  return mac_of(secret, 'V', response, admitted);
+Mac verdict_mac(const Secret& secret, const Response& response, Answer answer) {
+  return mac_of(secret, 'V', response, answer);
 }
 
 bool same_mac(const Mac& left, const Mac& right) {
@@ -43,7 +42,7 @@ bool same_mac(const Mac& left, const Mac& right) {
 
 Nonce fresh_nonce() {
   Nonce nonce;
-  randombytes_buf(nonce.data(), nonce.size());
+  fill_randomly(nonce);
   return nonce;
 }
 
@@ -69,13 +68,12 @@ bool is_genuine(const Secret& secret, const Challenge& challenge, const Response
   return same_mac(response.mac, response_mac(secret, challenge, response));
 }
 
-Verdict judge(const Secret& secret, const Response& response, bool admitted) {
-  const std::uint32_t word = admitted ? 1 : 0;
-  return {word, verdict_mac(secret, response, word)};
+Verdict judge(const Secret& secret, const Response& response, Answer answer) {
+  return {answer, verdict_mac(secret, response, answer)};
 }
 
 bool is_genuine(const Secret& secret, const Response& response, const Verdict& verdict) {
-  return same_mac(verdict.mac, verdict_mac(secret, response, verdict.admitted));
+  return same_mac(verdict.mac, verdict_mac(secret, response, verdict.answer));
 }
 
 }  // namespace minimpi::handshake

@@ -3,13 +3,13 @@
 #include <array>
 #include <cstdint>
 
-#include "runtime/bootstrap/bootstrap.hpp"
+#include "runtime/net/secret.hpp"
 
 // How both ends of a connection prove that they hold the job's secret without showing it:
 //
 //   listener -> caller   Challenge   a fresh nonce
 //   caller -> listener   Response    who calls whom, a second nonce, and a MAC over all of it
-//   listener -> caller   Verdict     admitted or not, and a MAC over that and the response
+//   listener -> caller   Verdict     an answer, and a MAC over that and the response
 //
 // Each message has a fixed size and is sent as it lies in memory. Nothing here does I/O.
 namespace minimpi::handshake {
@@ -32,14 +32,21 @@ struct Challenge {
 
 struct Response {
   Preamble preamble;
-  std::int32_t caller = 0;  // ranks; launchers and agents use numbers of their own
+  std::int32_t caller = 0;  // ranks; an agent is called as -1
   std::int32_t callee = 0;
   Nonce nonce{};
   Mac mac{};
 };
 
+enum class Answer : std::uint32_t {
+  declined,  // the listener has a connection with the caller, or is making one
+  admitted,
+  left,      // it has shut down in good order
+  given_up,  // it could not reach the caller, and goes on without it
+};
+
 struct Verdict {
-  std::uint32_t admitted = 0;
+  Answer answer = Answer::declined;
   Mac mac{};
 };
 
@@ -50,7 +57,7 @@ Response respond(const Secret& secret, const Challenge& challenge, std::int32_t 
                  std::int32_t callee);
 bool is_genuine(const Secret& secret, const Challenge& challenge, const Response& response);
 
-Verdict judge(const Secret& secret, const Response& response, bool admitted);
+Verdict judge(const Secret& secret, const Response& response, Answer answer);
 bool is_genuine(const Secret& secret, const Response& response, const Verdict& verdict);
 
 }  // namespace minimpi::handshake

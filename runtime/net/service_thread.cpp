@@ -1,76 +1,61 @@
 #include "runtime/net/service_thread.hpp"
 
-#include <asio/executor_work_guard.hpp>
-#include <asio/io_context.hpp>
-#include <asio/posix/stream_descriptor.hpp>
-#include <asio/post.hpp>
-#include <asio/steady_timer.hpp>
 #include <future>
-#include <optional>
 
-#include "runtime/os/background_thread.hpp"
 #include "runtime/os/channels.hpp"
 #include "runtime/os/fork.hpp"
 
 namespace minimpi {
 namespace {
 
-struct DescriptorWatch {
-  asio::posix::stream_descriptor copy;
-  std::function<bool()> on_readable;
-};
-
-void await_readable(const std::shared_ptr<DescriptorWatch>& watch) {
-  watch->copy.async_wait(asio::posix::stream_descriptor::wait_read, [watch](std::error_code error) {
-    if (!error && watch->on_readable()) await_readable(watch);
+// The pending request holds a copy of the watch, which keeps it open.
+void await_readable(Watch watch, const std::function<bool()>& on_readable) {
+  watch.when_readable([watch, on_readable] {
+    if (on_readable()) await_readable(watch, on_readable);
   });
 }
 
 }  // namespace
 
-struct ServiceThread::Loop {
-  asio::io_context context{1};
-  // Makes Asio open its descriptors now, when a failure can still be thrown to the caller.
-  asio::steady_timer first_user{context};
-  std::optional<os::BackgroundThread> thread;
-};
-
-ServiceThread::ServiceThread() : loop_(std::make_unique<Loop>()) {
-  loop_->thread.emplace("minimpi-service", [&context = loop_->context] {
-    const auto keep_running = asio::make_work_guard(context);
-    context.run();
-  });
+ServiceThread::ServiceThread() {
+  thread_.emplace("minimpi-service", [this] { serve(); });
 }
 
-ServiceThread::~ServiceThread() { stop(); }
+// An exception that left the thread would end the process, which may be somebody's service.
+void ServiceThread::serve() {
+  while (true) {
+    try {
+      return run();
+    } catch (const std::exception& error) {
+      try {
+        if (on_failure_) on_failure_(error);
+      } catch (const std::exception&) {  // The handler has failed too: there is nobody to tell.
+      }
+    }
+  }
+}
 
 void ServiceThread::stop() {
-  loop_->context.stop();
-  loop_->thread.reset();
+  EventLoop::stop();
+  thread_.reset();
 }
 
-asio::io_context& ServiceThread::context() { return loop_->context; }
-
-void ServiceThread::post(Work work) { asio::post(context(), std::move(work)); }
-
-void ServiceThread::call(const Work& work) {
-  if (!loop_->thread) return work();
+void ServiceThread::call(const Callback& work) {
+  if (!thread_) return work();
   const auto task = std::make_shared<std::packaged_task<void()>>(work);
   std::future<void> done = task->get_future();
   post([task] { (*task)(); });
   done.get();
 }
 
-void ServiceThread::after(std::chrono::microseconds delay, Work work) {
-  const auto timer = std::make_shared<asio::steady_timer>(context(), delay);
-  timer->async_wait([timer, due = std::move(work)](std::error_code /*error*/) { due(); });
+void ServiceThread::watch(int descriptor, const std::function<bool()>& on_readable) {
+  os::Descriptor copy =
+      os::open_closed_on_fork([&] { return os::duplicate(descriptor).release(); });
+  await_readable(Watch(*this, std::move(copy)), on_readable);
 }
 
-void ServiceThread::watch(int descriptor, std::function<bool()> on_readable) {
-  const int copy =
-      os::open_closed_on_fork([&] { return os::duplicate(descriptor).release(); }).release();
-  await_readable(std::make_shared<DescriptorWatch>(
-      DescriptorWatch{asio::posix::stream_descriptor(context(), copy), std::move(on_readable)}));
+void ServiceThread::on_failure(OnFailure handler) {
+  post([this, next = std::move(handler)] { on_failure_ = next; });
 }
 
 }  // namespace minimpi

@@ -1,43 +1,41 @@
 #pragma once
 
-#include <chrono>
-#include <functional>
-#include <memory>
+#include <exception>
+#include <optional>
 
-namespace asio {
-class io_context;
-}
+#include "runtime/net/event_loop.hpp"
+#include "runtime/os/background_thread.hpp"
 
 namespace minimpi {
 
-// A runtime's one background thread: an Asio event loop for connections, timers and the control
-// channel. It takes no signals and is normally asleep; messages do not pass through it.
-// Any thread may call these, and the work runs on the service thread.
-class ServiceThread {
+// An event loop with a thread of its own, on which a rank makes connections, keeps timers and hears
+// its launcher. It takes no signals and is normally asleep; messages do not pass through it.
+class ServiceThread final : public EventLoop {
  public:
-  using Work = std::function<void()>;
+  using Work = Callback;
+  using OnFailure = std::function<void(const std::exception&)>;
 
   ServiceThread();
-  ServiceThread(const ServiceThread&) = delete;
-  ServiceThread& operator=(const ServiceThread&) = delete;
-  ~ServiceThread();
+  ~ServiceThread() override { stop(); }
 
-  void post(Work work);
-  // Waits until the work is done.
-  void call(const Work& work);
-  void after(std::chrono::microseconds delay, Work work);
+  // Any other thread may call these three.
+
+  // What the work throws is thrown to the caller.
+  void call(const Callback& work) override;
   // Calls `on_readable` whenever the descriptor is, until it returns false. The descriptor stays
-  // the caller's, and becomes non-blocking.
-  void watch(int descriptor, std::function<bool()> on_readable);
+  // the caller's, and becomes nonblocking.
+  void watch(int descriptor, const std::function<bool()>& on_readable);
+  // What any other callback throws goes to this handler, if there is one, and the loop goes on.
+  void on_failure(OnFailure handler);
 
-  // Once this returns, no work runs again.
+  // Once this returns, no callback runs again.
   void stop();
 
-  asio::io_context& context();
-
  private:
-  struct Loop;
-  std::unique_ptr<Loop> loop_;
+  void serve();
+
+  OnFailure on_failure_;
+  std::optional<os::BackgroundThread> thread_;
 };
 
 }  // namespace minimpi

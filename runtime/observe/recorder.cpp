@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "runtime/bootstrap/words.hpp"
+#include "runtime/os/text.hpp"
 
 namespace minimpi::trace {
 

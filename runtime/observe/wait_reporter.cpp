@@ -16,7 +16,7 @@ WaitReporter::Sleeper::Sleeper(WaitReporter& wait_reporter, const Operation* awa
       notifications_(notifications) {
   wait_reporter_.sleepers_.push_back(*this);
   ++wait_reporter_.epoch_;
-  if (wait_reporter_.bootstrap_.takes_reports()) site_ = os::CallSite::of_this_thread();
+  if (wait_reporter_.channel_ != nullptr) site_ = os::CallSite::of_this_thread();
 }
 
 WaitReporter::Sleeper::~Sleeper() {
@@ -39,12 +39,12 @@ bool WaitReporter::is_blocked() const {
 void WaitReporter::answer(const Question& question, bool polling) {
   if (question.number == answered_) return;
   if (question.topic == Question::Topic::explanation) {
-    bootstrap_.report(control::Kind::explanation, control::pack(explain(polling)));
+    channel_->report(control::Kind::explanation, control::pack(explain(polling)));
   } else {
     const auto traffic = !polling && is_blocked() ? count_traffic_() : std::nullopt;
     if (!traffic) return;
-    bootstrap_.report(control::Kind::snapshot,
-                      control::pack(Snapshot{question.number, epoch_, *traffic}));
+    channel_->report(control::Kind::snapshot,
+                     control::pack(Snapshot{question.number, epoch_, *traffic}));
   }
   answered_ = question.number;
 }

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "runtime/bootstrap/bootstrap.hpp"
+#include "runtime/bootstrap/report_channel.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/observe/vocabulary.hpp"
 #include "runtime/os/call_site.hpp"
@@ -18,9 +18,9 @@ class WaitReporter {
   // The counts of each connection, or nothing while one is being made.
   using TrafficCounter = std::function<std::optional<std::vector<Traffic>>()>;
 
-  WaitReporter(Bootstrap& bootstrap, const Protocol& protocol, const ProgressLock& lock,
+  WaitReporter(ReportChannel* channel, const Protocol& protocol, const ProgressLock& lock,
                TrafficCounter count_traffic)
-      : bootstrap_(bootstrap),
+      : channel_(channel),
         protocol_(protocol),
         lock_(lock),
         count_traffic_(std::move(count_traffic)) {}
@@ -44,7 +44,7 @@ class WaitReporter {
   };
 
   // Fetch the question, then poll, and answer only if that moved nothing.
-  Question question() const { return bootstrap_.question(); }
+  Question question() const { return channel_ != nullptr ? channel_->question() : Question{}; }
   void answer(const Question& question, bool polling);
 
   // Each message that no receive has taken, in words.
@@ -56,7 +56,7 @@ class WaitReporter {
   bool is_blocked() const;
   std::vector<std::string> explain(bool polling) const;
 
-  Bootstrap& bootstrap_;
+  ReportChannel* channel_;  // null if nobody asks
   const Protocol& protocol_;
   const ProgressLock& lock_;
   TrafficCounter count_traffic_;

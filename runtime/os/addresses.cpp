@@ -40,6 +40,10 @@ std::vector<std::string> look_up(const std::string& host, int flags) {
 
 std::vector<std::string> resolve(const std::string& host) { return look_up(host, 0); }
 
+std::vector<std::string> parse_numeric(const std::string& text) {
+  return look_up(text, AI_NUMERICHOST);
+}
+
 bool is_loopback(const std::string& address) {
   return address.starts_with("127.") || address == "::1";
 }
@@ -71,7 +75,7 @@ std::vector<InterfaceAddress> interface_addresses() {
 }
 
 bool is_own_address(const std::string& text) {
-  return std::ranges::any_of(look_up(text, AI_NUMERICHOST), [](const std::string& address) {
+  return std::ranges::any_of(parse_numeric(text), [](const std::string& address) {
     return is_loopback(address) ||
            std::ranges::count(interface_addresses(), address, &InterfaceAddress::address) != 0;
   });

@@ -8,6 +8,8 @@ namespace minimpi::os {
 
 // The numeric addresses of a host; none if the resolver does not know it, or not yet.
 std::vector<std::string> resolve(const std::string& host);
+// The address in its usual form if `text` is a numeric one; else none. Never asks a resolver.
+std::vector<std::string> parse_numeric(const std::string& text);
 bool is_loopback(const std::string& address);
 // The address at this end of a TCP connection.
 std::string local_address(int socket);

@@ -4,15 +4,12 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <termios.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstddef>
 #include <cstdlib>
-
-#include "runtime/os/fork.hpp"
 
 namespace minimpi::os {
 namespace {
@@ -36,12 +33,6 @@ int write_with(Write write, int descriptor, std::string_view bytes) {
     }
   }
   return 0;
-}
-
-Descriptor make_local_socket() {
-  return open_closed_on_fork([] {
-    return checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a local socket");
-  });
 }
 
 }  // namespace
@@ -76,29 +67,6 @@ Descriptor duplicate(int descriptor) {
 
 Descriptor open_null_device() {
   return Descriptor(checked(::open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null"));
-}
-
-LocalListener listen_local() {
-  Descriptor socket = make_local_socket();
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-  auto* const generic = reinterpret_cast<sockaddr*>(&address);
-  // Given no name, the kernel picks a free one.
-  checked(::bind(socket.get(), generic, sizeof address.sun_family), "name a local socket");
-  checked(::listen(socket.get(), SOMAXCONN), "listen on a local socket");
-  socklen_t length = sizeof address;
-  checked(::getsockname(socket.get(), generic, &length), "read a socket's name");
-  return {std::move(socket), &address.sun_path[1]};
-}
-
-Descriptor connect_local(std::string_view name) {
-  Descriptor socket = make_local_socket();
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-  const socklen_t length = offsetof(sockaddr_un, sun_path) + 1 +
-                           name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
-  while (::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), length) != 0) {
-    if (errno != EINTR) return {};
-  }
-  return socket;
 }
 
 int write_all(int descriptor, std::string_view bytes) {

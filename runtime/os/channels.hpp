@@ -21,16 +21,6 @@ Ends make_terminal_pipe();
 Descriptor duplicate(int descriptor);
 Descriptor open_null_device();
 
-// A Unix socket that has a name but no file, and so needs no cleaning up.
-struct LocalListener {
-  Descriptor socket;
-  std::string name;
-};
-
-LocalListener listen_local();
-// Empty if nobody listens under that name.
-Descriptor connect_local(std::string_view name);
-
 // Blocks until all is written. Returns 0, or an errno.
 int write_all(int descriptor, std::string_view bytes);
 // The same for a socket, and never raises SIGPIPE.

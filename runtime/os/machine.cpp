@@ -13,10 +13,6 @@
 namespace minimpi::os {
 namespace {
 
-int stricter_quota(int one, int other) {
-  return one == 0 || (other != 0 && other < one) ? other : one;
-}
-
 // Version 2 says "max" and version 1 says -1 when there is no limit.
 int quota_in(const std::string& folder, bool version_2) {
   long quota = 0;
@@ -126,10 +122,15 @@ void ask_for_short_time_slices() {
   if (attributes.policy == SCHED_OTHER) ::syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-int cpu_quota(const std::string& root) {
-  int strictest = 0;
+CpuQuota cpu_quota(const std::string& root) {
+  CpuQuota strictest;
   for_each_cgroup(root, "cpu", [&](const std::string& folder, bool version_2) {
-    strictest = stricter_quota(strictest, quota_in(folder, version_2));
+    const int cpus = quota_in(folder, version_2);
+    if (cpus == 0 || (strictest.cpus != 0 && strictest.cpus < cpus)) return;
+    // Each container sees its own group at the same path, but with an inode of its own.
+    struct stat status {};
+    ::stat(folder.c_str(), &status);
+    strictest = {cpus, status.st_ino};
   });
   return strictest;
 }

@@ -27,9 +27,13 @@ std::vector<int> cpus_on_memory_node(std::vector<int> cpus, int node, const std:
 // Lets this thread take its CPU from a computing one as soon as it wakes. Linux 6.12 began that.
 void ask_for_short_time_slices();
 
-// How many CPUs' worth of time this process's control groups allow, rounded up; 0 if unlimited.
+// The strictest limit on CPU time among this process's control groups.
+struct CpuQuota {
+  int cpus = 0;             // how many CPUs' worth, rounded up; 0 if unlimited
+  std::uint64_t group = 0;  // equal for the processes of one kernel that share it; 0 if unlimited
+};
 // `root` is where /proc and /sys are.
-int cpu_quota(const std::string& root = "");
+CpuQuota cpu_quota(const std::string& root = "");
 
 // How many more bytes the machine and those control groups can give, by dropping caches if need be.
 std::uint64_t available_memory(const std::string& root = "");

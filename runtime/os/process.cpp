@@ -15,9 +15,9 @@
 #include <fstream>
 #include <map>
 
-#include "runtime/bootstrap/words.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/channels.hpp"
+#include "runtime/os/text.hpp"
 
 namespace minimpi::os {
 namespace {
@@ -207,19 +207,6 @@ void kill_descendants() {
     }
     if (killed) ::usleep(1000);
   }
-}
-
-bool is_descendant(pid_t pid) {
-  while (pid > 1 && pid != ::getpid()) pid = parent_of(pid);
-  return pid == ::getpid();
-}
-
-unsigned long raise_descriptor_limit() {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  const unsigned long before = std::exchange(limit.rlim_cur, limit.rlim_max);
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-  return before;
 }
 
 void set_process_name(const char* name) { ::prctl(PR_SET_NAME, name); }

@@ -62,10 +62,7 @@ void adopt_orphans();
 void signal_descendants(std::initializer_list<int> signals);
 // Returns once none is left that this process may kill.
 void kill_descendants();
-bool is_descendant(pid_t pid);
 
-// Raises the soft limit on descriptors to the hard one, and returns what it was.
-unsigned long raise_descriptor_limit();
 void set_process_name(const char* name);
 std::string executable_path();
 

@@ -3,7 +3,6 @@
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -11,8 +10,8 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <climits>
 
+#include "runtime/os/descriptor_limit.hpp"
 #include "runtime/os/fork.hpp"
 
 namespace minimpi::os {
@@ -28,11 +27,17 @@ void set_option(int socket, int level, int option, int value) {
   ::setsockopt(socket, level, option, &value, sizeof value);
 }
 
-ucred peer_of(int socket) {
-  ucred peer{0, static_cast<uid_t>(-1), static_cast<gid_t>(-1)};
-  socklen_t size = sizeof peer;
-  ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  return peer;
+Descriptor open_within_limit(const std::function<int()>& open) {
+  while (true) {
+    Descriptor opened = open_closed_on_fork(open);
+    if (opened) {
+      keep_descriptors_spare(opened.get());
+      return opened;
+    }
+    if (errno == ENFILE) fail_errno("open a socket");
+    if (errno != EMFILE) return {};
+    if (!double_descriptor_limit()) throw OutOfDescriptors();
+  }
 }
 
 // One byte of data, with room for one descriptor beside it.
@@ -52,13 +57,15 @@ struct DescriptorMessage {
 
 }  // namespace
 
-Descriptor open_stream_socket(int family) {
-  return open_closed_on_fork(
-      [&] { return ::socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0); });
+Descriptor open_socket(int family, int type, int protocol) {
+  return open_within_limit(
+      [&] { return ::socket(family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, protocol); });
 }
 
+Descriptor open_stream_socket(int family) { return open_socket(family, SOCK_STREAM, 0); }
+
 Descriptor accept_connection(int listener) {
-  return open_closed_on_fork(
+  return open_within_limit(
       [&] { return ::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK); });
 }
 
@@ -122,10 +129,6 @@ TcpStatistics tcp_statistics(int socket) {
           start.tcpi_retransmits >= 2 || start.tcpi_probes >= 2};
 }
 
-pid_t peer_process(int socket) { return peer_of(socket).pid; }
-
-bool is_same_user(int socket) { return peer_of(socket).uid == ::geteuid(); }
-
 void send_descriptor(int socket, const Descriptor& descriptor) {
   DescriptorMessage message;
   cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
@@ -137,15 +140,7 @@ void send_descriptor(int socket, const Descriptor& descriptor) {
   ::sendmsg(socket, &message.header, MSG_NOSIGNAL);
 }
 
-Descriptor receive_descriptor(int socket,
-                              std::optional<std::chrono::steady_clock::time_point> deadline) {
-  const auto milliseconds_left = [&] {
-    const auto left = *deadline - std::chrono::steady_clock::now();
-    return static_cast<int>(
-        std::clamp<std::int64_t>(left / std::chrono::milliseconds(1), 0, INT_MAX));
-  };
-  pollfd readable{socket, POLLIN, 0};
-  TEMP_FAILURE_RETRY(::poll(&readable, 1, deadline ? milliseconds_left() : -1));
+Descriptor receive_descriptor(int socket) {
   DescriptorMessage message;
   if (::recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC) != 1) return {};
   int number = -1;

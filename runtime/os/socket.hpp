@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <chrono>
 #include <optional>
 
@@ -12,7 +10,9 @@
 // SIGPIPE.
 namespace minimpi::os {
 
-// Empty on failure, with errno set.
+// These raise the soft limit on descriptors as they need, and throw OutOfDescriptors at the hard
+// one. On any other failure they return an empty descriptor, with errno set.
+Descriptor open_socket(int family, int type, int protocol);
 Descriptor open_stream_socket(int family);
 Descriptor accept_connection(int listener);
 
@@ -43,11 +43,8 @@ struct TcpStatistics {
 TcpStatistics tcp_statistics(int socket);
 
 // These take a Unix socket.
-pid_t peer_process(int socket);
-bool is_same_user(int socket);
 void send_descriptor(int socket, const Descriptor& descriptor);
-// Empty if the sender hangs up or the deadline passes.
-Descriptor receive_descriptor(int socket,
-                              std::optional<std::chrono::steady_clock::time_point> deadline);
+// Does not wait. Empty if none has come.
+Descriptor receive_descriptor(int socket);
 
 }  // namespace minimpi::os

@@ -38,10 +38,11 @@ ProgressEngine::ProgressEngine(Bootstrap& bootstrap, const Settings& settings, c
           [this](Rank peer) -> Link& { return open_link(peer); },
           [this, &bootstrap](Rank peer) {
             ++job_.deaths;
-            bootstrap.report_death(peer);
+            bootstrap.launcher().report_death(peer);
           }),
       self_link_(protocol_, rank_),
-      wait_reporter_(bootstrap, protocol_, lock_, [this] { return count_traffic(); }),
+      wait_reporter_(bootstrap.launcher().reports(), protocol_, lock_,
+                     [this] { return count_traffic(); }),
       spins_before_yielding_(spins_for(peers_)),
       time_before_sleeping_(polling_time(peers_, settings)),
       helper_(*this, presence_, lock_, settings.flag("progress.help")) {
@@ -59,14 +60,14 @@ ProgressEngine::ProgressEngine(Bootstrap& bootstrap, const Settings& settings, c
         settings, tcp::Transport::Surroundings{bootstrap, peers_, service_, presence_, lock_, log});
     transports_.push_back(tcp_.get());
   }
-  if (bootstrap.takes_reports()) recorder_ = trace::Recorder::from_environment(bootstrap.size());
+  if (bootstrap.launcher().reports() != nullptr) {
+    recorder_ = trace::Recorder::from_environment(bootstrap.size());
+  }
   if (recorder_) {
     job_.recorder = recorder_.get();
     protocol_.observe_arrivals(std::bind_front(&trace::Recorder::frame_read, job_.recorder));
   }
-  if (bootstrap.control_descriptor() >= 0) {
-    service_.watch(bootstrap.control_descriptor(), [&] { return bootstrap.serve_control(); });
-  }
+  bootstrap.launcher().serve_on(service_);
   log.write(LogLevel::debug, "on host {} of {}, sharing memory with {} ranks{}", host_of(rank_),
             peers_.host_count, peers_.neighbours.size(),
             job_.crowded ? "; more ranks than CPUs" : "");

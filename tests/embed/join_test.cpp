@@ -161,6 +161,27 @@ TEST(Join, ByAStore) {
   EXPECT_TRUE(fails(Fault::system, "is full", joining({.store = broken, .size = 2})));
 }
 
+TEST(Join, AMemberMayRestartAtAnyPointOfAJoinByStore) {
+  for (const Rank victim : {0, 2}) {
+    for (const std::string round : {"1", "2", "3"}) {
+      MapStore store;
+      on_threads(3, [&](Rank rank) {
+        Options options{
+            .store = store.under("a"), .rank = rank, .size = 3, .settings = {{"test.hosts", "2"}}};
+        if (rank == victim) {
+          Options doomed = options;
+          doomed.store.set = [&](const std::string& key, const std::string& value) {
+            options.store.set(key, value);
+            if (key.starts_with("a/" + round)) throw std::runtime_error("crash");
+          };
+          EXPECT_TRUE(fails(Fault::system, "crash", joining(doomed)));
+        }
+        join_and_count(options);
+      });
+    }
+  }
+}
+
 TEST(Join, TheLimitHoldsWhileTheOwnerOfTheMemoryIsFrozen) {
   MapStore store;
   std::latch thawed(1);

@@ -7,7 +7,7 @@
 #include "launcher/agent_link.hpp"
 #include "launcher/plan.hpp"
 #include "runtime/bootstrap/fields.hpp"
-#include "runtime/bootstrap/pmi.hpp"
+#include "runtime/bootstrap/pmi_client.hpp"
 
 namespace minimpi::launcher {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "runtime/bootstrap/words.hpp"
+#include "runtime/os/text.hpp"
 
 namespace minimpi::launcher {
 namespace {

@@ -119,6 +119,10 @@ static void play(const char* name, char** arguments) {
     fflush(stdout);
     await_file(arguments[0]);
     exchange(1000);
+  } else if (strcmp(name, "workers") == 0) {  // all call rank 0, which waits for any of them
+    if (rank != 0) MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    for (int left = size - 1; rank == 0 && left > 0; --left) wait_for(MPI_ANY_SOURCE);
+    MPI_Barrier(MPI_COMM_WORLD);
   } else if (strcmp(name, "churn") == 0) {
     for (int round = atoi(arguments[0]); round > 0; --round) exchange(round % 4 == 0 ? 50000 : 1);
   } else if (strcmp(name, "leave") == 0) {

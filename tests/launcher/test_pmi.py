@@ -1,12 +1,13 @@
 """Joining through PMI: with a strict stand-in server, and with Hydra where it is installed."""
 
+import collections
 import shutil
 import socket
 import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
-from support import DEADLINE, SCENARIO, Case, Job, Word, hello_from
+from support import DEADLINE, PREFIX, SCENARIO, Case, Job, Word, hello_from
 
 
 class Server:
@@ -15,6 +16,7 @@ class Server:
     def __init__(self, size: int) -> None:
         self.barrier = threading.Barrier(size, timeout=DEADLINE)
         self.store: dict[str, str] = {}
+        self.bytes_to: collections.Counter[socket.socket] = collections.Counter()
 
     def serve(self, connection: socket.socket) -> str:
         """Returns the last request."""
@@ -24,7 +26,9 @@ class Server:
                 [request] = data.decode().splitlines()
                 fields = dict(word.split("=", 1) for word in request.split())
                 if fields["cmd"] != "abort":
-                    connection.sendall(f"cmd={self.answer(fields)}\n".encode())
+                    reply = f"cmd={self.answer(fields)}\n".encode()
+                    self.bytes_to[connection] += len(reply)
+                    connection.sendall(reply)
         return request
 
     def answer(self, fields: dict[str, str]) -> str:
@@ -56,12 +60,29 @@ class StandIn(Case):
         jobs, connections = zip(
             *(self.start_rank(r, size, *words) for r in range(size)), strict=True
         )
+        server = Server(size)
         with ThreadPoolExecutor(size) as pool:
-            requests = list(pool.map(Server(size).serve, connections))
+            requests = list(pool.map(server.serve, connections))
+        self.bytes_to_last_rank = server.bytes_to[connections[-1]]
         return sorted(line for job in jobs for line in job.finish().lines), requests
 
     def test_ranks_join_and_finalize(self) -> None:
         self.assertEqual(self.run_job(3, "hello"), (hello_from(3), ["cmd=finalize"] * 3))
+
+    def test_what_a_rank_receives_does_not_grow_with_the_job(self) -> None:
+        received = []
+        for size in (2, 24):
+            self.assertEqual(self.run_job(size, "hello")[0], hello_from(size))
+            received.append(self.bytes_to_last_rank)
+        self.assertEqual(received[0], received[1])
+
+    def test_a_limit_holds_while_the_server_is_silent(self) -> None:
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            env = {"PMI_FD": str(theirs.fileno()), "PMI_RANK": "0", "PMI_SIZE": "2"}
+            member = PREFIX / "tests/bin/impatient_member"
+            job = self.spawn(member, 50, env=env, pass_fds=(theirs.fileno(),))
+            self.assertIn("did not come in time", job.finish().out)
 
     def test_a_child_of_a_rank_runs_alone(self) -> None:
         self.assertEqual(self.run_job(2, "system", f"'{SCENARIO}' hello")[0], hello_from(1))
@@ -94,6 +115,14 @@ class Hydra(Case):
     def test_ranks_join(self) -> None:
         result = self.spawn("mpiexec.hydra", "-n", 4, SCENARIO, "hello").finish()
         self.assert_prints(result, hello_from(4))
+
+    def test_ranks_join_through_a_port_and_fetch_addresses(self) -> None:
+        hydra = ("mpiexec.hydra", "-pmi-port", "-n", 4, SCENARIO)
+        result = self.spawn(*hydra, "hello", env={"MINIMPI_TRANSPORT": "tcp"}).finish()
+        self.assert_prints(result, hello_from(4))
+        self.assert_prints(
+            self.spawn(*hydra, "system", f"{SCENARIO} hello").finish(), hello_from(1)
+        )
 
     def test_abort_sets_the_exit_code(self) -> None:
         result = self.spawn("mpiexec.hydra", "-n", 1, SCENARIO, "leave", "abort", 42).finish()

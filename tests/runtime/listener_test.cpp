@@ -2,6 +2,8 @@
 
 #include <arpa/inet.h>
 #include <gtest/gtest.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -9,28 +11,29 @@
 #include <random>
 
 #include "runtime/error.hpp"
-#include "runtime/net/handshake.hpp"
+#include "runtime/net/dial.hpp"
+#include "runtime/net/service_thread.hpp"
 
 namespace minimpi {
 namespace {
 
 using Outcome = DialResult::Outcome;
+using handshake::Answer;
 
-// Rank 0 listens on loopback, and admits rank 1 only.
-class GateTest : public ::testing::Test {
+// Rank 0 listens on loopback. It admits rank 1, and tells rank 3 that it has left.
+class Listener : public ::testing::Test {
  protected:
-  GateTest() {
-    gate->open({secret, 0}, {[](Rank caller) { return caller == 1; },
-                             [this](Rank, os::Descriptor) { ++welcomed; }});
+  void open(bool same_user_only = false) {
+    const auto answer = [](Rank caller) {
+      return caller == 1 ? Answer::admitted : caller == 3 ? Answer::left : Answer::declined;
+    };
+    listener->open({secret, 0, same_user_only}, 1,
+                   {answer, [this](Rank, os::Descriptor) { ++admitted; }});
   }
 
-  Outcome call(const Identity& caller, Rank callee, std::vector<Endpoint> endpoints = {}) {
+  Outcome call(const Identity& caller, Rank callee, std::vector<Endpoint> endpoints = {}) const {
     endpoints.push_back({"127.0.0.1", port});
-    const auto promise = std::make_shared<std::promise<Outcome>>();
-    auto outcome = promise->get_future();
-    dial(service, endpoints, caller, callee, std::chrono::seconds(30),
-         [promise](const DialResult& result) { promise->set_value(result.outcome); });
-    return outcome.get();
+    return dial({endpoints, caller, callee}, TimeLimit{}, {}).outcome;
   }
 
   os::Descriptor connect_stray() const {
@@ -42,30 +45,49 @@ class GateTest : public ::testing::Test {
   }
 
   const Secret secret = random_secret();
-  std::atomic<int> welcomed = 0;
+  std::atomic<int> admitted = 0;
   ServiceThread service;
-  std::unique_ptr<AuthenticatedListener> gate =
+  std::unique_ptr<AuthenticatedListener> listener =
       std::make_unique<AuthenticatedListener>(service, Endpoint{"127.0.0.1"});
-  const int port = gate->port();
+  const int port = listener->port();
 };
 
-TEST_F(GateTest, AdmitsOnlyTheRightCallerWithTheSecret) {
-  EXPECT_EQ(call({random_secret(), 1}, 0), Outcome::refused);
-  EXPECT_EQ(call({secret, 1}, 5), Outcome::refused);
+TEST_F(Listener, AdmitsOnlyTheRightCallerWithTheSecret) {
+  open();
+  EXPECT_EQ(call({random_secret(), 1}, 0), Outcome::other_secret);
+  EXPECT_EQ(call({secret, 1}, 5), Outcome::other_secret);
   EXPECT_EQ(call({secret, 2}, 0), Outcome::declined);
-  EXPECT_EQ(welcomed, 0);
+  EXPECT_EQ(call({secret, 3}, 0), Outcome::left);
+  EXPECT_EQ(admitted, 0);
   EXPECT_EQ(call({secret, 1}, 0), Outcome::connected);
-  gate.reset();
-  EXPECT_EQ(welcomed, 1);
-  EXPECT_EQ(call({secret, 1}, 0), Outcome::refused);
+  listener.reset();
+  EXPECT_EQ(admitted, 1);
+  EXPECT_EQ(call({secret, 1}, 0), Outcome::unreachable);
 }
 
-TEST_F(GateTest, ASilentDecoyAddressDoesNotHoldUpTheRealOne) {
-  const AuthenticatedListener decoy(service, {"127.0.0.1"});
-  EXPECT_EQ(call({secret, 1}, 0, {{"127.0.0.1", decoy.port()}}), Outcome::connected);
+TEST_F(Listener, EachEndCanInsistOnTheSameUser) {
+  open(/*same_user_only=*/true);
+  EXPECT_EQ(call({secret, 1, true}, 0), Outcome::connected);
+  if (::geteuid() != 0) GTEST_SKIP() << "only root can act as another user";
+  std::jthread([&] {
+    // Unlike seteuid(), this changes one thread only.
+    ASSERT_EQ(::syscall(SYS_setresuid, -1, 65534, -1), 0);
+    EXPECT_EQ(call({secret, 1, true}, 0), Outcome::other_user);
+    EXPECT_EQ(call({secret, 1, false}, 0), Outcome::other_secret);
+  }).join();
+  listener.reset();
+  EXPECT_EQ(admitted, 1);
+  ::prctl(PR_SET_DUMPABLE, 1);  // which changing the user has turned off
 }
 
-TEST_F(GateTest, StraysNeitherBlockCallersNorPileUp) {
+TEST_F(Listener, ASilentAddressDoesNotHoldUpTheRealOne) {
+  open();
+  const AuthenticatedListener silent(service, {"127.0.0.1"});
+  EXPECT_EQ(call({secret, 1}, 0, {{"127.0.0.1", silent.port()}}), Outcome::connected);
+}
+
+TEST_F(Listener, StraysNeitherBlockCallersNorPileUp) {
+  open();
   std::mt19937 random(1);
   std::vector<os::Descriptor> strays;
   for (int count = 0; count < 200; ++count) strays.push_back(connect_stray());
@@ -79,11 +101,11 @@ TEST_F(GateTest, StraysNeitherBlockCallersNorPileUp) {
   std::array<char, 100> heard{};
   EXPECT_EQ(::recv(strays[0].get(), heard.data(), heard.size(), MSG_WAITALL),
             static_cast<ssize_t>(sizeof(handshake::Challenge)));
-  gate.reset();
-  EXPECT_EQ(welcomed, 1);
+  listener.reset();
+  EXPECT_EQ(admitted, 1);
 }
 
-TEST_F(GateTest, TakesTheNextFreePortOfARange) {
+TEST_F(Listener, TakesTheNextFreePortOfARange) {
   EXPECT_THROW(AuthenticatedListener(service, {"127.0.0.1", port}, port), Error);
   EXPECT_GT(AuthenticatedListener(service, {"127.0.0.1", port}, port + 100).port(), port);
 }
@@ -111,8 +133,8 @@ TEST(Handshake, NoMutatedChallengeOrVerdictPasses) {
   for (int round = 0; round < 500; ++round) {
     const handshake::Challenge challenge = handshake::challenge();
     const handshake::Response response = handshake::respond(secret, challenge, 1, 0);
-    EXPECT_FALSE(
-        handshake::is_genuine(secret, response, mutated(handshake::judge(secret, response, true))));
+    EXPECT_FALSE(handshake::is_genuine(
+        secret, response, mutated(handshake::judge(secret, response, Answer::admitted))));
     try {
       EXPECT_FALSE(handshake::is_genuine(secret, challenge,
                                          handshake::respond(secret, mutated(challenge), 1, 0)));

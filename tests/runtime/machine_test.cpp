@@ -21,7 +21,7 @@ int quota_given(const std::map<std::string, std::string>& files) {
     std::filesystem::create_directories(std::filesystem::path(root + path).parent_path());
     std::ofstream(root + path) << text;
   }
-  const int quota = os::cpu_quota(root);
+  const int quota = os::cpu_quota(root).cpus;
   std::filesystem::remove_all(root);
   return quota;
 }

@@ -29,7 +29,7 @@ void print_fact(std::string_view name, std::string_view value) {
 
 std::string usable_cpus_text() {
   const std::size_t allowed = os::allowed_cpus().count();
-  const auto quota = static_cast<std::size_t>(os::cpu_quota());
+  const auto quota = static_cast<std::size_t>(os::cpu_quota().cpus);
   if (quota == 0 || quota >= allowed) return std::to_string(allowed);
   return fmt::format("{}, by a control group's quota on {} CPUs", quota, allowed);
 }

@@ -9,6 +9,7 @@ local minimpi = Proto("minimpi", "minimpi")
 local HEADER, CHALLENGE, RESPONSE, VERDICT = 24, 24, 64, 36
 local kinds = { "eager", "eager_sync", "rts", "data", "retract", "abandon", "cts", "close",
   "credit", "goodbye", "request", "grant", "setup", "may_exit" }
+local answers = { [0] = "declined", "admitted", "left", "given up" }
 local outcomes = { [0] = "received", [2] = "cancelled", [3] = "withdrawn", [4] = "never received" }
 
 local field = {
@@ -18,7 +19,7 @@ local field = {
   callee = ProtoField.int32("minimpi.callee", "Called rank"),
   nonce = ProtoField.bytes("minimpi.nonce", "Nonce"),
   mac = ProtoField.bytes("minimpi.mac", "MAC"),
-  admitted = ProtoField.uint32("minimpi.admitted", "Admitted"),
+  admitted = ProtoField.uint32("minimpi.admitted", "Answer", base.DEC, answers),
   kind = ProtoField.uint16("minimpi.kind", "Kind", base.DEC, kinds),
   more = ProtoField.uint16("minimpi.more", "More may follow"),
   size = ProtoField.uint32("minimpi.size", "Body size"),
@@ -55,7 +56,7 @@ local function dissect_verdict(bytes, tree)
   tree:add(field.handshake, "verdict")
   tree:add_le(field.admitted, bytes(0, 4))
   tree:add(field.mac, bytes(4, 32))
-  return bytes(0, 4):le_uint() == 1 and "verdict: admitted" or "verdict: declined"
+  return "verdict: " .. (answers[bytes(0, 4):le_uint()] or "unknown")
 end
 
 local function dissect_frame(bytes, tree)

@@ -2,8 +2,8 @@
 
 #include "api/c/request.hpp"
 #include "api/c/windows/diagnosis.hpp"
-#include "runtime/bootstrap/control.hpp"
 #include "runtime/bootstrap/fields.hpp"
+#include "runtime/bootstrap/report_channel.hpp"
 #include "runtime/lasting.hpp"
 #include "runtime/observe/recorder.hpp"
 #include "runtime/observe/wait_reporter.hpp"
@@ -117,9 +117,8 @@ void report_epilogue() {
   });
   if (process.checking) report_unfinished_work();
   const diagnosis::Epilogue gathered = std::exchange(epilogue(), {});
-  Bootstrap& bootstrap = process.runtime->bootstrap();
-  if (bootstrap.takes_reports()) {
-    return bootstrap.report(control::Kind::epilogue, control::pack(gathered));
+  if (diagnosis::ReportChannel* reports = process.runtime->bootstrap().launcher().reports()) {
+    return reports->report(control::Kind::epilogue, control::pack(gathered));
   }
   for (const std::string& complaint : gathered.complaints) {
     process.runtime->log().write(LogLevel::warning, "{}", complaint);

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/bootstrap/words.hpp"
 #include "runtime/error.hpp"
-#include "runtime/os/addresses.hpp"
+#include "runtime/os/text.hpp"
 
 namespace minimpi::tcp {
 namespace {
@@ -23,12 +22,13 @@ std::pair<int, int> port_range(const std::string& text) {
 
 bool is_ipv6(const std::string& address) { return address.find(':') != std::string::npos; }
 
-std::vector<std::string> addresses_to_offer(const std::string& interface,
+std::vector<std::string> addresses_to_offer(const std::vector<os::InterfaceAddress>& interfaces,
+                                            const std::string& interface,
                                             const std::string& reachable) {
-  constexpr std::size_t kMostAddresses = 8;  // as many as fit on a card
+  constexpr std::size_t kMostAddresses = 8;  // each costs a caller a socket
   std::vector<std::string> offered;
   std::string names;
-  for (const os::InterfaceAddress& own : os::interface_addresses()) {
+  for (const os::InterfaceAddress& own : interfaces) {
     if (interface.empty() ? own.address == reachable && !own.loopback
                           : own.interface == interface || own.address == interface) {
       return {own.address};
@@ -40,34 +40,38 @@ std::vector<std::string> addresses_to_offer(const std::string& interface,
     fail(Fault::invalid_setting, "tcp.interface is '{}', but this host has only:{}", interface,
          names);
   }
-  if (offered.empty()) {
-    fail(Fault::system, "the job spans several hosts, but this one has no address except loopback");
-  }
   return offered;
 }
 
 }  // namespace
 
-ListeningPoint listen(ServiceThread& service, const Settings& settings, bool loopback_is_enough,
+ListeningPoint listen(EventLoop& loop, const Settings& settings, Loopback loopback,
                       const std::string& reachable) {
-  const std::vector<std::string> addresses =
-      loopback_is_enough ? std::vector<std::string>{"127.0.0.1"}
-                         : addresses_to_offer(settings.text("tcp.interface"), reachable);
+  ListeningPoint point;
+  std::vector<std::string> addresses;
+  if (loopback != Loopback::reaches_all) {
+    point.interfaces = os::interface_addresses();
+    addresses = addresses_to_offer(point.interfaces, settings.text("tcp.interface"), reachable);
+  }
+  if (addresses.empty() && loopback == Loopback::reaches_none) {
+    fail(Fault::system, "the job spans several hosts, but this one has no address except loopback");
+  }
+  if (addresses.empty()) addresses = {"127.0.0.1"};
   const std::string everywhere = std::ranges::any_of(addresses, is_ipv6) ? "::" : "0.0.0.0";
   const auto [first_port, last_port] = port_range(settings.text("tcp.port_range"));
   const Endpoint where{addresses.size() == 1 ? addresses[0] : everywhere, first_port};
 
-  ListeningPoint point{std::make_unique<AuthenticatedListener>(service, where, last_port), {}};
-  point.card = std::to_string(point.gate->port());
-  for (const std::string& address : addresses) point.card += "," + address;
+  point.listener = std::make_unique<AuthenticatedListener>(loop, where, last_port);
+  point.address = std::to_string(point.listener->port());
+  for (const std::string& address : addresses) point.address += "," + address;
   return point;
 }
 
-std::vector<Endpoint> endpoints_on(std::string_view card) {
-  const auto [port, addresses] = cut(card, ',');
+std::vector<Endpoint> endpoints_of(std::string_view address) {
+  const auto [port, addresses] = cut(address, ',');
   std::vector<Endpoint> endpoints;
-  for (const std::string_view address : split(addresses, ",")) {
-    endpoints.push_back({std::string(address), parse_integer(port).value_or(0)});
+  for (const std::string_view each : split(addresses, ",")) {
+    endpoints.push_back({std::string(each), parse_integer(port).value_or(0)});
   }
   return endpoints;
 }

@@ -1,25 +1,31 @@
 #pragma once
 
+// Where a rank listens for TCP, and how it tells its peers: as the text "port,address,address,...".
+
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "runtime/net/authenticated_listener.hpp"
+#include "runtime/os/addresses.hpp"
 #include "runtime/settings/settings.hpp"
 
 namespace minimpi::tcp {
 
-// A rank's listening socket, and the card that tells the others how to reach it.
+// Whether peers can reach a rank through its loopback interface.
+enum class Loopback { reaches_all, may_reach_some, reaches_none };
+
 struct ListeningPoint {
-  std::unique_ptr<AuthenticatedListener> gate;
-  std::string card;
+  std::unique_ptr<AuthenticatedListener> listener;
+  std::string address;
+  std::vector<os::InterfaceAddress> interfaces;  // all of this host's, unless loopback reaches all
 };
 
-// Listens no more widely than it must: on loopback if the whole job shares it; else on
-// `tcp.interface`, on `reachable` if an interface other than loopback has it, or everywhere.
-ListeningPoint listen(ServiceThread& service, const Settings& settings, bool loopback_is_enough,
+// Listens no more widely than it must: on loopback if that reaches all; else on `tcp.interface`, on
+// `reachable` if an interface other than loopback has it, or everywhere.
+ListeningPoint listen(EventLoop& loop, const Settings& settings, Loopback loopback,
                       const std::string& reachable);
 
-std::vector<Endpoint> endpoints_on(std::string_view card);
+std::vector<Endpoint> endpoints_of(std::string_view address);
 
 }  // namespace minimpi::tcp

@@ -3,15 +3,29 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/os/descriptor_limit.hpp"
 #include "runtime/os/socket.hpp"
 
 namespace minimpi::tcp {
+namespace {
+
+Loopback reach_of_loopback(const PeerTable& peers, const Identity& identity) {
+  if (peers.all_share_loopback() || identity.same_user_only) return Loopback::reaches_all;
+  return peers.job.guessed ? Loopback::may_reach_some : Loopback::reaches_none;
+}
+
+// Two jobs both have a rank 0, so between jobs the callee's address goes into the secret too.
+Secret secret_for_calls_to(const std::string& address, const Secret& shared) {
+  return derive_secret(shared, address);
+}
+
+}  // namespace
 
 // Wraps work for the service thread, so that it does not run once we are gone.
 template <class Work>
 auto Connector::while_open(Work work) {
-  return [closed = closed_, work](auto... arguments) {
-    if (!*closed) work(std::move(arguments)...);
+  return [closed = closed_, work](auto&&... arguments) {
+    if (!*closed) work(std::forward<decltype(arguments)>(arguments)...);
   };
 }
 
@@ -21,83 +35,167 @@ Connector::Connector(Bootstrap& bootstrap, const PeerTable& peers, const Setting
       peers_(peers),
       service_(service),
       log_(log),
-      identity_{bootstrap.secret(), bootstrap.rank()},
+      identity_(bootstrap.membership().identity),
       patience_(std::clamp<std::uint64_t>(settings.integer("tcp.timeout"), 1, 30000)),
-      states_(bootstrap.size()) {
-  ListeningPoint point =
-      listen(service, settings, peers.one_loopback, bootstrap.reachable_address());
-  listener_ = std::move(point.gate);
-  cards_ = bootstrap.exchange(point.card);
+      remote_peers_(bootstrap.size() - 1 - static_cast<Rank>(peers.neighbours.size())),
+      point_(listen(service, settings, reach_of_loopback(peers, identity_),
+                    bootstrap.membership().reachable_address)),
+      peer_count_(bootstrap.size()) {
+  bootstrap.exchange(Round::addresses, point_.address);
 }
 
 Connector::~Connector() {
-  listener_.reset();
+  point_.listener.reset();
   service_.call([&] { *closed_ = true; });
 }
 
 void Connector::start(OnResult on_result) {
   on_result_ = std::move(on_result);
-  listener_->open(identity_, {[this](Rank caller) { return admits(caller); },
-                              [this](Rank caller, os::Descriptor socket) {
-                                decide(caller, std::move(socket), Fault::none);
-                              }});
+  service_.on_failure(while_open([this](const std::exception& cause) { break_down(cause); }));
+  point_.listener->open(identity_, remote_peers_,
+                        {[this](Rank caller) { return answer(caller); },
+                         [this](Rank caller, os::Descriptor socket) {
+                           decide(caller, std::move(socket), Fault::none);
+                         }});
 }
 
 void Connector::connect(Rank peer) {
   const std::lock_guard lock(mutex_);
-  if (states_[peer] != State::idle) return;
-  states_[peer] = State::dialling;
-  dial_peer(peer);
+  if (!states_.try_emplace(peer, State::dialling).second) return;
+  ++dialling_;
+  service_.post(while_open([this, peer] { find_and_dial(peer); }));
 }
 
 bool Connector::settled() {
   const std::lock_guard lock(mutex_);
-  return std::ranges::count(states_, State::dialling) == 0;
+  return dialling_ == 0;
 }
 
-void Connector::dial_peer(Rank peer) {
-  dial(service_, endpoints_on(cards_[peer]), identity_, peer, patience_,
-       while_open([this, peer](DialResult result) { on_dialled(peer, std::move(result)); }));
+// The port stays open. Were it closed, a caller could not tell this from a death or a firewall.
+void Connector::stop_listening() {
+  service_.call([&] { left_ = true; });
 }
 
-// When two ranks call each other at once, the lower one's call stands.
-bool Connector::admits(Rank caller) {
-  if (caller < 0 || std::cmp_greater_equal(caller, states_.size())) return false;
+void Connector::add_job(Rank first, std::vector<std::string> addresses, const Secret& secret) {
+  service_.call([&] {
+    peer_count_ = first + static_cast<Rank>(addresses.size());
+    other_jobs_[first] = {std::move(addresses), secret};
+  });
+  point_.listener->add_secret(secret_for_calls_to(point_.address, secret), first);
+}
+
+Connector::State Connector::state_of(Rank peer) {
   const std::lock_guard lock(mutex_);
-  const State state = states_[caller];
-  return state == State::idle || (state == State::dialling && caller < identity_.rank);
+  const auto found = states_.find(peer);
+  return found != states_.end() ? found->second : State::idle;
+}
+
+void Connector::find_and_dial(Rank peer) {
+  if (broken_) return decide(peer, {}, Fault::system);
+  if (peer < bootstrap_.size()) {
+    return bootstrap_.look_up(peer, while_open([this, peer](const std::string& address) {
+                                dial_at(peer, address, identity_, peer);
+                              }));
+  }
+  const auto& [first, job] = *std::prev(other_jobs_.upper_bound(peer));
+  const std::string& address = job.addresses.at(peer - first);
+  dial_at(peer, address, {secret_for_calls_to(address, job.secret), identity_.rank}, peer - first);
+}
+
+void Connector::dial_at(Rank peer, const std::string& address, const Identity& caller,
+                        Rank callee) {
+  if (state_of(peer) != State::dialling) return;  // its call came first
+  std::vector<Endpoint> endpoints = endpoints_of(address);
+  // Hosts often have an address in common, such as that of Docker's bridge. It leads back here.
+  if (peers_.on_another_network(peer)) {
+    std::erase_if(endpoints, [&](const Endpoint& each) {
+      return std::ranges::count(point_.interfaces, each.address, &os::InterfaceAddress::address) !=
+             0;
+    });
+  }
+  if (endpoints.empty()) {
+    return on_unreachable(peer, fmt::format("it listens at {}, which this host has too; choose "
+                                            "another network with tcp.interface",
+                                            address.substr(address.find(',') + 1)));
+  }
+  dial(service_, {std::move(endpoints), caller, callee, patience_},
+       while_open([this, peer](DialResult result) { on_dialled(peer, std::move(result)); }));
 }
 
 void Connector::on_dialled(Rank peer, DialResult result) {
   using Outcome = DialResult::Outcome;
-  const auto still_dialling = [this, peer] {
-    const std::lock_guard lock(mutex_);
-    return states_[peer] == State::dialling;
-  };
-  if (!still_dialling()) return;  // its call came first
-  if (result.outcome == Outcome::connected) {
-    return decide(peer, std::move(result.connection), Fault::none);
+  if (state_of(peer) != State::dialling) return;
+  switch (result.outcome) {
+    case Outcome::connected:
+      return decide(peer, std::move(result.connection), Fault::none);
+    case Outcome::left:
+      return decide(peer, {}, Fault::peer_left);
+    case Outcome::declined:  // Its own call is on the way; this is only in case that one fails.
+      return service_.after(std::chrono::seconds(1),
+                            while_open([this, peer] { find_and_dial(peer); }));
+    default:
+      return on_unreachable(peer, result.detail);
   }
-  if (result.outcome == Outcome::declined) {
-    // Its own call is on the way; this is only in case that one fails.
-    return service_.after(std::chrono::seconds(1), while_open([this, peer, still_dialling] {
-                            if (still_dialling()) dial_peer(peer);
-                          }));
-  }
-  const bool left = result.outcome == Outcome::refused;
-  log_.write(left ? LogLevel::info : LogLevel::warning, "cannot reach rank {} ({})", peer,
-             result.detail);
-  // A refusal does not tell an orderly end from a death, but the launcher knows which it was.
-  if (left) bootstrap_.report_death(peer);
-  decide(peer, {}, left ? Fault::peer_left : Fault::peer_died);
+}
+
+// A peer that has exited, one that has crashed and a firewall all refuse a call in the same way.
+// Taking that for an orderly end would lose messages in silence, so only the launcher may say so.
+void Connector::on_unreachable(Rank peer, const std::string& detail) {
+  const auto conclude = while_open([this, peer, detail](bool left) {
+    if (state_of(peer) != State::dialling) return;
+    if (!left) log_.write(LogLevel::warning, "cannot reach rank {} ({})", peer, detail);
+    decide(peer, {}, left ? Fault::peer_left : Fault::peer_died);
+  });
+  if (peer >= bootstrap_.size()) return conclude(false);
+  bootstrap_.launcher().ask_whether_left(peer, conclude);
+}
+
+handshake::Answer Connector::answer(Rank caller) {
+  using handshake::Answer;
+  if (caller >= peer_count_) return Answer::declined;
+  const State state = state_of(caller);
+  if (state == State::idle) return left_ ? Answer::left : Answer::admitted;
+  if (state == State::given_up) return Answer::given_up;
+  return state == State::dialling && outranks_us(caller) ? Answer::admitted : Answer::declined;
+}
+
+// When two ranks call each other at once, both must pick the same call.
+bool Connector::outranks_us(Rank peer) const {
+  if (peer < bootstrap_.size()) return peer < identity_.rank;
+  const auto& [first, job] = *std::prev(other_jobs_.upper_bound(peer));
+  return job.addresses.at(peer - first) < point_.address;
 }
 
 void Connector::decide(Rank peer, os::Descriptor socket, Fault fate) {
   if (socket) os::tune_connection(socket.get(), patience_);
-  if (socket && peers_.on_this_machine[peer]) os::turn_pacing_off(socket.get());
+  if (socket && peers_.on_this_machine(peer)) os::turn_pacing_off(socket.get());
   const std::lock_guard lock(mutex_);
+  State& state = states_[peer];
+  if (state == State::connected || state == State::given_up) return;
+  const State next = socket ? State::connected : State::given_up;
   on_result_(peer, std::move(socket), fate);
-  states_[peer] = State::decided;
+  if (std::exchange(state, next) == State::dialling) --dialling_;
+}
+
+// Something has failed on the service thread, so a call may have been lost. Whoever waits for it
+// must not wait for ever, nor take a healthy peer for dead: this rank says that it is the cause.
+void Connector::break_down(const std::exception& cause) {
+  if (std::exchange(broken_, true)) return;
+  std::string reason = fmt::format("cannot make TCP connections: {}", cause.what());
+  bool user_is_told = false;
+  if (dynamic_cast<const os::OutOfDescriptors*>(&cause) != nullptr) {
+    // While two ranks call each other, each holds both connections.
+    reason += fmt::format("; to reach {} peers it may need `ulimit -n {}`", remote_peers_,
+                          os::hard_descriptor_limit() + std::size_t{2} * remote_peers_);
+    // It cannot even answer a caller, and may be waiting for one, so the job must end.
+    user_is_told = bootstrap_.launcher().abort(1, reason);
+  }
+  if (!user_is_told) log_.write(LogLevel::warning, "{}", reason);
+  for (Rank peer = 0; peer < peer_count_; ++peer) {
+    const bool local =
+        peer == identity_.rank || std::ranges::binary_search(peers_.neighbours, peer);
+    if (!local) decide(peer, {}, Fault::system);
+  }
 }
 
 }  // namespace minimpi::tcp

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <mutex>
+#include <unordered_map>
 
 #include "runtime/bootstrap/peer_table.hpp"
+#include "runtime/net/dial.hpp"
 #include "runtime/transport/tcp/addresses.hpp"
 
 namespace minimpi::tcp {
@@ -13,6 +16,9 @@ namespace minimpi::tcp {
 class Connector {
  public:
   // Called on the service thread, once for a peer: with its socket, or with none and its fate.
+  //   Fault::peer_left   the peer or its launcher says that it has shut down in good order
+  //   Fault::peer_died   it cannot be reached, for all that anyone knows
+  //   Fault::system      this rank can make no more connections, as when it is out of descriptors
   using OnResult = std::function<void(Rank peer, os::Descriptor socket, Fault fate)>;
 
   // All ranks make theirs together. No result comes before start().
@@ -28,32 +34,59 @@ class Connector {
   void connect(Rank peer);
   // Whether every connect() has had its result.
   bool settled();
-  void stop_listening() { listener_.reset(); }
+  // From now on callers are told that this rank has left. Not for the service thread.
+  void stop_listening();
+  // For when the launcher can tell them instead. Not for the service thread.
+  void close_port() { point_.listener.reset(); }
+
+  // What another job needs to reach this rank.
+  const std::string& address() const { return point_.address; }
+  // Makes the ranks at those addresses the peers from `first` on: see PeerTable::add_job(). They
+  // must do the same with the same secret, before either side calls. Not for the service thread.
+  void add_job(Rank first, std::vector<std::string> addresses, const Secret& secret);
 
  private:
-  enum class State : std::uint8_t { idle, dialling, decided };
+  enum class State : std::uint8_t { idle, dialling, connected, given_up };
 
+  struct OtherJob {
+    std::vector<std::string> addresses;
+    Secret secret;
+  };
+
+  // On the service thread.
   template <class Work>
   auto while_open(Work work);
-  void dial_peer(Rank peer);
-  bool admits(Rank caller);
+  State state_of(Rank peer);
+  void find_and_dial(Rank peer);
+  void dial_at(Rank peer, const std::string& address, const Identity& caller, Rank callee);
   void on_dialled(Rank peer, DialResult result);
+  void on_unreachable(Rank peer, const std::string& detail);
+  handshake::Answer answer(Rank caller);
+  bool outranks_us(Rank peer) const;
   void decide(Rank peer, os::Descriptor socket, Fault fate);
+  void break_down(const std::exception& cause);
 
   Bootstrap& bootstrap_;
   const PeerTable& peers_;
   ServiceThread& service_;
   const Log& log_;
-  Identity identity_;
-  std::chrono::seconds patience_;
-  std::unique_ptr<AuthenticatedListener> listener_;
-  std::vector<std::string> cards_;
+  const Identity identity_;
+  const std::chrono::seconds patience_;
+  const Rank remote_peers_;
+  ListeningPoint point_;
+
+  // Only the service thread uses these.
   OnResult on_result_;
-  // Work that is queued on the service thread looks here first, since it may outlive us.
+  std::map<Rank, OtherJob> other_jobs_;  // by their first peer
+  Rank peer_count_;
+  bool left_ = false;
+  bool broken_ = false;
+  // Work that is queued looks here first, since it may outlive us.
   std::shared_ptr<bool> closed_ = std::make_shared<bool>(false);
 
   std::mutex mutex_;
-  std::vector<State> states_;
+  std::unordered_map<Rank, State> states_;  // of the peers that are not idle
+  std::size_t dialling_ = 0;
 };
 
 }  // namespace minimpi::tcp

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "runtime/observe/log.hpp"
+#include "runtime/observe/reports.hpp"
 #include "runtime/progress/progress_lock.hpp"
 #include "runtime/transport/tcp/connection.hpp"
 #include "runtime/transport/tcp/connector.hpp"
@@ -37,7 +38,10 @@ class Transport final : public minimpi::Transport {
   bool look_for_gone_peers(Protocol& protocol, std::span<const Stall::Awaited> awaited) override;
   bool leave(Protocol& protocol) override;
   void allow_exit(Protocol& protocol, bool allowed) override;
-  void stop_threads() override { loop_.stop(); }
+  void stop_threads() override {
+    connector_->close_port();
+    loop_.stop();
+  }
   bool has_delivered(Protocol& protocol) override;
   bool relieve(Protocol& protocol, const Stall& stall) override;
   bool on_leaving(Protocol& protocol) override;

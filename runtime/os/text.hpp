@@ -1,14 +1,13 @@
 #pragma once
 
-// The text that launchers and ranks pass each other: variables, words, numbers and secrets.
+// Reading the text that the system gives a process: its variables, and the words and numbers in
+// them.
 
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
-
-#include "runtime/bootstrap/bootstrap.hpp"
 
 namespace minimpi {
 
@@ -24,8 +23,5 @@ std::pair<std::string_view, std::string_view> cut(std::string_view text, char se
 
 // Nothing unless all of `text` is one decimal number.
 std::optional<int> parse_integer(std::string_view text);
-
-std::string secret_to_text(const Secret& secret);
-Secret secret_from_text(std::string_view text);
 
 }  // namespace minimpi

@@ -1,6 +1,4 @@
-#include "runtime/bootstrap/words.hpp"
-
-#include <sodium/utils.h>
+#include "runtime/os/text.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -46,21 +44,6 @@ std::optional<int> parse_integer(std::string_view text) {
   const auto [rest, error] = std::from_chars(text.data(), end, value);
   if (error != std::errc{} || rest != end) return std::nullopt;
   return value;
-}
-
-std::string secret_to_text(const Secret& secret) {
-  std::array<char, 2 * sizeof secret + 1> text{};
-  return sodium_bin2hex(text.data(), text.size(), secret.data(), secret.size());
-}
-
-Secret secret_from_text(std::string_view text) {
-  Secret secret{};
-  if (text.size() != 2 * secret.size() ||
-      sodium_hex2bin(secret.data(), secret.size(), text.data(), text.size(), nullptr, nullptr,
-                     nullptr) != 0) {
-    fail(Fault::protocol, "the job's secret is missing or malformed");
-  }
-  return secret;
 }
 
 }  // namespace minimpi

@@ -1,41 +1,48 @@
-#include "launcher/event_loop.hpp"
+#include "runtime/net/event_loop.hpp"
 
-#include <asio/executor_work_guard.hpp>
 #include <asio/io_context.hpp>
 #include <asio/posix/stream_descriptor.hpp>
 #include <asio/post.hpp>
 #include <asio/steady_timer.hpp>
 #include <utility>
 
-namespace minimpi::launcher {
+namespace minimpi {
 
-using Executor = asio::io_context::executor_type;
+EventLoop::EventLoop() : context_(std::make_unique<asio::io_context>(1)) {
+  // Makes Asio open its descriptors now, when a failure can still be thrown to the caller.
+  const asio::steady_timer first_user(*context_);
+}
 
-struct EventLoop::State {
-  asio::io_context context{1};
-};
-
-EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
 EventLoop::~EventLoop() = default;
 
 void EventLoop::run() {
-  const auto until_stopped = asio::make_work_guard(state_->context);
-  state_->context.run();
+  context_->get_executor().on_work_started();  // so that having nothing to do does not end it
+  context_->run();
 }
 
-void EventLoop::stop() { state_->context.stop(); }
+void EventLoop::run_one(std::chrono::nanoseconds longest) {
+  context_->get_executor().on_work_started();
+  context_->run_one_for(longest);
+}
 
-void EventLoop::post(Callback callback) { asio::post(state_->context, std::move(callback)); }
+void EventLoop::stop() { context_->stop(); }
+
+void EventLoop::post(Callback work) { asio::post(*context_, std::move(work)); }
+
+void EventLoop::after(std::chrono::microseconds delay, Callback work) {
+  const auto timer = std::make_shared<asio::steady_timer>(*context_, delay);
+  timer->async_wait([timer, due = std::move(work)](asio::error_code) { due(); });
+}
 
 struct Timer::State {
   explicit State(asio::io_context& context) : timer(context) {}
 
-  asio::steady_timer::rebind_executor<Executor>::other timer;
+  asio::steady_timer::rebind_executor<asio::io_context::executor_type>::other timer;
   Callback callback;
   unsigned generation = 0;  // an expiry that is already queued cannot be cancelled
 };
 
-Timer::Timer(EventLoop& loop) : state_(std::make_shared<State>(loop.state_->context)) {}
+Timer::Timer(EventLoop& loop) : state_(std::make_shared<State>(loop.context())) {}
 
 void Timer::start(Milliseconds delay, Callback callback) {
   state_->callback = std::move(callback);
@@ -67,11 +74,11 @@ struct Watch::State : std::enable_shared_from_this<State> {
                       });
   }
 
-  asio::posix::basic_stream_descriptor<Executor> stream;
+  asio::posix::basic_stream_descriptor<asio::io_context::executor_type> stream;
 };
 
 Watch::Watch(EventLoop& loop, os::Descriptor descriptor)
-    : state_(std::make_shared<State>(loop.state_->context, descriptor.release())) {}
+    : state_(std::make_shared<State>(loop.context(), descriptor.release())) {}
 
 int Watch::descriptor() const { return state_->stream.native_handle(); }
 
@@ -83,4 +90,4 @@ void Watch::when_writable(Callback callback) {
   state_->wait(asio::posix::descriptor_base::wait_write, std::move(callback));
 }
 
-}  // namespace minimpi::launcher
+}  // namespace minimpi

@@ -1,0 +1,69 @@
+#include "launcher/agent/pmi_decoy.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cstring>
+#include <fstream>
+
+#include "runtime/bootstrap/control.hpp"
+#include "runtime/os/text.hpp"
+
+namespace minimpi::launcher {
+namespace {
+
+// The process that sent the next datagram.
+pid_t next_sender(int socket) {
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(ucred))> room{};
+  msghdr message{};
+  message.msg_control = room.data();
+  message.msg_controllen = room.size();
+  ucred sender{};
+  if (::recvmsg(socket, &message, 0) >= 0 && CMSG_FIRSTHDR(&message) != nullptr) {
+    std::memcpy(&sender, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof sender);
+  }
+  return sender.pid;
+}
+
+std::optional<Rank> rank_of_process(pid_t pid) {
+  std::ifstream environment(fmt::format("/proc/{}/environ", pid));
+  for (std::string assignment; std::getline(environment, assignment, '\0');) {
+    const auto [name, value] = cut(assignment, '=');
+    if (name == control::kRankVariable) return parse_integer(value);
+  }
+  return std::nullopt;
+}
+
+std::string mpi_library_of(pid_t pid) {
+  std::ifstream mappings(fmt::format("/proc/{}/maps", pid));
+  for (std::string line; std::getline(mappings, line);) {
+    if (line.find("/libmpi") != std::string::npos) return line.substr(line.find('/'));
+  }
+  return "one that is linked into it";
+}
+
+}  // namespace
+
+PmiDecoy::PmiDecoy(EventLoop& loop, Caught caught) : caught_(std::move(caught)) {
+  std::array<int, 2> ends{};
+  os::checked(::socketpair(AF_UNIX, SOCK_DGRAM, 0, ends.data()), "make a socket pair");
+  ranks_end_.reset(ends[0]);
+  ::fcntl(ends[1], F_SETFD, FD_CLOEXEC);
+  const int yes = 1;
+  ::setsockopt(ends[1], SOL_SOCKET, SO_PASSCRED, &yes, sizeof yes);
+  own_end_ = Watch(loop, os::Descriptor(ends[1]));
+  own_end_.when_readable([this] { on_readable(); });
+}
+
+// The writer waits for an answer, so it is still there to be examined.
+void PmiDecoy::on_readable() {
+  const pid_t pid = next_sender(own_end_.descriptor());
+  caught_(rank_of_process(pid),
+          fmt::format("its MPI library is not this minimpi's, but {}; build it with minicc, or "
+                      "start it with that library's own launcher",
+                      mpi_library_of(pid)));
+}
+
+}  // namespace minimpi::launcher

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "runtime/bootstrap/control.hpp"
+#include "runtime/net/time_limit.hpp"
+#include "runtime/os/descriptor.hpp"
+
+namespace minimpi::control {
+
+// Control messages over a socket, for a thread that waits for them. One thread may send while
+// another receives.
+class Socket {
+ public:
+  explicit Socket(os::Descriptor socket) : socket_(std::move(socket)) {}
+
+  int descriptor() const { return socket_.get(); }
+  bool hung_up() const;
+
+  // Returns false if the other end has gone.
+  bool send(const Message& message, const TimeLimit& limit = {},
+            const TimeLimit::Overdue& overdue = {});
+  // Returns nothing if the other end has gone.
+  std::optional<Message> receive(const TimeLimit& limit, const TimeLimit::Overdue& overdue);
+  // Returns nothing also if no whole message has come yet; ended() tells which it is.
+  std::optional<Message> try_receive();
+  bool ended() const { return ended_; }
+
+ private:
+  os::Descriptor socket_;
+  Parser parser_;
+  bool ended_ = false;
+};
+
+}  // namespace minimpi::control
