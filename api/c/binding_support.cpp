@@ -5,6 +5,7 @@
 
 #include "api/c/entry.hpp"
 #include "api/c/request.hpp"
+#include "runtime/lasting.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -17,8 +18,7 @@ struct Cells {
 
 // Never destroyed, like the handle tables.
 Cells& cells() {
-  static auto& all = *new Cells;
-  return all;
+  return lasting([] { return Cells(); });
 }
 
 void delete_cell(void* cell) {

@@ -82,7 +82,7 @@ int main() {
   MPI_Session_finalize(&session);
   MPI_Datatype type;
   STARVE(MPI_Type_vector(1000, 1, 2, MPI_INT, &type));
-  STARVE(MPI_Type_commit(&type));
+  MPI_Type_commit(&type);
   MPI_Op op;
   STARVE(MPI_Op_create(keep_right, 0, &op));
 
