@@ -76,6 +76,17 @@ class StandIn(Case):
             received.append(self.bytes_to_last_rank)
         self.assertEqual(received[0], received[1])
 
+    def test_a_rank_calls_the_port_that_it_is_given(self) -> None:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            listener.settimeout(DEADLINE)
+            env = {"PMI_PORT": f"127.0.0.1:{listener.getsockname()[1]}", "PMI_ID": "7"}
+            job = self.spawn(SCENARIO, "hello", env=env)
+            connection, _ = listener.accept()
+        self.assertEqual(connection.recv(1024), b"cmd=initack pmiid=7\n")
+        connection.sendall(b"cmd=initack\ncmd=set size=1\ncmd=set rank=0\ncmd=set debug=0\n")
+        self.assertEqual(Server(1).serve(connection), "cmd=finalize")
+        self.assert_prints(job.finish(), hello_from(1))
+
     def test_a_limit_holds_while_the_server_is_silent(self) -> None:
         ours, theirs = socket.socketpair()
         with ours, theirs:
