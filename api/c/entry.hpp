@@ -56,6 +56,25 @@ class ApiCall {
   Locking held_ = Locking::runtime;
 };
 
+template <class Handle, class Value>
+[[gnu::noinline]] Handle handle_from_int_locked(const HandleTable<Handle, Value>& table,
+                                                int integer) {
+  const ApiCall this_call(nullptr);
+  return table.from_int(integer);
+}
+
+// Fortran converts each handle of each call, so this avoids the lock unless another thread may grow
+// the table. The helper thread can only add a datatype, for a program's reduction function.
+template <class Handle, class Value>
+Handle handle_from_int(const HandleTable<Handle, Value>& table, int integer) {
+  if (!std::is_same_v<Handle, MPI_Datatype> &&
+      process.locking.load(std::memory_order_acquire) == Locking::runtime &&
+      !process.lock->enabled()) [[likely]] {
+    return table.from_int(integer);
+  }
+  return handle_from_int_locked(table, integer);
+}
+
 // The two forms of a call that takes counts differ in these types.
 namespace plain {
 using Count = int;
@@ -103,6 +122,5 @@ using Extent = MPI_Count;
 #define MINIMPI_HANDLE_ENTRIES(prefix, Handle, table)                                    \
   MINIMPI_EXPORT(int, prefix##_toint, (Handle handle)) { return handle_to_int(handle); } \
   MINIMPI_EXPORT(Handle, prefix##_fromint, (int integer)) {                              \
-    const ::minimpi::c::ApiCall this_call(nullptr);                                      \
-    return (table).from_int(integer);                                                    \
+    return ::minimpi::c::handle_from_int(table, integer);                                \
   }

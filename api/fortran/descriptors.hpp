@@ -19,6 +19,8 @@ namespace minimpi::fortran {
 struct Dimension {
   std::ptrdiff_t count;   // negative in an assumed-size array
   std::ptrdiff_t stride;  // in bytes
+
+  bool operator==(const Dimension&) const = default;
 };
 
 inline Dimension dimension_of(const CFI_cdesc_t& array, int axis) {

@@ -39,10 +39,11 @@ inline MPI_Session look_up(MPI_Session, int integer) { return PMPI_Session_fromi
 inline MPI_Win look_up(MPI_Win, int integer) { return PMPI_Win_fromint(integer); }
 
 // Predefined handles have the same value in both languages.
+inline bool is_predefined(int integer) { return integer < 4096; }
+
 template <class Handle>
 Handle to_handle(int integer) {
-  constexpr int kFirstUserHandle = 4096;
-  return integer < kFirstUserHandle ? widen<Handle>(integer) : look_up(Handle{}, integer);
+  return is_predefined(integer) ? widen<Handle>(integer) : look_up(Handle{}, integer);
 }
 
 // A handle that the call returns. If it fails, the variable keeps its value.

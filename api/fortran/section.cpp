@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "api/c/binding_support.hpp"
+#include "api/fortran/datatype_cache.hpp"
 #include "api/fortran/handles.hpp"
 #include "api/fortran/strides.hpp"
 
@@ -52,9 +53,6 @@ class SectionCopy final : public c::RequestObserver {
 
 namespace {
 
-// Up to this many bytes, a blocking call copies a section faster than it makes a datatype.
-constexpr MPI_Aint kLongestCopy = 4096;
-
 // The bytes that `count` items of a datatype span, relative to the buffer.
 struct Span {
   MPI_Aint extent = 0;
@@ -101,15 +99,18 @@ template void Section::inspect(const OwnDescriptor&, Access);
 void Section::copy_temporary(MPI_Aint size, Access access) {
   const Span span = span_of(count_, type_);
   if (span.lower < 0 || span.end == 0 || span.end > size) return;
-  copy_ = new SectionCopy(Strides(address_, span.end), span.end, access);
-  address_ = copy_->data();
-  needs_finish_ = true;
+  use_copy(new SectionCopy(Strides(address_, span.end), span.end, access));
 }
 
 void Section::adapt(const Strides& strides, Access access) {
   if (access.use == Use::kept) {
     address_ = nullptr;  // which the call refuses
     return;
+  }
+  const bool may_cache = access.may_retype && is_predefined(to_integer(type_));
+  DatatypeCache* cache = may_cache ? DatatypeCache::of_this_thread() : nullptr;
+  if (MPI_Datatype known = cache != nullptr ? cache->find(strides, count_, type_) : nullptr) {
+    return retype(known);
   }
   const Span span = count_ == kAll ? Span{.end = strides.size()} : span_of(count_, type_);
   if (span.lower < 0 || span.end > strides.size()) {
@@ -120,17 +121,26 @@ void Section::adapt(const Strides& strides, Access access) {
 
   const bool items_fit_runs =
       span.extent > 0 && span.item_end <= span.extent && strides.run() % span.extent == 0;
-  const bool is_short = access.use == Use::call && span.end + strides.run() <= kLongestCopy;
-  if (access.may_retype && items_fit_runs && !is_short) {
-    type_ = strides.make_datatype(count_, type_, span.extent);
-    count_ = 1;
+  if (access.may_retype && items_fit_runs) {
+    MPI_Datatype whole = strides.make_datatype(count_, type_, span.extent);
+    if (cache != nullptr) cache->add(strides, count_, type_, whole);
+    needs_finish_ = cache == nullptr;
+    retype(whole);
   } else if (access.use == Use::epoch) {  // nothing would tell when a copy may go
     address_ = c::to_pointer(c::BadBuffer::section_splits_items);
-    return;
   } else {
-    copy_ = new SectionCopy(strides, span.end, access);
-    address_ = copy_->data();
+    use_copy(new SectionCopy(strides, span.end, access));
   }
+}
+
+void Section::retype(MPI_Datatype whole) {
+  type_ = whole;
+  count_ = 1;
+}
+
+void Section::use_copy(SectionCopy* copy) {
+  copy_ = copy;
+  address_ = copy->data();
   needs_finish_ = true;
 }
 

@@ -59,6 +59,8 @@ class Section {
   void inspect(const Descriptor& section, Access access);
   void adapt(const Strides& strides, Access access);
   void copy_temporary(MPI_Aint size, Access access);
+  void retype(MPI_Datatype whole);
+  void use_copy(SectionCopy* copy);
   void release(int error, const int* request);
 
   void* address_;

@@ -35,6 +35,11 @@ MPI_Aint Strides::size() const {
   return size;
 }
 
+bool Strides::has_shape_of(const Strides& other) const {
+  return run_ == other.run_ && rank_ == other.rank_ &&
+         std::equal(dimensions_.begin(), dimensions_.begin() + rank_, other.dimensions_.begin());
+}
+
 // Calls visit(address, offset in the joined buffer, length). For the usual lengths that is a
 // constant, so that a copy is one instruction.
 template <class Visit>

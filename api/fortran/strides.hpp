@@ -28,6 +28,7 @@ class Strides {
   bool contiguous() const { return rank_ == 0; }
   MPI_Aint run() const { return run_; }
   MPI_Aint size() const;
+  bool has_shape_of(const Strides& other) const;
 
   // These move the first `size` bytes, which must be whole runs.
   void gather(std::byte* joined, MPI_Aint size) const;
