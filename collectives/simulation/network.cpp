@@ -255,8 +255,8 @@ void VirtualNetwork::match(Message& message, Operation& recv) {
   if (message.has_arrived) return deliver(message);
   if (message.eager) return;
   const LinkModel& model = link(message);
-  const double offered = message.posted + model.overhead + model.latency;
-  transmit(message, std::max(offered, endpoint(message.to).clock) + model.latency);
+  const double announced = message.posted + model.overhead + model.latency;
+  transmit(message, std::max(announced, endpoint(message.to).clock) + model.latency);
 }
 
 void VirtualNetwork::transmit(Message& message, double ready) {

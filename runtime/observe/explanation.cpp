@@ -106,9 +106,9 @@ void Explanation::add_unmatched() {
   std::vector<std::string> near;
   std::vector<std::string> far;
   std::size_t examined = 0;
-  const List<Message>& early = protocol_.unexpected();
-  for (const Message* each = early.first(); each != nullptr && examined++ < kMostExamined;
-       each = early.after(*each)) {
+  const List<Message>& unexpected = protocol_.unexpected();
+  for (const Message* each = unexpected.first(); each != nullptr && examined++ < kMostExamined;
+       each = unexpected.after(*each)) {
     if (!vocabulary_.communicator(each->envelope.context)) continue;
     const std::string line =
         fmt::format("holds an unmatched message ({})", describe(*each, vocabulary_));

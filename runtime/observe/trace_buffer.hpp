@@ -9,8 +9,8 @@
 
 #include "runtime/envelope.hpp"
 
-// A rank records its trace on a buffer: shared memory that its agent made, and reads when the job
-// is over, however the rank ended. Only programs of one version meet on it, so it is no file
+// A rank records its trace in a buffer: shared memory that its agent made, and reads when the job
+// is over, however the rank ended. Only programs of one version meet in it, so it is no file
 // format.
 namespace minimpi::trace {
 

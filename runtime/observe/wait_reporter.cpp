@@ -60,9 +60,9 @@ std::vector<std::string> WaitReporter::explain(bool polling) const {
 
 std::vector<std::string> WaitReporter::unreceived(std::size_t most) const {
   std::vector<std::string> messages;
-  const List<Message>& early = protocol_.unexpected();
-  for (const Message* each = early.first(); each != nullptr && messages.size() < most;
-       each = early.after(*each)) {
+  const List<Message>& unexpected = protocol_.unexpected();
+  for (const Message* each = unexpected.first(); each != nullptr && messages.size() < most;
+       each = unexpected.after(*each)) {
     messages.push_back(describe(*each, vocabulary));
   }
   return messages;

@@ -70,6 +70,7 @@ void HelperThread::run(std::uint32_t wakes_seen) {
     } catch (const std::exception&) {
       // Out of memory, most likely. Nothing is lost, and the rank meets the same error itself.
     }
+    lock_.forget_work();  // our unlocking is not the rank leaving
   }
 }
 
@@ -89,7 +90,7 @@ bool HelperThread::work_until_idle(bool called) {
     if (lock_.contended()) {
       // The rank is making a call. If it leaves this work again, its peers must call again.
       presence_.doorbell.stop_forwarding();
-      lock_.note_work();
+      presence_.left_behind = work;
       return false;
     }
     if (!more) {

@@ -51,6 +51,7 @@ class ProgressEngine final : public Engine, private HelperThread::Duties {
   Link& open_link(Rank peer);
   std::optional<std::vector<diagnosis::Traffic>> count_traffic();
   void note_change() {
+    idle_polls_ = 0;
     lock_.note_work();
     lock_.notify_waiters();
   }

@@ -68,8 +68,8 @@ void ProgressLock::leave() {
   try {
     on_leaving_();
   } catch (const std::bad_alloc&) {
-    has_new_work_ =
-        true;  // destructors unlock, so this must not throw; the next unlock tries again
+    // Destructors unlock, so this must not throw. The next unlock tries again.
+    has_new_work_ = true;
   }
 }
 

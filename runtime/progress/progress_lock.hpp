@@ -66,6 +66,7 @@ class ProgressLock {
 
   // Notes that the holder may leave unfinished work behind.
   void note_work() { has_new_work_ = true; }
+  void forget_work() { has_new_work_ = false; }
 
   // Notes that the holder did something that may end another thread's wait. Unlocking counts.
   void notify_waiters() {

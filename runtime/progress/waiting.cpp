@@ -43,10 +43,7 @@ bool ProgressEngine::progress() {
   constexpr unsigned kPollsBetweenLooks = 32;
   helper_.on_rank_returning();
   lock_.note_work();
-  if (poll()) {
-    idle_polls_ = 0;
-    return true;
-  }
+  if (poll()) return true;
   if (job_.crowded) std::this_thread::yield();
   if (++idle_polls_ % kPollsBetweenLooks != 0) return false;
   const Clock::time_point now = Clock::now();

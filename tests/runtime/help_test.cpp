@@ -200,6 +200,29 @@ TEST(HelpOnDemand, ARankThatNobodyWaitsForIsLeftAlone) {
   });
 }
 
+TEST(HelpOnDemand, AHelperWhosePeerDoesNotReadSleeps) {
+  Settings settings;
+  settings.set("transport", "tcp");
+  const Buffer message(4000);
+  std::latch measured(1);
+  run_thread_job(2, settings, [&](Runtime& runtime) {
+    const Communicator& world = runtime.world();
+    std::unique_lock hold(runtime.lock());
+    Operation greeting;
+    world.rank() == 0 ? world.post_recv(greeting, {}, 1, 1)
+                      : world.post_send(greeting, {}, 0, 1, SendMode::synchronous);
+    world.wait(greeting);
+    if (world.rank() == 1) return measured.wait();
+    while (world.try_send(payload_of(message), 1, 0)) {
+    }
+    hold.unlock();
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 10);
+    measured.count_down();
+  });
+}
+
 TEST(SharedHeap, ALongMessageFromItNeedsNothingOfItsSender) {
   Settings settings;
   settings.set("progress.help", "false");

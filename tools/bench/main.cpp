@@ -125,15 +125,15 @@ class Runner final : public Batch {
     std::ifstream names(options_.pipes + "/" + std::to_string(rank));
     std::ofstream answers(rank == 0 ? options_.pipes + "/answers" : "/dev/null");
     // Ranks that wake together often land on one CPU, so they are dealt out again, by chance.
-    std::vector<int> seats(size);
-    std::iota(seats.begin(), seats.end(), 0);
+    std::vector<int> cpus_by_rank(size);
+    std::iota(cpus_by_rank.begin(), cpus_by_rank.end(), 0);
     std::minstd_rand dice;
     answers << std::endl;
     for (std::string name; std::getline(names, name); answers << std::endl) {
       Record& record = *std::find_if(records.begin(), records.end(),
                                      [&](const Record& each) { return each.subject.name == name; });
-      std::shuffle(seats.begin(), seats.end(), dice);
-      move_to_cpu(seats[rank]);
+      std::shuffle(cpus_by_rank.begin(), cpus_by_rank.end(), dice);
+      move_to_cpu(cpus_by_rank[rank]);
       const double start = seconds_now();
       for (int batch = 0; batch < most_batches; ++batch) {
         run_batch(record);
