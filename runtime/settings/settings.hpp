@@ -51,7 +51,8 @@ class Settings {
   };
 
   // Every row has its default. The table must outlive the settings.
-  explicit Settings(const SettingsTable& table = runtime_settings_table()) : table_(&table) {}
+  Settings() : Settings(runtime_settings_table()) {}
+  explicit Settings(const SettingsTable& table) : table_(&table) {}
   // The values of `other`, under a table that has more rows.
   Settings(const SettingsTable& table, Settings other)
       : table_(&table), given_(std::move(other.given_)) {}

@@ -393,7 +393,7 @@ TEST(SharedMemoryTransport, AFetchThatRacesWithItsSenderNeverSeesTheNextMessage)
   });
 }
 
-TEST(Placement, HostsAreNumberedByTheirLowestRank) {
+TEST(PeerTable, HostsAreNumberedByTheirLowestRank) {
   Settings settings;
   settings.set("test.hosts", "3");
   run_thread_job(5, settings, [](Runtime& runtime) {
@@ -403,10 +403,10 @@ TEST(Placement, HostsAreNumberedByTheirLowestRank) {
   });
 }
 
-TEST(Placement, RanksThatDisagreeOnASharedSettingAllFail) {
+TEST(PeerTable, RanksThatDisagreeOnASharedSettingAllFail) {
   auto bootstraps = thread_bootstraps(2);
   Settings odd;
-  odd.set("coll.reproducible", "true");
+  odd.set("check", "true");
   const std::jthread other([&] { EXPECT_THROW(Runtime(std::move(bootstraps[0]), odd), Error); });
   EXPECT_THROW(Runtime(std::move(bootstraps[1]), {}), Error);
 }
