@@ -65,7 +65,12 @@ Access::Access(File& file, const AccessArguments& arguments, Context::Form form)
   const Tag tag = alone ? 0 : file_.team_.initiate({.kind = Collective::other}, false);
   running_.emplace(file_, tag, form);
   running_->task = run(running_->ctx, *this, cooperation, locking);
-  if (form == Context::Form::blocking) wait();
+  if (form == Context::Form::blocking) {
+    wait();
+  } else if (!alone || locking) {
+    // All ranks may now go and compute, and then none would call another's helper thread.
+    file_.lock_.request_progress();
+  }
 }
 
 void Access::prepare_data() {

@@ -40,7 +40,8 @@ void Failure::raise(const std::exception_ptr& own, std::string_view action,
   const auto rank = static_cast<Rank>(code_);
   if (cause != kBadArgument)
     throw FileError(cause, action, fmt::format("{} on rank {}", path, rank));
-  fail(Fault::invalid_argument, "cannot {} {}: rank {} gave a bad argument", action, path, rank);
+  throw Error(Fault::invalid_argument,
+              cannot(action, path, fmt::format("rank {} gave a bad argument", rank)));
 }
 
 void Consensus::reach(Team& team, const std::exception_ptr& error, std::string_view action,
@@ -49,8 +50,7 @@ void Consensus::reach(Team& team, const std::exception_ptr& error, std::string_v
   run(team, greatest_of({this, sizeof *this}));
   failure.raise(error, action, path);
   if (argument != -negated_argument) {
-    throw ArgumentMismatch(
-        fmt::format("cannot {} {}: the ranks gave different arguments", action, path));
+    throw ArgumentMismatch(cannot(action, path, "the ranks gave different arguments"));
   }
 }
 

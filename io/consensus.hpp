@@ -48,7 +48,7 @@ struct Consensus {
   // These hold for all ranks if they hold for one.
   std::int64_t remote = false;
   std::int64_t view_has_holes = false;
-  std::int64_t view_descends = false;
+  std::int64_t view_not_ascending = false;
 };
 
 // Stands in for such a call on a rank whose arguments were bad, so that the others fail as well.

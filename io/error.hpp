@@ -5,17 +5,21 @@
 #include <system_error>
 
 #include "runtime/error.hpp"
+#include "runtime/printable.hpp"
 
 namespace minimpi::io {
 
-// A system call on a file failed, here or on another rank.
+inline std::string cannot(std::string_view action, std::string_view path, std::string_view why) {
+  return fmt::format("cannot {} {}: {}", action, printable(path), why);
+}
+
+// A call on a file failed, here or on another rank.
 class FileError : public Error {
  public:
-  // "cannot <action> <path>: <what the errno `cause` says>".
+  // `cause` is an errno.
+  FileError(int cause, const std::string& message) : Error(Fault::system, message), cause_(cause) {}
   FileError(int cause, std::string_view action, std::string_view path)
-      : Error(Fault::system, fmt::format("cannot {} {}: {}", action, path,
-                                         std::generic_category().message(cause))),
-        cause_(cause) {}
+      : FileError(cause, cannot(action, path, std::generic_category().message(cause))) {}
 
   int cause() const { return cause_; }
 

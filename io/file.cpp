@@ -16,6 +16,18 @@ bool spans_hosts(const Communicator& comm) {
   return false;
 }
 
+// MPI's rules for both types of a view.
+void check_view_type(const char* role, const Datatype& type, RunOrder order, bool writable) {
+  const auto refuse = [&](const char* flaw) {
+    throw FileError(EINVAL, fmt::format("the {} has {}", role, flaw));
+  };
+  if (type.true_bounds().lower < 0) refuse("a negative displacement");
+  if (order == RunOrder::descending) refuse("displacements that decrease");
+  if (order == RunOrder::overlapping && writable) {
+    refuse("elements that overlap, and the file is open for writing");
+  }
+}
+
 }  // namespace
 
 // Each rank takes its own step, which fills in its part of the consensus, and then all meet.
@@ -129,15 +141,18 @@ void File::set_view(ViewRecipe recipe, const Team::Hints& hints) {
       return recipe.representation != nullptr ? recipe.representation->stored_type(*type) : type;
     };
     const TypeRef filetype = stored(recipe.filetype);
-    etype_size = stored(recipe.etype)->size();
+    const TypeRef etype = stored(recipe.etype);
+    etype_size = etype->size();
     if (etype_size == 0 ? filetype->size() != 0 : filetype->size() % etype_size != 0) {
       fail(Fault::invalid_type, "a filetype of {} bytes is not made of etypes of {} bytes",
            filetype->size(), etype_size);
     }
     view = View(recipe.displacement, filetype);
+    check_view_type("etype", *etype, order_of_runs(*etype), writable_);
+    check_view_type("filetype", *filetype, view.order(), writable_);
     own.require_same(recipe.representation != nullptr);
     own.view_has_holes = view.has_holes();
-    own.view_descends = !view.ascending();
+    own.view_not_ascending = !view.ascending();
     own.hints = hints_;
     own.hints.apply(hints);
     coordinator_.set_spare(0);
@@ -147,7 +162,7 @@ void File::set_view(ViewRecipe recipe, const Team::Hints& hints) {
   etype_size_ = std::max<std::int64_t>(etype_size, 1);
   hints_ = all.hints;
   any_view_has_holes_ = all.view_has_holes != 0;
-  all_views_ascend_ = all.view_descends == 0;
+  all_views_ascend_ = all.view_not_ascending == 0;
   pointer_ = 0;
   coordinator_.switch_to_spare();
 }

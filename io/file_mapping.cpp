@@ -1,12 +1,18 @@
 #include "io/file_mapping.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <csetjmp>
 #include <csignal>
+#include <tuple>
+#include <vector>
 
 namespace minimpi::io {
 namespace {
+
+std::size_t page_size() { return static_cast<std::size_t>(getpagesize()); }
 
 // Where a write call would fail, as on a full disk, a store to a mapping raises SIGBUS. For as long
 // as one of these lives, that signal makes run() return false instead. The program's own handler
@@ -74,29 +80,54 @@ bool FileMapping::try_read(const Range& range, const Copy& copy) {
          range.end <= file_.size() && try_copy(range, false, copy);
 }
 
-bool FileMapping::try_write(const Range& range, std::byte last_byte, const Copy& copy) {
+bool FileMapping::try_write(const Range& range, std::size_t runs, std::byte last_byte,
+                            const Copy& copy) {
   if (!file_.is_local() || range.size() > kLongestRange) return false;
   // Stores cannot make a file longer. Unlike ftruncate, a write can never make it shorter again
   // just as another rank has gone further.
-  if (file_.size() < range.end) file_.write(range.end - 1, {&last_byte, 1});
+  if (file_.size() < range.end) {
+    file_.write(range.end - 1, {&last_byte, 1});
+    // If every page will be stored to, finding room for all at once is quicker. It may fail.
+    if (range.size() / runs <= page_size()) {
+      std::ignore = fallocate(file_.descriptor(), FALLOC_FL_KEEP_SIZE, range.begin, range.size());
+    }
+  }
   file_.note_mapped_write();
   return try_copy(range, true, copy);
 }
 
+bool FileMapping::is_cached(const Range& range) {
+  if (!file_.is_local() || range.size() > kLongestRange || file_.size() < range.end) return false;
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || !map(range, true)) return false;
+  const std::size_t first = (range.begin - begin_) / page_size() * page_size();
+  const std::size_t size = range.end - begin_ - first;
+  std::vector<unsigned char> pages((size - 1) / page_size() + 1);
+  return mincore(&memory_[first], size, pages.data()) == 0 &&
+         std::ranges::all_of(pages, [](unsigned char page) { return (page & 1) != 0; });
+}
+
 bool FileMapping::try_copy(const Range& range, bool writing, const Copy& copy) {
   const std::lock_guard lock(mutex_);
-  if (range.begin < begin_ || range.end > begin_ + memory_.size() || (writing && !writable_)) {
-    constexpr std::size_t kHugePage = std::size_t{2} << 20;
-    constexpr std::size_t kSize = kLongestRange + kHugePage;
-    unmap();
-    begin_ = range.begin / kHugePage * kHugePage;
-    writable_ |= writing;
-    void* memory = mmap(nullptr, kSize, writable_ ? PROT_READ | PROT_WRITE : PROT_READ, MAP_SHARED,
-                        file_.descriptor(), static_cast<off_t>(begin_));
-    if (memory == MAP_FAILED) return false;
-    memory_ = {static_cast<std::byte*>(memory), kSize};
+  return map(range, writing) &&
+         BusErrorGuard(memory_).run(copy, displace(memory_.data(), -static_cast<off_t>(begin_)));
+}
+
+// The mapping is kept, since its first touch of each page is the dear part.
+bool FileMapping::map(const Range& range, bool writing) {
+  if (range.begin >= begin_ && range.end <= begin_ + memory_.size() && (writable_ || !writing)) {
+    return true;
   }
-  return BusErrorGuard(memory_).run(copy, displace(memory_.data(), -static_cast<off_t>(begin_)));
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  constexpr std::size_t kSize = kLongestRange + kHugePage;
+  unmap();
+  begin_ = range.begin / kHugePage * kHugePage;
+  writable_ |= writing;
+  void* memory = mmap(nullptr, kSize, writable_ ? PROT_READ | PROT_WRITE : PROT_READ, MAP_SHARED,
+                      file_.descriptor(), static_cast<off_t>(begin_));
+  if (memory == MAP_FAILED) return false;
+  memory_ = {static_cast<std::byte*>(memory), kSize};
+  return true;
 }
 
 void FileMapping::unmap() {

@@ -29,14 +29,19 @@ class FileMapping {
     return runs >= 8 && hull.size() / runs <= std::size_t{64} << 10;
   }
 
+  // Whether the page cache holds all of the range. Then a mapping is the quick way to write even
+  // long runs: write calls take turns at the file's lock, while stores go on side by side.
+  bool is_cached(const Range& range);
+
   // Each returns whether it has done the work.
   bool try_read(const Range& range, const Copy& copy);
-  // `last_byte` is what `copy` will put at the end of the range.
-  bool try_write(const Range& range, std::byte last_byte, const Copy& copy);
+  // `copy` writes so many runs, and puts `last_byte` at the end of the range.
+  bool try_write(const Range& range, std::size_t runs, std::byte last_byte, const Copy& copy);
 
   void unmap();
 
  private:
+  bool map(const Range& range, bool writing);
   bool try_copy(const Range& range, bool writing, const Copy& copy);
 
   PosixFile& file_;

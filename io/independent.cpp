@@ -3,9 +3,9 @@
 // the holes meanwhile, unless every writer takes locks. Here no hole is ever written:
 //
 //                        read                          write
-//   few or distant runs  a call for each               a call for each
-//   dense, local file    copy from a mapping           copy to a mapping
-//   dense, elsewhere     read the range, pick them out a call for each
+//   few or distant runs  a call for each               a call for each, or a mapping if long and
+//   cached dense, local file    copy from a mapping           copy to a mapping dense, elsewhere
+//   read the range, pick them out a call for each
 
 #include "io/independent.hpp"
 
@@ -46,12 +46,11 @@ class PackedMover {
   }
 
   std::size_t move_range(const Range& hull, Position position, Bytes bytes) const {
-    if (!FileMapping::are_dense(view_.count_runs(bytes.size()), hull)) {
-      return run_by_run(position, bytes);
-    }
+    const std::size_t runs = view_.count_runs(bytes.size());
+    if (!FileMapping::are_dense(runs, hull)) return run_by_run(position, bytes);
     if (writing_) {
       const auto scatter = [&](std::byte* mirror) { view_.scatter(mirror, position, bytes); };
-      if (!mapping_.try_write(hull, bytes.back(), scatter)) run_by_run(position, bytes);
+      if (!mapping_.try_write(hull, runs, bytes.back(), scatter)) run_by_run(position, bytes);
       return bytes.size();
     }
     const auto gather = [&](std::byte* mirror) { view_.gather(mirror, position, bytes); };
@@ -74,13 +73,28 @@ class PackedMover {
       const Segment run = view_.runs_at(position + done);
       const Bytes part = bytes.subspan(done, std::min(run.size, bytes.size() - done));
       if (writing_) {
-        file_.write(run.offset, part);
+        write_run(run.offset, part);
       } else if (const std::size_t found = file_.read(run.offset, part); found < part.size()) {
         return done + found;
       }
       done += part.size();
     }
     return done;
+  }
+
+  void write_run(Offset offset, ConstBytes run) const {
+    constexpr std::size_t kLongRun = std::size_t{256} << 10;
+    while (run.size() >= kLongRun) {
+      const ConstBytes part = run.first(std::min(run.size(), FileMapping::kLongestRange));
+      const Range range{offset, offset + part.size()};
+      const auto copy = [&](std::byte* mirror) {
+        std::memcpy(displace(mirror, offset), part.data(), part.size());
+      };
+      if (!mapping_.is_cached(range) || !mapping_.try_write(range, 1, part.back(), copy)) break;
+      offset = range.end;
+      run = run.subspan(part.size());
+    }
+    if (!run.empty()) file_.write(offset, run);
   }
 
   PosixFile& file_;

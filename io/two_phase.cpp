@@ -25,6 +25,7 @@ struct Footprint {
   Range hull;
   std::size_t bytes;
   std::size_t runs;
+  std::size_t cached;  // whether it would write over pages that its mapping can reach
 };
 
 // What the ranks combine after each round. Of a negated number, that gives the least.
@@ -35,12 +36,13 @@ struct RoundReport {
 };
 
 Footprint sum_of(std::span<const Footprint> footprints) {
-  Footprint total{{kMaxOffset, 0}, 0, 0};
+  Footprint total{{kMaxOffset, 0}, 0, 0, 1};
   for (const Footprint& each : footprints) {
     if (each.bytes == 0) continue;
     total = {{std::min(total.hull.begin, each.hull.begin), std::max(total.hull.end, each.hull.end)},
              total.bytes + each.bytes,
-             total.runs + each.runs};
+             total.runs + each.runs,
+             total.cached & each.cached};
   }
   return total;
 }
@@ -59,8 +61,24 @@ bool is_worth_aggregating(const CollectiveAccess& access, const std::vector<Foot
   const Aggregation hint = access.portion.writing ? access.hints.writing : access.hints.reading;
   if (hint == Aggregation::enable) return true;
   // A run this long is written as fast by itself.
-  const std::size_t long_run = access.all_local ? 64 << 10 : 1 << 20;
+  const std::size_t long_run = !access.all_local ? 1 << 20 : total.cached != 0 ? 256 : 64 << 10;
   return total.bytes / total.runs < long_run && interleave(footprints);
+}
+
+// The first rank of each host, then the second of each, and so on. `wanted` is 0 for the default.
+std::vector<Rank> choose_aggregators(const Communicator& comm, std::size_t wanted) {
+  std::map<int, std::size_t> seen_on_host;
+  std::vector<std::pair<std::size_t, Rank>> by_turn;
+  for (Rank rank = 0; rank < comm.size(); ++rank) {
+    by_turn.emplace_back(seen_on_host[comm.host_of(rank)]++, rank);
+  }
+  std::ranges::sort(by_turn);
+  // A rank may have to send to every aggregator, so many hosts get only one each.
+  const std::size_t hosts = seen_on_host.size();
+  if (wanted == 0) wanted = hosts * std::clamp<std::size_t>(64 / hosts, 1, 8);
+  std::vector<Rank> chosen(std::min(wanted, by_turn.size()));
+  for (std::size_t index = 0; index < chosen.size(); ++index) chosen[index] = by_turn[index].second;
+  return chosen;
 }
 
 // How the file is dealt out.
@@ -170,7 +188,8 @@ void write_aggregate(CollectiveAccess& access, const Aggregate& aggregate) {
     }
   };
   if (FileMapping::are_dense(ranges.size(), hull) &&
-      access.mapping.try_write(hull, aggregate.mirror[ranges.back().end - 1], copy)) {
+      access.mapping.try_write(hull, ranges.size(), aggregate.mirror[ranges.back().end - 1],
+                               copy)) {
     return;
   }
   for (const Range& range : ranges) {
@@ -265,8 +284,9 @@ Task move_in_rounds(Context& ctx, CollectiveAccess& access, std::span<const Foot
 Task aggregate_if_useful(Context& ctx, CollectiveAccess& access) {
   const Portion& portion = access.portion;
   std::vector<Footprint> footprints(ctx.size());
-  footprints[ctx.rank()] = {portion.hull(), portion.data.size(),
-                            portion.view.count_runs(portion.data.size())};
+  const Range hull = portion.hull();
+  footprints[ctx.rank()] = {hull, portion.data.size(), portion.view.count_runs(portion.data.size()),
+                            portion.writing && !hull.empty() && access.mapping.is_cached(hull)};
   const Task gathering =
       delegate(ctx, {.kind = Collective::allgather,
                      .in_place = true,
@@ -278,24 +298,6 @@ Task aggregate_if_useful(Context& ctx, CollectiveAccess& access) {
   if (!access.aggregated) co_return;
   const Task moving = move_in_rounds(ctx, access, footprints, total.hull);
   co_await moving;
-}
-
-std::vector<Rank> choose_aggregators(const Communicator& comm, std::size_t wanted) {
-  constexpr std::size_t kDefaultPerHost = 8;
-  // The first rank of each host, then the second of each, and so on.
-  std::map<int, std::size_t> seen_on_host;
-  std::vector<std::vector<Rank>> by_turn;
-  for (Rank rank = 0; rank < comm.size(); ++rank) {
-    const std::size_t turn = seen_on_host[comm.host_of(rank)]++;
-    if (wanted == 0 && turn >= kDefaultPerHost) continue;
-    if (turn == by_turn.size()) by_turn.emplace_back();
-    by_turn[turn].push_back(rank);
-  }
-  std::vector<Rank> chosen;
-  for (const std::vector<Rank>& ranks : by_turn)
-    chosen.insert(chosen.end(), ranks.begin(), ranks.end());
-  if (wanted != 0 && wanted < chosen.size()) chosen.resize(wanted);
-  return chosen;
 }
 
 }  // namespace minimpi::io

@@ -27,7 +27,4 @@ struct CollectiveAccess {
 // Finds out whether it pays to send the data through aggregators, and if so does that.
 Task aggregate_if_useful(Context& ctx, CollectiveAccess& access);
 
-// The ranks that aggregate, spread over the hosts. `wanted` is 0 for the default number.
-std::vector<Rank> choose_aggregators(const Communicator& comm, std::size_t wanted);
-
 }  // namespace minimpi::io

@@ -1,6 +1,5 @@
 #include "io/view.hpp"
 
-#include <optional>
 #include <unordered_map>
 
 #include "runtime/error.hpp"
@@ -8,55 +7,73 @@
 namespace minimpi::io {
 namespace {
 
-// Finds whether a plan's runs ascend, in time that follows its nodes and not its runs.
-class AscentCheck {
+// How the runs of a node follow each other, and where its last one lies, counted from its first.
+struct Progression {
+  // Adds runs that come later in the view, and begin at `offset`.
+  void append(std::int64_t offset, const Progression& next) {
+    const RunOrder joint = offset >= end          ? RunOrder::ascending
+                           : offset >= last_start ? RunOrder::overlapping
+                                                  : RunOrder::descending;
+    *this = {std::max({order, joint, next.order}), offset + next.last_start, offset + next.end};
+  }
+
+  RunOrder order = RunOrder::ascending;
+  std::int64_t last_start = 0;
+  std::int64_t end = 0;
+};
+
+Progression single_run(std::size_t size) { return {.end = static_cast<std::int64_t>(size)}; }
+
+// Takes time that follows a plan's nodes, and not its runs.
+class OrderCheck {
  public:
-  // Where the node's last byte ends, counted from its first. Nothing unless its runs ascend.
-  std::optional<std::int64_t> end_of(const Node& node) {
-    if (node.form == Node::Form::run) return node.size;
-    if (node.child != nullptr) return end_of_copies(node);
-    if (!known_.contains(&node)) known_.emplace(&node, end_of_parts(node));
+  Progression of(const Node& node) {
+    if (node.form == Node::Form::run) return single_run(node.size);
+    if (node.child != nullptr) return of_copies(node);
+    if (!known_.contains(&node)) known_.emplace(&node, of_parts(node));
     return known_[&node];
   }
 
  private:
-  std::optional<std::int64_t> end_of_copies(const Node& node) {
-    const auto length = end_of(*node.child);
-    if (!length) return {};
-    // Evenly spaced copies all follow each other as the first two do.
-    const std::size_t checked =
-        node.form == Node::Form::repeat ? std::min<std::size_t>(node.count, 2) : node.count;
-    for (std::size_t copy = 1; copy < checked; ++copy) {
-      if (node.offset_of_copy(copy) < node.offset_of_copy(copy - 1) + *length) return {};
+  Progression of_copies(const Node& node) {
+    const Progression child = of(*node.child);
+    Progression all;
+    for (std::size_t copy = 0; copy < node.count; ++copy) {
+      // Evenly spaced copies all follow each other as the first two do.
+      if (node.form == Node::Form::repeat && copy == 2) copy = node.count - 1;
+      all.append(node.offset_of_copy(copy), child);
     }
-    return node.offset_of_copy(node.count - 1) + *length;
+    return all;
   }
 
-  std::optional<std::int64_t> end_of_parts(const Node& node) {
-    std::int64_t end = 0;
+  Progression of_parts(const Node& node) {
+    Progression all;
     for (std::size_t index = 0; index < node.parts.size(); ++index) {
       const Part& part = node.parts[index];
-      const std::optional<std::int64_t> length = node.form == Node::Form::runs
-                                                     ? part.end - node.start_of(index)
-                                                     : end_of(*node.children[index]);
-      if (!length || part.offset < end) return {};
-      end = part.offset + *length;
+      all.append(part.offset, node.form == Node::Form::runs
+                                  ? single_run(part.end - node.start_of(index))
+                                  : of(*node.children[index]));
     }
-    return end;
+    return all;
   }
 
-  std::unordered_map<const Node*, std::optional<std::int64_t>> known_;  // nodes are shared
+  std::unordered_map<const Node*, Progression> known_;  // nodes are shared
 };
 
 }  // namespace
 
-View::View(Offset displacement, TypeRef filetype)
-    : displacement_(static_cast<std::int64_t>(displacement)), filetype_(std::move(filetype)) {
-  if (filetype_->contiguous()) return;
-  plan_ = &plan_of(*filetype_);
-  const auto length = AscentCheck().end_of(*plan_->instance().node);
-  ascending_ = length && *length <= filetype_->extent();
+RunOrder order_of_runs(const Datatype& type) {
+  if (type.contiguous(1)) return RunOrder::ascending;
+  return OrderCheck().of(*plan_of(type).instance().node).order;
 }
+
+View::View(Offset displacement, TypeRef filetype)
+    : displacement_(static_cast<std::int64_t>(displacement)),
+      filetype_(std::move(filetype)),
+      plan_(filetype_->contiguous() ? nullptr : &plan_of(*filetype_)),
+      order_(order_of_runs(*filetype_)),
+      ascending_(order_ == RunOrder::ascending &&
+                 (empty() || filetype_->true_bounds().extent() <= filetype_->extent())) {}
 
 void View::check(Position position, std::size_t size) const {
   if (size == 0) return;

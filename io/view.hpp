@@ -25,6 +25,12 @@ struct Range {
   Offset end = 0;
 };
 
+// Where each run of a type begins: after the end of the one before it, within it, or before it. The
+// worst case holds for the whole type.
+enum class RunOrder : std::uint8_t { ascending, overlapping, descending };
+
+RunOrder order_of_runs(const Datatype& type);
+
 // The bytes of a file that one rank sees: instances of a filetype, end to end from a displacement.
 //
 //   file      . . . A B . . C D . . E F . .      displacement 3, filetype [x x . .]
@@ -40,7 +46,9 @@ class View {
 
   bool empty() const { return filetype_->size() == 0; }
   bool has_holes() const { return plan_ != nullptr; }
-  // Whether later positions always lie later in the file. A view for reading may repeat bytes.
+  // Within one instance of the filetype.
+  RunOrder order() const { return order_; }
+  // Whether later positions always lie later in the file, from one instance to the next as well.
   bool ascending() const { return ascending_; }
 
   // Throws unless all these positions lie between offset 0 and kMaxOffset. The rest trust that.
@@ -70,8 +78,9 @@ class View {
  private:
   std::int64_t displacement_;
   TypeRef filetype_;
-  const Plan* plan_ = nullptr;
-  bool ascending_ = true;
+  const Plan* plan_;  // null if there are no holes
+  RunOrder order_;
+  bool ascending_;
 };
 
 }  // namespace minimpi::io

@@ -59,7 +59,7 @@ const std::array<OwnerKind, 4> kOwnerKinds{{{"communicator", MPI_COMM_NULL},
                                             {"window", MPI_WIN_NULL}}};
 
 template <class Handle>
-void run_error_function(ErrorFunction<Handle> function, void* owner, int code) {
+void run_error_function(ErrorFunction<Handle> function, void* owner, int& code) {
   auto handle = static_cast<Handle>(owner);
   function(&handle, &code);
 }
@@ -98,7 +98,7 @@ MPI_Errhandler Errhandler::share() const {
 }
 
 int Errhandler::invoke(const char* call, const Rejection& error, void* owner) const {
-  const int code = error.code();
+  int code = error.code();
   if (fatal()) abort_job(code, fmt::format("{}: {} ({})", call, error.what(), error_name(code)));
   remember_error(call, error);
   if (const Ref<CustomHandler> custom{static_cast<CustomHandler*>(custom_.get())}) {
@@ -106,7 +106,7 @@ int Errhandler::invoke(const char* call, const Rejection& error, void* owner) co
     if (owner == nullptr) owner = kOwnerKinds[custom->function.index()].null;
     std::visit([&](auto function) { run_error_function(function, owner, code); }, custom->function);
   }
-  return error.code();
+  return code;
 }
 
 MINIMPI_ENTRY(MPI_Comm_create_errhandler,

@@ -35,7 +35,7 @@ class Errhandler {
   MPI_Errhandler share() const;
 
   // `owner` is the handle to show the handler, if there is one yet. Returns the
-  // error's code.
+  // error's code, which the program's handler may have changed.
   int invoke(const char* call, const Rejection& error, void* owner) const;
 
  private:

@@ -10,6 +10,7 @@
 
 #include "api/c/diagnosis/epilogue.hpp"
 #include "api/c/entry.hpp"
+#include "api/c/files/file.hpp"
 #include "api/c/request.hpp"
 #include "api/c/windows/win.hpp"
 #include "collectives/settings.hpp"
@@ -45,6 +46,7 @@ void stop_runtime() {
   comms.revoke_all();
   requests.revoke_all();
   wins.revoke_all();
+  files.revoke_all();
   revoke_messages();
   process.runtime->shut_down();
   process.workspace->pool().free_spares();

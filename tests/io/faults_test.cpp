@@ -96,3 +96,15 @@ MPI_CASE(a_nonblocking_write_goes_on_outside_mpi) {
   while (controls.bytes_written != 4) usleep(100);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
+
+MPI_CASE(so_does_a_nonblocking_collective_of_many_rounds) {
+  const TestPath path;
+  const TestFile file(path, kCreate, {{"cb_buffer_size", "65536"}});
+  file.interleave(64);
+  const std::string data(64 * 4096, own_letter());
+  MPI_Request request;
+  MPI_File_iwrite_all(file, data.data(), data.size(), MPI_BYTE, &request);
+  path.await_size(data.size() * size());
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK(path.contents() == interleaved_letters(64, 4096));
+}

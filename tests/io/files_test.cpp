@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include <cstring>
+#include <array>
 
 #include "support.hpp"
 
@@ -104,11 +104,18 @@ MPI_CASE(accesses_are_checked) {
     CHECK_EQ(MPI_File_write_ordered_end(file, &number, MPI_STATUS_IGNORE), MPI_ERR_IO);
     CHECK_OK(MPI_File_write_all_end(file, &number, MPI_STATUS_IGNORE));
 
-    MPI_Datatype before_start;
-    const int first = -1;
-    MPI_Type_create_indexed_block(1, 1, &first, MPI_INT, &before_start);
-    file.set_view(0, MPI_INT, before_start);
-    CHECK_EQ(MPI_File_write(file, &number, 1, MPI_INT, MPI_STATUS_IGNORE), MPI_ERR_ARG);
+    // Negative, decreasing, and overlapping.
+    for (const std::array<int, 2> firsts : {std::array{-2, 2}, {3, 0}, {0, 1}}) {
+      MPI_Datatype type;
+      MPI_Type_create_indexed_block(2, 2, firsts.data(), MPI_INT, &type);
+      MPI_Type_commit(&type);
+      CHECK_EQ(MPI_File_set_view(file, 0, MPI_INT, type, "native", MPI_INFO_NULL), MPI_ERR_IO);
+      MPI_Type_free(&type);
+    }
+    MPI_Datatype backwards;
+    MPI_Type_create_resized(MPI_INT, 0, -4, &backwards);
+    file.set_view(0, MPI_INT, backwards);
+    CHECK_EQ(MPI_File_write_at(file, 1, &number, 1, MPI_INT, MPI_STATUS_IGNORE), MPI_ERR_ARG);
   }
   const TestFile file(path, MPI_MODE_RDONLY);
   file.returning();
@@ -198,6 +205,19 @@ MPI_CASE(errors_go_to_the_files_handler) {
   CHECK(statuses[0].MPI_ERROR == MPI_ERR_IO && statuses[1].MPI_ERROR == MPI_ERR_IO);
   faulty_disk::reset();
   MPI_File_close(&file);
+}
+
+MPI_CASE(long_runs_overwrite_what_is_there) {
+  const TestPath path;
+  for (const int run : {300, 300'001}) {
+    const int runs = 600'002 / run;
+    path.fill(std::string(1 + run * runs * size() + 1, '.'));
+    const TestFile file(path);
+    file.interleave(run, 1);
+    const std::string data(run * runs, own_letter());
+    MPI_File_write_all(file, data.data(), data.size(), MPI_BYTE, MPI_STATUS_IGNORE);
+    CHECK(path.contents() == "." + interleaved_letters(run, runs) + ".");
+  }
 }
 
 MPI_CASE(closing_waits_for_a_freed_request) {

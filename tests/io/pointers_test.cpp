@@ -128,3 +128,12 @@ MPI_CASE(atomic_mode_never_shows_half_a_write) {
     CHECK_EQ(std::ranges::count(numbers, numbers[0]), kRuns);
   }
 }
+
+MPI_CASE(the_pointer_and_the_locks_are_served_while_rank_0_computes) {
+  const TestPath path;
+  const TestFile file(path);
+  MPI_File_set_atomicity(file, 1);
+  if (rank() == 0) return path.await_size(3 * (size() - 1));
+  for (int turn = 0; turn < 3; ++turn)
+    MPI_File_write_shared(file, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
+}

@@ -81,10 +81,6 @@ Pattern random_level(Dice& dice, const Pattern& inner) {
     lengths.push_back(equal || blocks == 1 ? 1 : dice.upto(3));
     end = firsts.back() + lengths.back();
   }
-  if (dice.one_in(25)) {  // MPI forbids it, but programs do it
-    std::ranges::reverse(firsts);
-    std::ranges::reverse(lengths);
-  }
   MPI_Type_indexed(std::ssize(firsts), lengths.data(), firsts.data(), inner.type, &made);
   for (std::size_t block = 0; block < firsts.size(); ++block) add(firsts[block], lengths[block]);
   return enclose(inner, made, places, end);
@@ -120,6 +116,12 @@ std::vector<Part> random_parts(Dice& dice) {
     if (tiling) continue;
     for (int depth = dice.upto(run > 16 ? 2 : 3); depth > 0; --depth) {
       part.pattern = random_level(dice, part.pattern);
+    }
+    if (dice.one_in(25)) {  // its instances will overlap
+      MPI_Datatype whole = part.pattern.type;
+      part.pattern.extent -= part.pattern.extent / 3;
+      MPI_Type_create_resized(whole, 0, part.pattern.extent, &part.pattern.type);
+      release(whole);
     }
     part.displacement = dice.one_in(12) ? 300'000 : dice.upto(50) * run;
     part.position = dice.upto(300);

@@ -1,6 +1,6 @@
 // Cases that a script runs one at a time, to set the scene or to read what the job prints.
 
-#include <thread>
+#include <csignal>
 
 #include "support.hpp"
 
@@ -18,6 +18,12 @@ MPI_CASE(unchecked_failure) {
   MPI_File file = open_full_device();
   for (int turn = 0; turn < 3; ++turn) MPI_File_write(file, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
   MPI_File_close(&file);
+}
+
+MPI_CASE(unchecked_open) {
+  MPI_File file;
+  MPI_File_open(MPI_COMM_SELF, "absent/file", kCreate, MPI_INFO_NULL, &file);
+  for (int turn = 0; turn < 3; ++turn) MPI_File_write(file, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
 }
 
 MPI_CASE(handled_failure) {
@@ -42,10 +48,8 @@ MPI_CASE(slow_disk) {
   const TestFile file(path);
   if (rank() != 0) return;
   faulty_disk::controls.stalled = true;
-  const std::jthread disk([] {
-    std::this_thread::sleep_for(std::chrono::seconds(3));
-    faulty_disk::controls.stalled = false;
-  });
+  std::signal(SIGALRM, [](int) { faulty_disk::controls.stalled = false; });
+  alarm(3);
   MPI_Request request;
   MPI_File_iwrite(file, "x", 1, MPI_CHAR, &request);
   MPI_Wait(&request, MPI_STATUS_IGNORE);

@@ -36,6 +36,11 @@ class TestPath {
   const char* c_str() const { return text_.c_str(); }
   bool exists() const { return access(c_str(), F_OK) == 0; }
 
+  // Stands for computing: it makes no MPI call until the file is this long.
+  void await_size(std::size_t bytes) const {
+    while (std::filesystem::file_size(text_) < bytes) usleep(200);
+  }
+
   // These are collective, and use no MPI-IO.
   void fill(const std::string& bytes) const {
     MPI_Barrier(MPI_COMM_WORLD);

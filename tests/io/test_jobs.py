@@ -41,6 +41,11 @@ class Jobs(unittest.TestCase):
                 r"\A.*cannot write /dev/full: No space left.*MPI_ERR_NO_SPACE.*\n\Z",
             )
 
+    def test_so_does_a_write_after_an_open_that_failed(self):
+        self.assertRegex(
+            self.errors_of("1", "stories", "unchecked_open"), r"\A.*MPI_FILE_NULL.*\n\Z"
+        )
+
     def test_a_program_that_chose_a_handler_is_left_in_peace(self):
         self.assertEqual(self.errors_of("1", "stories", "handled_failure"), "")
 

@@ -88,7 +88,7 @@ class FileRequest final : public Request {
 };
 
 void access_file(MPI_File file, const AccessCall& call, MPI_Status* status) {
-  OpenFile& open = to_file(file);
+  OpenFile& open = to_file(file, call.writing);
   as_access(open, call.writing, [&] {
     set_status(status);
     io::Access access(open.file, call.convert(open, [] {}), Context::Form::blocking);
@@ -97,7 +97,7 @@ void access_file(MPI_File file, const AccessCall& call, MPI_Status* status) {
 }
 
 void start_access(MPI_File file, const AccessCall& call, MPI_Request* request) {
-  OpenFile& open = to_file(file);
+  OpenFile& open = to_file(file, call.writing);
   as_access(open, call.writing, [&] {
     const auto clear = [&] { out(request, "the request") = MPI_REQUEST_NULL; };
     auto started = std::make_unique<FileRequest>(open, call.convert(open, clear));
@@ -111,7 +111,7 @@ void start_access(MPI_File file, const AccessCall& call, MPI_Request* request) {
 }
 
 void begin_split(MPI_File file, const AccessCall& call) {
-  OpenFile& open = to_file(file);
+  OpenFile& open = to_file(file, call.writing);
   as_access(open, call.writing, [&] {
     if (open.split) reject(MPI_ERR_IO, "a split collective has begun on this file, and not ended");
     open.split_kind = {call.writing, true, call.start};

@@ -10,6 +10,7 @@
 #include "api/c/entry.hpp"
 #include "api/c/group.hpp"
 #include "runtime/lasting.hpp"
+#include "runtime/printable.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::c {
@@ -115,10 +116,10 @@ MPI_Group group_of_file(OpenFile& open) {
 
 void OpenFile::require_access(bool writing) const {
   if (writing && (mode & MPI_MODE_RDONLY) != 0) {
-    reject(MPI_ERR_READ_ONLY, "{} was opened with MPI_MODE_RDONLY", file.path());
+    reject(MPI_ERR_READ_ONLY, "{} was opened with MPI_MODE_RDONLY", printable(file.path()));
   }
   if (!writing && (mode & MPI_MODE_WRONLY) != 0) {
-    reject(MPI_ERR_ACCESS, "{} was opened with MPI_MODE_WRONLY", file.path());
+    reject(MPI_ERR_ACCESS, "{} was opened with MPI_MODE_WRONLY", printable(file.path()));
   }
 }
 
@@ -126,7 +127,7 @@ void OpenFile::require_random_access() const {
   if ((mode & MPI_MODE_SEQUENTIAL) != 0) {
     reject(MPI_ERR_UNSUPPORTED_OPERATION,
            "{} was opened with MPI_MODE_SEQUENTIAL, which allows only the shared pointer",
-           file.path());
+           printable(file.path()));
   }
 }
 
@@ -135,7 +136,18 @@ void OpenFile::warn_of_loss(const std::exception& error) {
   if ((mode & MPI_MODE_RDONLY) != 0 || std::exchange(warned, true)) return;
   const Rejection cause(error);
   process.runtime->log().write(LogLevel::warning, "data may be missing from {}: {} ({})",
-                               file.path(), cause.what(), error_name(cause.code()));
+                               printable(file.path()), cause.what(), error_name(cause.code()));
+}
+
+OpenFile& to_file(MPI_File handle, bool writing) {
+  static constinit bool warned = false;
+  if (writing && handle == MPI_FILE_NULL && process.runtime != nullptr &&
+      !default_file_handler().chosen() && !std::exchange(warned, true)) {
+    process.runtime->log().write(LogLevel::warning,
+                                 "data is lost: it was written to MPI_FILE_NULL, which "
+                                 "MPI_File_open gives when it fails (MPI_ERR_FILE)");
+  }
+  return to_file(handle);
 }
 
 Errhandler OpenFile::handler() const { return or_returning(errhandler); }

@@ -49,6 +49,8 @@ struct OpenFile : Counted {
 inline constinit HandleTable<MPI_File, Ref<OpenFile>> files;
 
 inline OpenFile& to_file(MPI_File handle) { return *files.at(handle); }
+// The same for an access. It logs the first write that follows an unnoticed failure to open.
+OpenFile& to_file(MPI_File handle, bool writing);
 
 // Converts the arguments of a collective call. If they are bad on this rank, the call fails on the
 // others too, and none is left waiting.

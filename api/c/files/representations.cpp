@@ -106,7 +106,13 @@ class RegisteredRepresentation final : public io::Representation {
 std::map<std::string, const io::Representation*, std::less<>>& known_representations() {
   return lasting([] {
     return std::map<std::string, const io::Representation*, std::less<>>{
-        {"native", nullptr}, {"internal", nullptr}, {"external32", &io::external32()}};
+        {"native", nullptr},
+        {"internal", nullptr},
+        {"external32", &io::external32()},
+        // ROMIO takes these too, so programs use them.
+        {"NATIVE", nullptr},
+        {"INTERNAL", nullptr},
+        {"EXTERNAL32", &io::external32()}};
   });
 }
 
@@ -126,8 +132,6 @@ void register_representation(std::string_view name, Args... args) {
 }  // namespace
 
 const io::Representation* to_representation(std::string_view name) {
-  if (name == "native" || name == "NATIVE")
-    return nullptr;  // ROMIO takes both, so programs use both
   const auto found = known_representations().find(name);
   if (found == known_representations().end()) {
     reject(MPI_ERR_UNSUPPORTED_DATAREP, "no representation is named {}", name);

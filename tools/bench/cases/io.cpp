@@ -1,4 +1,5 @@
 // MPI-IO through the page cache. Files go in the working folder, or in $BENCH_IO_FOLDER.
+// Each step ends with a barrier, so that its time lasts until every rank's data has been moved.
 
 #include <unistd.h>
 
@@ -110,6 +111,7 @@ void access_shape(Batch& batch, const FileShape& shape, FileAction action, bool 
     for (std::size_t done = 0; done < total; done += shape.bytes) {
       call(file.handle, first + done, data + done, shape.bytes, MPI_BYTE, MPI_STATUS_IGNORE);
     }
+    MPI_Barrier(MPI_COMM_WORLD);
   };
   const auto write = [&] { move(collective ? MPI_File_write_at_all : MPI_File_write_at); };
   const auto read = [&] { move(collective ? MPI_File_read_at_all : MPI_File_read_at); };
@@ -120,7 +122,6 @@ void access_shape(Batch& batch, const FileShape& shape, FileAction action, bool 
     prepare();
     action == FileAction::overwrite ? batch.time(write, shape.calls) : write();
   }
-  MPI_Barrier(MPI_COMM_WORLD);
   std::memset(data, 0, total);
   action == FileAction::read ? batch.time(read, shape.calls) : read();
   batch.check(holds(data, total, batch.seed + batch.rank));
@@ -144,6 +145,7 @@ void access_shared(Batch& batch, FileAction action, bool collective) {
     for (int each = 0; each < records; ++each) {
       call(file.handle, data.data(), record, MPI_BYTE, MPI_STATUS_IGNORE);
     }
+    MPI_Barrier(MPI_COMM_WORLD);
   };
   const auto write = [&] { move(collective ? MPI_File_write_ordered : MPI_File_write_shared); };
   const auto read = [&] { move(collective ? MPI_File_read_ordered : MPI_File_read_shared); };
@@ -151,7 +153,6 @@ void access_shared(Batch& batch, FileAction action, bool collective) {
   prepare();
   write();
   if (action != FileAction::read) batch.time_each(prepare, write, records);
-  MPI_Barrier(MPI_COMM_WORLD);
   data = {};
   if (action == FileAction::read) {
     batch.time_each(prepare, read, records);
