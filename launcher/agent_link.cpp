@@ -13,7 +13,7 @@
 namespace minimpi::launcher {
 namespace {
 
-constexpr std::string_view kGreetingStart = "minirun agent speaks ";
+constexpr std::string_view kBannerStart = "minirun agent speaks ";
 // Once its link has closed, ssh needs only a moment.
 constexpr Milliseconds kTimeToExit{5000};
 
@@ -33,21 +33,21 @@ AgentProcess start_local_agent() {
 AgentProcess start_remote_agent(const std::vector<std::string>& launch_agent,
                                 const std::string& host) {
   os::Ends link = os::make_socket_pair();
-  os::Ends complaints = os::make_pipe();
+  os::Ends error_output = os::make_pipe();
   // Only minirun's own path meets the remote shell. The rest travels as data, over the link.
   os::Command command{launch_agent, os::Environment::inherited()};
   command.arguments.push_back(host);
   command.arguments.push_back(
       fmt::format("exec {} {}", shell_quoted(os::executable_path()), kAgentOption));
-  command.stdio = {link.far.get(), link.far.get(), complaints.far.get()};
+  command.stdio = {link.far.get(), link.far.get(), error_output.far.get()};
   const os::Spawned spawned = os::spawn(command);
   if (spawned.error != 0) fail(Fault::system, "host {}: {}", host, spawned.problem);
-  return {spawned.pid, launch_agent.front(), std::move(link.near), std::move(complaints.near)};
+  return {spawned.pid, launch_agent.front(), std::move(link.near), std::move(error_output.near)};
 }
 
-std::string Greeting::text() { return fmt::format("{}{}\n", kGreetingStart, control::kVersion); }
+std::string AgentBanner::text() { return fmt::format("{}{}\n", kBannerStart, control::kVersion); }
 
-std::string_view Greeting::skip(std::string_view bytes) {
+std::string_view AgentBanner::skip(std::string_view bytes) {
   constexpr std::size_t kMostSkipped = 1 << 20;
   for (; !found_ && !bytes.empty(); bytes.remove_prefix(1)) {
     if (++skipped_ > kMostSkipped) fail(Fault::protocol, "its login prints without end");
@@ -55,11 +55,11 @@ std::string_view Greeting::skip(std::string_view bytes) {
     if (bytes.front() != '\n') continue;
     found_ = line_.ends_with(text());
     line_.pop_back();
-    if (const std::size_t at = line_.find(kGreetingStart); !found_ && at != line_.npos) {
+    if (const std::size_t at = line_.find(kBannerStart); !found_ && at != line_.npos) {
       fail(Fault::protocol,
            "its minirun speaks protocol version {} and this one {}; install the same minimpi on "
            "both",
-           excerpt(line_.substr(at + kGreetingStart.size())), control::kVersion);
+           excerpt(line_.substr(at + kBannerStart.size())), control::kVersion);
     }
     line_.clear();
   }
@@ -75,30 +75,30 @@ AgentLink::AgentLink(EventLoop& loop, AgentProcess process, Handlers handlers)
                     [this](Message message) {
                       if (message.kind == Kind::done) {
                         expected_to_end_ = true;
-                        hang_up("", kTimeToExit);
+                        close_link("", kTimeToExit);
                       } else if (message.kind != Kind::heartbeat) {
                         handlers_.message(std::move(message));
                       }
                     },
                 .closed =
                     [this](const std::string& problem) {
-                      hang_up(problem, problem.empty() ? kTimeToExit : Milliseconds(0));
+                      close_link(problem, problem.empty() ? kTimeToExit : Milliseconds(0));
                     },
                 .filter =
                     [this](std::string_view bytes) {
                       heartbeat_.heard();
-                      return greeting_.skip(bytes);
+                      return banner_.skip(bytes);
                     }}),
       heartbeat_(
           loop, [this] { send({Kind::heartbeat}); },
           [this] {
-            hang_up(fmt::format("no answer for {:g} s",
-                                static_cast<double>(silence_limit_.count()) / 1000),
-                    {});
+            close_link(fmt::format("no answer for {:g} s",
+                                   static_cast<double>(silence_limit_.count()) / 1000),
+                       {});
           }),
       kill_timer_(loop) {
-  if (process.complaints)
-    complaints_.emplace(loop, std::move(process.complaints), handlers_.complaint);
+  if (process.error_output)
+    error_output_.emplace(loop, std::move(process.error_output), handlers_.error_output);
 }
 
 void AgentLink::limit_silence(Milliseconds limit) {
@@ -106,12 +106,12 @@ void AgentLink::limit_silence(Milliseconds limit) {
   if (channel_.open()) heartbeat_.start(limit);
 }
 
-void AgentLink::dismiss() {
+void AgentLink::cancel() {
   expected_to_end_ = true;
-  hang_up("", {});
+  close_link("", {});
 }
 
-void AgentLink::hang_up(const std::string& problem, Milliseconds time_to_exit) {
+void AgentLink::close_link(const std::string& problem, Milliseconds time_to_exit) {
   if (problem_.empty()) problem_ = problem;
   channel_.close();
   heartbeat_.stop();
@@ -122,8 +122,8 @@ void AgentLink::process_exited(int wait_status) {
   pid_ = 0;
   kill_timer_.cancel();
   channel_.drain();
-  if (complaints_) complaints_->drain();
-  hang_up("", {});
+  if (error_output_) error_output_->drain();
+  close_link("", {});
   if (problem_.empty() && !expected_to_end_) {
     problem_ = fmt::format("{} {}", command_, describe_exit(wait_status));
   }

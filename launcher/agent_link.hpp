@@ -15,7 +15,7 @@ struct AgentProcess {
   pid_t pid = 0;
   std::string command;  // what to call it in a message
   os::Descriptor link;
-  os::Descriptor complaints;  // ssh's standard error
+  os::Descriptor error_output;  // ssh's standard error
 };
 
 // Forks, so call it before there is a thread or an event loop.
@@ -23,12 +23,13 @@ AgentProcess start_local_agent();
 AgentProcess start_remote_agent(const std::vector<std::string>& launch_agent,
                                 const std::string& host);
 
-// Finds the agent's greeting among whatever a login script prints.
-class Greeting {
+// The first line that an agent sends, with its protocol version. Over ssh it may come after
+// whatever a login script prints.
+class AgentBanner {
  public:
   static std::string text();
 
-  // Returns the bytes that follow the greeting. Throws Fault::protocol if the agent is of another
+  // Returns the bytes that follow the banner. Throws Fault::protocol if the agent is of another
   // version, or if too much comes before it.
   std::string_view skip(std::string_view bytes);
 
@@ -43,8 +44,8 @@ class AgentLink {
  public:
   struct Handlers {
     std::function<void(Message)> message;
-    Source::Receiver complaint;
-    // Called once, last. `problem` is empty if the agent finished, or was dismissed.
+    Source::Receiver error_output;
+    // Called once, last. `problem` is empty if the agent finished, or was cancelled.
     std::function<void(const std::string& problem)> ended;
   };
 
@@ -52,23 +53,23 @@ class AgentLink {
 
   void send(const Message& message) { channel_.send(message); }
   void when_sent(Callback callback) { channel_.when_sent(std::move(callback)); }
-  // Gives the agent up once nothing has come from it for this long.
+  // Counts the agent as lost once nothing has come from it for this long.
   void limit_silence(Milliseconds limit);
-  // Gives the agent up now. If it is running, it notices and ends its ranks.
-  void dismiss();
+  // Closes the link. If the agent is running, it notices and ends its ranks.
+  void cancel();
 
   pid_t pid() const { return pid_; }
   void process_exited(int wait_status);
 
  private:
-  void hang_up(const std::string& problem, Milliseconds time_to_exit);
+  void close_link(const std::string& problem, Milliseconds time_to_exit);
 
   pid_t pid_;  // 0 once it has exited
   std::string command_;
   Handlers handlers_;
-  Greeting greeting_;
+  AgentBanner banner_;
   Channel channel_;
-  std::optional<Source> complaints_;
+  std::optional<Source> error_output_;
   Heartbeat heartbeat_;
   Milliseconds silence_limit_{};
   Timer kill_timer_;

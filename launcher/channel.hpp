@@ -41,8 +41,9 @@ class Channel {
   Sink sink_;
 };
 
-// Notices a peer that has gone silent. It counts its own beats instead of reading a clock, so time
-// that this process spends stopped or starved is not held against the peer.
+// Sends a message at intervals, and notices when the peer's own stop coming. It counts its own
+// beats instead of reading a clock, so time that this process spends stopped or starved is not held
+// against the peer.
 class Heartbeat {
  public:
   Heartbeat(EventLoop& loop, Callback beat, Callback silent)

@@ -12,7 +12,7 @@
 #include "launcher/console.hpp"
 #include "launcher/diagnosis/supervisor.hpp"
 #include "launcher/diagnosis/trace_collector.hpp"
-#include "launcher/ledger.hpp"
+#include "launcher/job_status.hpp"
 #include "launcher/peer_directory.hpp"
 #include "launcher/signals.hpp"
 #include "launcher/text.hpp"
@@ -30,11 +30,11 @@ using control::unpack;
 
 // After a failure the other ranks run on for a moment. One may be about to print the reason, and
 // the news that came first may be only a consequence.
-constexpr Milliseconds kAftermath{250};
+constexpr Milliseconds kWaitForCause{250};
 // From SIGTERM to SIGKILL when the user ends the job.
 constexpr Milliseconds kInterruptGrace{2000};
 // How long an ending job waits for a silent host, or an interrupted one for its output's reader.
-constexpr Milliseconds kLastWait{5000};
+constexpr Milliseconds kFinalWait{5000};
 // How long a job that has timed out waits for its output's reader.
 constexpr Milliseconds kOutputWaitAfterTimeout{2000};
 constexpr int kTimeoutExitCode = 124;
@@ -43,8 +43,8 @@ std::vector<std::string> rank_names(const JobPlan& plan) {
   std::vector<std::string> names;
   for (Rank rank = 0; rank < plan.size(); ++rank) {
     const HostPlan& host = plan.hosts[plan.host_of[rank]];
-    const bool obvious = host.local && plan.hosts.size() == 1;
-    names.push_back(fmt::format("rank {}{}", rank, obvious ? "" : " on " + host.name));
+    const bool one_host = host.local && plan.hosts.size() == 1;
+    names.push_back(fmt::format("rank {}{}", rank, one_host ? "" : " on " + host.name));
   }
   return names;
 }
@@ -60,6 +60,8 @@ std::vector<int> signals_to_catch(bool has_remote_hosts) {
   return signals;
 }
 
+// minirun's event loop: it starts an agent on each host, passes on the ranks' output, and decides
+// when and how the job ends.
 class Job {
  public:
   Job(const Options& options, JobPlan plan, std::optional<AgentProcess> local_agent)
@@ -67,14 +69,14 @@ class Job {
         plan_(std::move(plan)),
         signals_(loop_, signals_to_catch(plan_.hosts.size() > (local_agent ? 1 : 0)),
                  std::bind_front(&Job::on_signal, this)),
-        sites_(plan_.hosts.size()) {
+        hosts_(plan_.hosts.size()) {
     if (!options.trace_file.empty()) {
       tracer_.emplace(
           loop_, options.trace_file, plan_,
-          [this](std::size_t host, const Message& message) { sites_[host].link->send(message); });
+          [this](std::size_t host, const Message& message) { hosts_[host].link->send(message); });
     }
     if (options.verbose) log_ = Log::to_stderr("minirun", "info");
-    for (std::size_t host = 0; host < sites_.size(); ++host) {
+    for (std::size_t host = 0; host < hosts_.size(); ++host) {
       const HostPlan& each = plan_.hosts[host];
       log_.write(LogLevel::info, "starting {} on {}{}", describe_ranks(each.ranks()), each.name,
                  each.local ? "" : " through " + options.launch_agent.front());
@@ -94,13 +96,13 @@ class Job {
   }
 
  private:
-  struct Site {
+  struct HostState {
     std::optional<AgentLink> link;
-    bool greeted = false;
+    bool said_hello = false;
     bool launched = false;
   };
 
-  int exit_code() const { return ledger_.verdict().value_or(Failure{0, ""}).exit_code; }
+  int exit_code() const { return status_.verdict().value_or(Failure{0, ""}).exit_code; }
 
   Milliseconds silence_limit() const {
     constexpr std::uint64_t kDay = 86400;
@@ -109,13 +111,14 @@ class Job {
   }
 
   void connect(std::size_t host, AgentProcess process) {
-    // Ranks are the console's first sources, then come the hosts, and last minirun itself.
+    // The console keeps writers apart by number: first the ranks, then each host's ssh, then
+    // minirun.
     const int source = plan_.size() + static_cast<int>(host);
-    AgentLink& link = sites_[host].link.emplace(
+    AgentLink& link = hosts_[host].link.emplace(
         loop_, std::move(process),
         AgentLink::Handlers{
             .message = [this, host](const Message& message) { on_message(host, message); },
-            .complaint =
+            .error_output =
                 [this, source](std::string_view text) {
                   console_.write(source, Console::Stream::error, "", text);
                 },
@@ -124,8 +127,8 @@ class Job {
   }
 
   void broadcast(const Message& message) {
-    for (Site& site : sites_) {
-      if (site.launched) site.link->send(message);
+    for (HostState& state : hosts_) {
+      if (state.launched) state.link->send(message);
     }
   }
 
@@ -143,42 +146,42 @@ class Job {
         return;
       case Kind::card: {
         auto [round, card] = unpack<Round, std::string>(message.body);
-        if (auto cards = ledger_.lay_card(rank, std::move(card))) {
+        if (auto cards = status_.add_card(rank, std::move(card))) {
           directory_.on_cards(round, std::move(*cards));
         }
         break;
       }
       case Kind::withdraw:
-        ledger_.withdrew(rank);
+        status_.withdrew(rank);
         break;
       case Kind::peer_died:
-        ledger_.saw_death(rank, checked_rank(unpack<Rank>(message.body)));
+        status_.lost_peer(rank, checked_rank(unpack<Rank>(message.body)));
         break;
       case Kind::abort: {
         const auto [code, reason] = unpack<int, std::string>(message.body);
-        ledger_.aborted(rank, code, reason);
+        status_.aborted(rank, code, reason);
         break;
       }
       case Kind::finish:
-        ledger_.finished(rank);
+        status_.finished(rank);
         break;
       case Kind::may_exit:
         ledger_.allow_exit(rank, control::unpack<bool>(message.body));
         break;
       case Kind::disconnected:
-        ledger_.disconnected(rank);
+        status_.disconnected(rank);
         break;
       case Kind::exited:
         // Ctrl-C, like any signal to the whole group, may be what has killed this rank.
         signals_.drain();
-        ledger_.exited(rank, unpack<int>(message.body));
+        status_.exited(rank, unpack<int>(message.body));
         break;
       default:
         fail(Fault::protocol, "control message {} is out of place",
              static_cast<unsigned>(message.kind));
     }
-    if (ledger_.must_end() && !ending_ && !aftermath_.pending()) {
-      aftermath_.start(kAftermath, [this] { end_ranks(kFailureGrace); });
+    if (status_.must_end() && !ending_ && !wait_for_cause_.pending()) {
+      wait_for_cause_.start(kWaitForCause, [this] { end_ranks(kFailureGrace); });
     }
   }
 
@@ -188,16 +191,16 @@ class Job {
   }
 
   void on_hello(std::size_t host, std::string_view body) {
-    sites_[host].greeted = true;
+    hosts_[host].said_hello = true;
     if (!plan_.hosts[host].local) {
       const auto [ours, theirs] = unpack<std::string, std::string>(body);
       plan_.hosts[host].address = theirs;
       if (!own_address_) own_address_ = ours;
     }
-    // Local ranks wait until some other host has told by which address it reaches this one.
-    if (sites_.size() > 1 && !own_address_) return;
-    for (std::size_t each = 0; each < sites_.size(); ++each) {
-      if (sites_[each].greeted && !sites_[each].launched && !ending_) launch(each);
+    // No rank starts until a remote agent has told by which address its host reaches this one.
+    if (hosts_.size() > 1 && !own_address_) return;
+    for (std::size_t each = 0; each < hosts_.size(); ++each) {
+      if (hosts_[each].said_hello && !hosts_[each].launched && !ending_) launch(each);
     }
   }
 
@@ -207,10 +210,10 @@ class Job {
     plan.secret = secret_;
     plan.output_is_terminal = ::isatty(STDOUT_FILENO) == 1;
     plan.silence_limit_ms = silence_limit().count();
-    if (tracer_) plan.tape_capacity = tape_capacity(options_.settings, plan_.size());
-    AgentLink& link = *sites_[host].link;
+    if (tracer_) plan.trace_capacity = trace_capacity(options_.settings, plan_.size());
+    AgentLink& link = *hosts_[host].link;
     link.send({Kind::launch, control::kEveryRank, pack(plan)});
-    sites_[host].launched = true;
+    hosts_[host].launched = true;
     if (tracer_) tracer_->on_launched(host);
     if (!plan.local && plan_.host_of.front() == host) {
       input_.emplace(loop_, [&link](std::string piece) {
@@ -226,7 +229,7 @@ class Job {
     console_.write(message.rank, stream, tag, message.body);
     if (message.body.empty()) return;
     console_.when_written([this, host, bytes = message.body.size()] {
-      sites_[host].link->send({Kind::output_taken, control::kEveryRank, pack(bytes)});
+      hosts_[host].link->send({Kind::output_taken, control::kEveryRank, pack(bytes)});
     });
   }
 
@@ -239,8 +242,8 @@ class Job {
 
   void reap() {
     while (const std::optional<os::Exit> ended = os::reap()) {
-      for (Site& site : sites_) {
-        if (site.link->pid() == ended->pid) site.link->process_exited(ended->status);
+      for (HostState& state : hosts_) {
+        if (state.link->pid() == ended->pid) state.link->process_exited(ended->status);
       }
     }
   }
@@ -253,22 +256,22 @@ class Job {
       ::raise(SIGSTOP);
       broadcast({Kind::suspend, control::kEveryRank, pack(false)});
     } else {
-      const bool impatient = last_wait_.pending();
+      const bool repeated = exit_deadline_.pending();
       end({128 + signal, "ended by " + os::signal_name(signal)},
-          impatient ? Milliseconds(0) : kInterruptGrace);
+          repeated ? Milliseconds(0) : kInterruptGrace);
       // The agents clean up whether or not minirun is there to see it.
-      last_wait_.start(impatient ? kFailureGrace : kInterruptGrace + kLastWait,
-                       [this] { exit_now(); });
+      exit_deadline_.start(repeated ? kFailureGrace : kInterruptGrace + kFinalWait,
+                           [this] { exit_now(); });
     }
   }
 
   void on_timeout() {
     timed_out_ = true;
     const std::string text = fmt::format("timed out after {} s", options_.timeout_seconds);
-    if (hosts_ended_ < sites_.size()) return supervisor_.explain_and_end({kTimeoutExitCode, text});
+    if (hosts_ended_ < hosts_.size()) return supervisor_.explain_and_end({kTimeoutExitCode, text});
     // The ranks are done. Unless the output is taken after all, losing it fails the job.
     output_wait_.start(kOutputWaitAfterTimeout, [this, text] {
-      ledger_.record({kTimeoutExitCode, text + ", because nothing reads the output"});
+      status_.record({kTimeoutExitCode, text + ", because nothing reads the output"});
       exit_now();
     });
   }
@@ -277,21 +280,21 @@ class Job {
   [[noreturn]] void exit_now() { Console::exit_with_message(exit_code(), verdict_text()); }
 
   void end(Failure failure, Milliseconds grace = kFailureGrace) {
-    ledger_.record(std::move(failure));
+    status_.record(std::move(failure));
     end_ranks(grace);
   }
 
   void end_ranks(Milliseconds grace) {
-    ledger_.close();
-    supervisor_.stand_down();
-    aftermath_.cancel();
+    status_.close();
+    supervisor_.stop();
+    wait_for_cause_.cancel();
     broadcast({Kind::end, control::kEveryRank, pack(grace.count())});
     if (std::exchange(ending_, true)) return;
-    for (std::size_t host = 0; host < sites_.size(); ++host) {
-      if (!sites_[host].launched) {
-        sites_[host].link->dismiss();
+    for (std::size_t host = 0; host < hosts_.size(); ++host) {
+      if (!hosts_[host].launched) {
+        hosts_[host].link->cancel();
       } else if (!plan_.hosts[host].local) {
-        sites_[host].link->limit_silence(std::min(kLastWait, silence_limit()));
+        hosts_[host].link->limit_silence(std::min(kFinalWait, silence_limit()));
       }
     }
   }
@@ -300,18 +303,19 @@ class Job {
     directory_.on_host_ended(host);
     if (!problem.empty()) {
       const HostPlan& plan = plan_.hosts[host];
-      const char* const what = sites_[host].launched ? "lost" : "cannot start on";
-      ledger_.lost_host({1, fmt::format("{} host {} ({}): {}", what, plan.name,
+      const char* const what = hosts_[host].launched ? "lost" : "cannot start on";
+      status_.lost_host({1, fmt::format("{} host {} ({}): {}", what, plan.name,
                                         describe_ranks(plan.ranks()), printable(problem))});
       end_ranks(kFailureGrace);
     }
-    if (++hosts_ended_ < sites_.size()) return;
-    supervisor_.stand_down();
-    if (const std::optional<Failure> flaw = supervisor_.verdict(); flaw && !ledger_.failed()) {
-      ledger_.record(*flaw);
+    if (++hosts_ended_ < hosts_.size()) return;
+    supervisor_.stop();
+    if (const std::optional<Failure> mistake = supervisor_.verdict();
+        mistake && !status_.failed()) {
+      status_.record(*mistake);
     }
-    if (tracer_ && !tracer_->write(ledger_.verdict().value_or(Failure{0, ""}).description)) {
-      ledger_.record({1, "could not write the trace"});
+    if (tracer_ && !tracer_->write(status_.verdict().value_or(Failure{0, ""}).description)) {
+      status_.record({1, "could not write the trace"});
     }
     console_.flush();
     console_.when_written([this] { report(); });
@@ -319,7 +323,7 @@ class Job {
   }
 
   std::string verdict_text() const {
-    const std::optional<Failure> failure = ledger_.verdict();
+    const std::optional<Failure> failure = status_.verdict();
     if (!failure || failure->description.empty()) return {};
     return fmt::format("minirun: {}\n", printable_lines(failure->description));
   }
@@ -327,7 +331,7 @@ class Job {
   // The verdict comes after all output, where it is seen.
   void report() {
     if (const std::string text = verdict_text(); !text.empty()) {
-      console_.write(plan_.size() + static_cast<int>(sites_.size()), Console::Stream::error, "",
+      console_.write(plan_.size() + static_cast<int>(hosts_.size()), Console::Stream::error, "",
                      text);
       console_.flush();
     }
@@ -338,16 +342,16 @@ class Job {
   JobPlan plan_;
   const std::string secret_ = secret_to_text(random_secret());
   Log log_;
-  Ledger ledger_{rank_names(plan_)};
+  JobStatus status_{rank_names(plan_)};
   EventLoop loop_;
   Signals signals_;
-  // Apart from the others, which are also handled in the middle of an agent's messages.
+  // Separate, because on_message() drains signals_, and must not reap the agent that it is reading.
   Signals children_{loop_, {SIGCHLD}, [this](int) { reap(); }};
   Console console_{loop_, std::bind_front(&Job::on_write_error, this)};
-  std::deque<Site> sites_;  // by host
+  std::deque<HostState> hosts_;  // by host
   PeerDirectory directory_{
       plan_.host_of, plan_.hosts.size(),
-      [this](std::size_t host, const Message& message) { sites_[host].link->send(message); }};
+      [this](std::size_t host, const Message& message) { hosts_[host].link->send(message); }};
   Supervisor supervisor_{loop_,
                          rank_names(plan_),
                          options_.settings.flag("deadlock.detect"),
@@ -357,8 +361,8 @@ class Job {
   std::optional<InputReader> input_;
   std::optional<std::string> own_address_;
   Timer timeout_{loop_};
-  Timer aftermath_{loop_};
-  Timer last_wait_{loop_};
+  Timer wait_for_cause_{loop_};
+  Timer exit_deadline_{loop_};
   Timer output_wait_{loop_};
   bool timed_out_ = false;
   bool ending_ = false;

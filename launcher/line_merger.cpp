@@ -29,7 +29,7 @@ void LineMerger::end(Writer writer, Clock::time_point now) {
 
 std::optional<LineMerger::Clock::time_point> LineMerger::poll(Clock::time_point now) {
   show_due(now);
-  if (patience_ends_ || held_.empty()) return patience_ends_;
+  if (open_line_deadline_ || held_.empty()) return open_line_deadline_;
   auto next = Clock::time_point::max();
   for (const auto& [writer, held] : held_) next = std::min(next, held.fragment_due);
   return next;
@@ -40,7 +40,7 @@ void LineMerger::flush() {
   while (!held_.empty()) show(held_.begin(), held_.begin()->second.text.size());
 }
 
-// Its start is on show already, so nothing is gained by holding back the rest.
+// The start of the open line has been shown already, so nothing is gained by holding back the rest.
 void LineMerger::continue_open_line() {
   const auto held = open_line_ ? held_.find(*open_line_) : held_.end();
   if (held == held_.end()) return;
@@ -60,8 +60,8 @@ void LineMerger::show_due(Clock::time_point now) {
                                                        : 0;
       if (length == 0) continue;
       if (open_line_ && !ended_.contains(*open_line_)) {
-        if (!patience_ends_) patience_ends_ = now + kPatience;
-        if (now < *patience_ends_) return;
+        if (!open_line_deadline_) open_line_deadline_ = now + kOpenLineWait;
+        if (now < *open_line_deadline_) return;
       }
       show(held, length);
     }
@@ -85,7 +85,7 @@ void LineMerger::show(std::map<Writer, Held>::iterator held, std::size_t length)
     emit_(writer, tagged);
   }
   open_line_ = piece.ends_with('\n') ? std::nullopt : std::optional(writer);
-  if (!continues || !open_line_) patience_ends_.reset();
+  if (!continues || !open_line_) open_line_deadline_.reset();
   held_bytes_ -= length;
   fragment_start -= std::min(fragment_start, length);
   if (text.erase(0, length).empty()) held_.erase(held);

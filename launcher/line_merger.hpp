@@ -21,9 +21,11 @@ class LineMerger {
   using Writer = int;
   using Emit = std::function<void(Writer, std::string_view)>;
 
+  // How long a fragment, which is an unfinished line, is held before it is shown.
   static constexpr std::chrono::milliseconds kFragmentDelay{30};
-  static constexpr std::chrono::milliseconds kPatience{1000};
-  // For a fragment that is likely just where a stdio buffer ran full.
+  // How long the other writers then wait for the end of that line.
+  static constexpr std::chrono::milliseconds kOpenLineWait{1000};
+  // In place of kFragmentDelay, for a fragment that probably ends where a stdio buffer ran full.
   static constexpr std::chrono::milliseconds kBufferTailDelay{10000};
   static constexpr std::size_t kMostHeld = std::size_t{16} << 20;
 
@@ -54,7 +56,7 @@ class LineMerger {
   std::size_t held_bytes_ = 0;
   std::optional<Writer> open_line_;  // whose unfinished line was shown last
   std::set<Writer> ended_;
-  std::optional<Clock::time_point> patience_ends_;
+  std::optional<Clock::time_point> open_line_deadline_;
 };
 
 }  // namespace minimpi::launcher

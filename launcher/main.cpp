@@ -18,8 +18,8 @@ namespace os = minimpi::os;
 
 constexpr int kUsageExitCode = 2;
 
-// Whoever started minirun may have left it in any state.
-void settle_in() {
+// Whoever started minirun may have closed its standard streams or changed its signals.
+void reset_inherited_state() {
   for (int stream = 0; stream < 3; ++stream) {
     if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR);
   }
@@ -34,7 +34,7 @@ void settle_in() {
 }
 
 int run(const std::vector<std::string>& words) {
-  settle_in();
+  reset_inherited_state();
   if (words.size() == 1 && words.front() == launcher::kAgentOption) {
     os::Descriptor in = os::duplicate(STDIN_FILENO);
     ::dup2(os::open_null_device().get(), STDIN_FILENO);

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "collectives/settings.hpp"
-#include "launcher/habits.hpp"
+#include "launcher/compat_options.hpp"
 #include "launcher/text.hpp"
 #include "runtime/error.hpp"
 
@@ -52,7 +52,7 @@ class CommandLine {
     }
     app_.set_help_flag();
     declare_placement();
-    declare_surroundings();
+    declare_environment();
     declare_reports();
   }
 
@@ -121,7 +121,7 @@ class CommandLine {
            });
   }
 
-  void declare_surroundings() {
+  void declare_environment() {
     group_ = "What ranks get";
     option("--transport", "auto|shm|tcp", "Short for --set transport=...",
            [this](const std::string& name) {

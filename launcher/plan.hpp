@@ -1,5 +1,7 @@
 #pragma once
 
+// Which rank runs on which host, with what program and environment.
+
 #include <string>
 #include <tuple>
 #include <vector>
@@ -34,14 +36,14 @@ struct HostPlan {
   std::string address;  // this host's end of an ssh connection, or empty
   bool output_is_terminal = false;
   int silence_limit_ms = 0;
-  std::uint64_t tape_capacity = 0;  // events for each rank; 0 unless the job is traced
+  std::uint64_t trace_capacity = 0;  // events for each rank; 0 unless the job is traced
 
   std::vector<Rank> ranks() const;
 
   static auto fields(auto& self) {
     return std::tie(self.name, self.local, self.programs, self.job_size, self.bind_to_core,
                     self.report_bindings, self.secret, self.address, self.output_is_terminal,
-                    self.silence_limit_ms, self.tape_capacity);
+                    self.silence_limit_ms, self.trace_capacity);
   }
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Pieces of minirun's messages and command lines.
+
 #include <string>
 #include <string_view>
 

@@ -21,10 +21,11 @@
 namespace minimpi::launcher {
 namespace {
 
-// Output that minirun has not written yet. Beyond it, ranks block in their writes.
+// The most output that may be on its way to minirun, or waiting there to be written. Beyond it the
+// agent stops reading, so ranks block in their writes.
 constexpr std::size_t kOutputWindow = std::size_t{512} << 10;
-// What the ranks have left running gets this long to end by itself, as a `tee` would.
-constexpr Milliseconds kLinger{250};
+// How long a process that the ranks have left behind, such as `tee`, gets to end by itself.
+constexpr Milliseconds kWaitForLeftovers{250};
 
 // A remote agent learns the job's own limit on silence only with its plan.
 constexpr Milliseconds kWaitForPlan{25000};
@@ -44,8 +45,8 @@ class Agent {
         signals_(loop_, remote ? std::vector{SIGCHLD, SIGTERM} : std::vector{SIGCHLD},
                  std::bind_front(&Agent::on_signal, this)),
         link_(loop_, std::move(in), std::move(out),
-              {.message = std::bind_front(&Agent::on_order, this),
-               .closed = [this](const std::string&) { abandon(); }}) {
+              {.message = std::bind_front(&Agent::on_message, this),
+               .closed = [this](const std::string&) { close_link_and_end(); }}) {
     link_.send({Kind::hello, control::kEveryRank, ssh_addresses()});
     if (remote) heartbeat_.start(kWaitForPlan);
   }
@@ -57,44 +58,45 @@ class Agent {
   }
 
  private:
-  struct Member {
+  struct LocalRank {
     std::optional<Source> output;
     std::optional<Source> error;
-    // The process that holds the rank may be behind a wrapper.
+    // The connection from the process that called MPI_Init, which may be a child of a wrapper
+    // script.
     std::optional<Channel> control;
-    pid_t holder = 0;
+    pid_t mpi_process = 0;
     bool finished = false;  // or has withdrawn from joining
     int programs_finished = 0;
   };
 
-  void on_order(const Message& order) {
+  void on_message(const Message& message) {
     heartbeat_.heard();
-    switch (order.kind) {
+    switch (message.kind) {
       case Kind::launch:
-        return launch(control::unpack<HostPlan>(order.body));
+        return launch(control::unpack<HostPlan>(message.body));
       case Kind::input:
-        return on_input(order.body);
+        return on_input(message.body);
       case Kind::output_taken:
-        output_in_flight_ -= control::unpack<std::size_t>(order.body);
-        return regulate_output();
+        output_in_flight_ -= control::unpack<std::size_t>(message.body);
+        return apply_output_window();
       case Kind::signal:
-        for (const auto& [pid, rank] : running_) ::kill(pid, control::unpack<int>(order.body));
+        for (const auto& [pid, rank] : running_) ::kill(pid, control::unpack<int>(message.body));
         return;
       case Kind::suspend:
-        return suspend(control::unpack<bool>(order.body));
+        return suspend(control::unpack<bool>(message.body));
       case Kind::end:
-        return end(Milliseconds(control::unpack<long>(order.body)));
+        return end(Milliseconds(control::unpack<long>(message.body)));
       case Kind::clock:
-        return link_.send({Kind::clock, 0, order.body + control::pack(trace::now())});
+        return link_.send({Kind::clock, 0, message.body + control::pack(trace::now())});
       case Kind::flush:
-        if (auto& channel = members_[order.rank].control) channel->drain();
-        return link_.send({Kind::flushed, order.rank});
+        if (auto& channel = ranks_[message.rank].control) channel->drain();
+        return link_.send({Kind::flushed, message.rank});
       case Kind::heartbeat:
         return;
       default:
-        for (auto& [rank, member] : members_) {
-          const bool addressed = order.rank == rank || order.rank == control::kEveryRank;
-          if (addressed && member.control) member.control->send(order);
+        for (auto& [rank, local] : ranks_) {
+          const bool addressed = message.rank == rank || message.rank == control::kEveryRank;
+          if (addressed && local.control) local.control->send(message);
         }
     }
   }
@@ -118,17 +120,17 @@ class Agent {
     // A rank takes two pipes and a socket, and a traced one its buffer too.
     constexpr std::size_t kOwnDescriptors = 8;
     const std::size_t ranks = plan_.ranks().size();
-    os::require_descriptors(ranks * (plan_.tape_capacity != 0 ? 4 : 3) + kOwnDescriptors,
+    os::require_descriptors(ranks * (plan_.trace_capacity != 0 ? 4 : 3) + kOwnDescriptors,
                             fmt::format("{} ranks on host {}", ranks, plan_.name));
     std::string name = "minirun-" + secret_to_text(random_secret()).substr(0, 16);
     listener_.emplace(loop_, Endpoint{'@' + name});
     listener_->open({secret_from_text(plan_.secret), control::kAgent}, static_cast<Rank>(ranks),
                     {[](Rank) { return handshake::Answer::admitted; },
-                     std::bind_front(&Agent::on_caller, this)});
+                     std::bind_front(&Agent::on_connection, this)});
     return name;
   }
 
-  // One at a time, so that heartbeats and orders get through however long it all takes.
+  // One at a time, so that heartbeats and minirun's messages get through however long it all takes.
   void start_next() {
     std::optional<RankCommand> next = ending_ ? std::nullopt : commands_->next();
     if (next && start(*next)) return loop_.post([this] { start_next(); });
@@ -166,29 +168,29 @@ class Agent {
     }
     command.stdio = {input.near.get(), output.far.get(), error.far.get()};
     command.group = rank_group_;
-    const bool traced = plan_.tape_capacity != 0;
+    const bool traced = plan_.trace_capacity != 0;
     command.environment.set(trace::kTraceBufferVariable,
-                            traced ? trace_buffers_.create(rank, plan_.tape_capacity) : "");
+                            traced ? trace_buffers_.create(rank, plan_.trace_capacity) : "");
     command.descriptor_limit = descriptor_limit_;
-    Member& member = members_[rank];
-    member.output.emplace(loop_, std::move(output.near),
-                          std::bind_front(&Agent::forward, this, rank, Kind::standard_output));
-    member.error.emplace(loop_, std::move(error.near),
-                         std::bind_front(&Agent::forward, this, rank, Kind::standard_error));
+    LocalRank& local = ranks_[rank];
+    local.output.emplace(loop_, std::move(output.near),
+                         std::bind_front(&Agent::forward, this, rank, Kind::standard_output));
+    local.error.emplace(loop_, std::move(error.near),
+                        std::bind_front(&Agent::forward, this, rank, Kind::standard_error));
     return os::spawn(command);
   }
 
   void forward(Rank rank, Kind stream, std::string_view text) {
     link_.send({stream, rank, std::string(text)});
     output_in_flight_ += text.size();
-    regulate_output();
+    apply_output_window();
   }
 
-  void regulate_output() {
+  void apply_output_window() {
     const bool full = output_in_flight_ >= kOutputWindow && link_.open();
     if (!std::exchange(output_paused_, full) && !full) return;
-    for (auto& [rank, member] : members_) {
-      for (std::optional<Source>* source : {&member.output, &member.error}) {
+    for (auto& [rank, local] : ranks_) {
+      for (std::optional<Source>* source : {&local.output, &local.error}) {
         if (*source) full ? (*source)->pause() : (*source)->resume();
       }
     }
@@ -203,55 +205,57 @@ class Agent {
     });
   }
 
-  void on_caller(Rank rank, os::Descriptor socket) {
-    const pid_t caller = os::peer_process(socket.get());
-    const auto found = members_.find(rank);
-    if (found == members_.end()) return;
-    Member& member = found->second;
-    if (member.control) member.control->drain();
+  void on_connection(Rank rank, os::Descriptor socket) {
+    const pid_t process = os::peer_process(socket.get());
+    const auto found = ranks_.find(rank);
+    if (found == ranks_.end()) return;
+    LocalRank& local = found->second;
+    if (local.control) local.control->drain();
     // A script may run one MPI program after another, each of which takes the rank in turn.
     const bool is_free =
-        member.holder == 0 ||
-        (member.finished && (member.holder == caller || ::kill(member.holder, 0) != 0));
-    const auto admission = is_free                   ? control::Admission::granted
-                           : member.holder == caller ? control::Admission::duplicate
-                                                     : control::Admission::run_alone;
+        local.mpi_process == 0 ||
+        (local.finished && (local.mpi_process == process || ::kill(local.mpi_process, 0) != 0));
+    const auto admission = is_free                        ? control::Admission::granted
+                           : local.mpi_process == process ? control::Admission::duplicate
+                                                          : control::Admission::run_alone;
     os::send_all(socket.get(),
                  control::encode(
-                     {Kind::admission, rank, control::pack(admission, member.programs_finished)}));
+                     {Kind::admission, rank, control::pack(admission, local.programs_finished)}));
     if (!is_free) return;
-    member.holder = caller;
-    member.finished = false;
-    const auto relay = [this, rank, &member](Message message) {
-      if (message.kind == Kind::finish) ++member.programs_finished;
-      if (message.kind == Kind::finish || message.kind == Kind::withdraw) member.finished = true;
+    local.mpi_process = process;
+    local.finished = false;
+    const auto relay = [this, rank, &local](Message message) {
+      if (message.kind == Kind::finish) ++local.programs_finished;
+      if (message.kind == Kind::finish || message.kind == Kind::withdraw) local.finished = true;
       message.rank = rank;
       link_.send(message);
     };
-    const auto on_closed = [this, rank, &member](const std::string&) {
-      if (!member.finished) link_.send({Kind::disconnected, rank});
+    const auto on_closed = [this, rank, &local](const std::string&) {
+      if (!local.finished) link_.send({Kind::disconnected, rank});
     };
-    member.control.emplace(loop_, std::move(socket), os::Descriptor(),
-                           Channel::Handlers{.message = relay, .closed = on_closed});
+    local.control.emplace(loop_, std::move(socket), os::Descriptor(),
+                          Channel::Handlers{.message = relay, .closed = on_closed});
   }
 
   void on_signal(int signal) {
     if (signal == SIGCHLD) return reap();
     exit_code_ = 128 + signal;
-    abandon();
+    close_link_and_end();
   }
 
   void reap() {
     while (const std::optional<os::Exit> ended = os::reap()) {
       const auto rank = running_.extract(ended->pid);
       if (!rank) continue;
-      // Its last words decide what its exit means.
-      if (auto& channel = members_[rank.mapped()].control) channel->drain();
+      // Whether it has finalized decides what its exit means, so its messages go first.
+      if (auto& channel = ranks_[rank.mapped()].control) channel->drain();
       link_.send({Kind::exited, rank.mapped(), control::pack(ended->status)});
     }
-    if (!running_.empty() || (commands_ && !all_started_) || (!commands_ && !ending_)) return;
+    const bool will_start_more = commands_ ? !all_started_ : !ending_;
+    if (!running_.empty() || will_start_more) return;
     if (!os::has_children()) return finish();
-    if (!ending_ && !timer_.pending()) timer_.start(kLinger, [this] { end(kFailureGrace); });
+    if (!ending_ && !timer_.pending())
+      timer_.start(kWaitForLeftovers, [this] { end(kFailureGrace); });
   }
 
   // Local ranks are stopped and continued by the terminal.
@@ -273,11 +277,11 @@ class Agent {
     reap();
   }
 
-  // minirun is gone, or must learn that this agent is.
-  void abandon() {
+  // Either minirun is gone, or this agent must go, which minirun learns from the closed link.
+  void close_link_and_end() {
     link_.close();
     heartbeat_.stop();
-    regulate_output();
+    apply_output_window();
     if (done_) return loop_.stop();
     end(kFailureGrace);
   }
@@ -285,9 +289,9 @@ class Agent {
   void finish() {
     if (std::exchange(done_, true)) return;
     timer_.cancel();
-    for (auto& [rank, member] : members_) {
-      if (member.output) member.output->drain();
-      if (member.error) member.error->drain();
+    for (auto& [rank, local] : ranks_) {
+      if (local.output) local.output->drain();
+      if (local.error) local.error->drain();
     }
     while (const std::optional<trace::Recording> recording = trace_buffers_.take()) {
       link_.send({Kind::recording, recording->rank, control::pack(*recording)});
@@ -300,13 +304,14 @@ class Agent {
   EventLoop loop_;
   Signals signals_;
   Channel link_;
-  Heartbeat heartbeat_{loop_, [this] { link_.send({Kind::heartbeat}); }, [this] { abandon(); }};
+  Heartbeat heartbeat_{loop_, [this] { link_.send({Kind::heartbeat}); },
+                       [this] { close_link_and_end(); }};
   HostPlan plan_;
   std::optional<AuthenticatedListener> listener_;
   std::optional<PmiDecoy> decoy_;
   std::optional<RankCommands> commands_;
   unsigned long descriptor_limit_ = 0;  // the user's own, which ranks get
-  std::map<Rank, Member> members_;
+  std::map<Rank, LocalRank> ranks_;
   std::map<pid_t, Rank> running_;
   TraceBuffers trace_buffers_;
   std::optional<Sink> input_;
@@ -320,13 +325,13 @@ class Agent {
   int exit_code_ = 0;
 };
 
-// Returns the agent's exit code, as a shell would.
-int keep(os::Descriptor in, os::Descriptor out, bool remote) {
+// Forks the agent, waits for it, and kills whatever it has left. Returns its exit code.
+int run_reaper(os::Descriptor in, os::Descriptor out, bool remote) {
   sigset_t all;
   sigfillset(&all);
   ::sigprocmask(SIG_BLOCK, &all, nullptr);
   ::dup2(os::open_null_device().get(), STDOUT_FILENO);
-  os::set_process_name("minirun-keeper");
+  os::set_process_name("minirun-reaper");
   os::adopt_orphans();
   const pid_t rank_group = ::getpgrp();
   const pid_t agent = os::checked(::fork(), "fork");
@@ -334,7 +339,7 @@ int keep(os::Descriptor in, os::Descriptor out, bool remote) {
     os::set_process_name("minirun-agent");
     os::adopt_orphans();
     if (remote) ::setpgid(0, 0);
-    os::write_all(out.get(), Greeting::text());
+    os::write_all(out.get(), AgentBanner::text());
     return Agent(std::move(in), std::move(out), remote, rank_group).run();
   }
   if (!remote) ::setsid();
@@ -350,7 +355,7 @@ int keep(os::Descriptor in, os::Descriptor out, bool remote) {
 
 void serve_as_agent(os::Descriptor in, os::Descriptor out, bool remote) {
   try {
-    ::_exit(keep(std::move(in), std::move(out), remote));
+    ::_exit(run_reaper(std::move(in), std::move(out), remote));
   } catch (const std::exception& error) {
     os::write_all(STDERR_FILENO, fmt::format("minirun's agent: {}\n", error.what()));
     ::_exit(1);

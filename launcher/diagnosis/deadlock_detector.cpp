@@ -9,24 +9,24 @@ namespace minimpi::launcher {
 void DeadlockDetector::start_round() {
   ++round_;
   unanswered_ = 0;
-  for (Account& account : ranks_) {
-    account.previous = std::exchange(account.current, std::nullopt);
-    if (!account.finished) ++unanswered_;
+  for (RankState& state : ranks_) {
+    state.previous = std::exchange(state.current, std::nullopt);
+    if (!state.finished) ++unanswered_;
   }
 }
 
 DeadlockDetector::Finding DeadlockDetector::on_snapshot(Rank rank, diagnosis::Snapshot snapshot) {
-  Account& account = ranks_[rank];
-  if (snapshot.question != round_ || account.current || account.finished) return Finding::none;
-  account.current = std::move(snapshot);
+  RankState& state = ranks_[rank];
+  if (snapshot.question != round_ || state.current || state.finished) return Finding::none;
+  state.current = std::move(snapshot);
   return --unanswered_ == 0 ? judge() : Finding::none;
 }
 
 DeadlockDetector::Finding DeadlockDetector::set_finished(Rank rank, bool finished) {
-  Account& account = ranks_[rank];
-  if (std::exchange(account.finished, finished) == finished) return Finding::none;
-  const bool had_answered = std::exchange(account.current, std::nullopt).has_value();
-  account.previous.reset();
+  RankState& state = ranks_[rank];
+  if (std::exchange(state.finished, finished) == finished) return Finding::none;
+  const bool had_answered = std::exchange(state.current, std::nullopt).has_value();
+  state.previous.reset();
   last_change_ = round_;
   if (had_answered) return Finding::none;
   unanswered_ += finished ? -1 : 1;
@@ -34,10 +34,10 @@ DeadlockDetector::Finding DeadlockDetector::set_finished(Rank rank, bool finishe
 }
 
 DeadlockDetector::Finding DeadlockDetector::judge() const {
-  const bool unchanged = std::ranges::all_of(ranks_, [](const Account& account) {
-    return account.finished || (account.previous && account.current &&
-                                account.previous->epoch == account.current->epoch &&
-                                account.previous->traffic == account.current->traffic);
+  const bool unchanged = std::ranges::all_of(ranks_, [](const RankState& state) {
+    return state.finished ||
+           (state.previous && state.current && state.previous->epoch == state.current->epoch &&
+            state.previous->traffic == state.current->traffic);
   });
   // A rank that finished during either round may have sent something after a snapshot was taken.
   const bool settled = last_change_ + 1 < round_;

@@ -9,10 +9,11 @@ namespace minimpi::launcher {
 
 // Decides, from rounds of snapshots, whether a job can ever go on. It does no I/O.
 //
-// A rank answers a round only while it is blocked, and a round is asked for only when the one
-// before is complete. So if every rank gives the same epoch twice, there was a moment between the
-// rounds at which all were blocked at once. Each has since looked for work and found none, and if
-// the byte counts balance, none is on its way either.
+// A snapshot has the bytes that a rank has sent and received, and an epoch, which changes whenever
+// the rank blocks or resumes. A rank answers a round only while it is blocked, and a round is asked
+// for only when the one before is complete. So if every rank gives the same epoch twice, there was
+// a moment between the rounds at which all were blocked at once. Each has since looked for work and
+// found none, and if the byte counts balance, none is on its way either.
 class DeadlockDetector {
  public:
   enum class Finding {
@@ -31,7 +32,7 @@ class DeadlockDetector {
   bool has_finished(Rank rank) const { return ranks_[rank].finished; }
 
  private:
-  struct Account {
+  struct RankState {
     bool finished = false;
     std::optional<diagnosis::Snapshot> current;
     std::optional<diagnosis::Snapshot> previous;
@@ -40,7 +41,7 @@ class DeadlockDetector {
   Finding judge() const;
   bool traffic_balances() const;
 
-  std::vector<Account> ranks_;
+  std::vector<RankState> ranks_;
   Rank unanswered_;
   std::uint32_t round_ = 1;
   std::uint32_t last_change_ = 0;  // the round in which a rank last finished or rejoined

@@ -110,7 +110,7 @@ void Supervisor::end_with_explanations() {
   handlers_.end_job(*failure);
 }
 
-void Supervisor::stand_down() {
+void Supervisor::stop() {
   watching_ = false;
   timer_.cancel();
 }

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "launcher/diagnosis/deadlock_detector.hpp"
-#include "launcher/ledger.hpp"
+#include "launcher/job_status.hpp"
 #include "runtime/bootstrap/control.hpp"
 #include "runtime/net/event_loop.hpp"
 
@@ -27,8 +27,8 @@ class Supervisor {
   bool on_message(const control::Message& message);
   // Ends the job with this failure, once ranks have had a moment to say what they were doing.
   void explain_and_end(Failure failure);
-  // The job is ending anyway.
-  void stand_down();
+  // Stops looking for deadlock, because the job is ending anyway.
+  void stop();
 
   // What is wrong with a job whose ranks have all finished.
   std::optional<Failure> verdict() const;
@@ -58,6 +58,7 @@ class Supervisor {
   std::map<Rank, int> programs_ended_;
   std::map<std::pair<int, ContextId>, FirstReport> histories_;
   std::optional<std::string> mismatch_;
+  // The sum of the ranks' checksums, which cancel only if all made the same collective calls.
   std::uint64_t balance_ = 0;
   std::map<Rank, std::vector<std::string>> complaints_;
 };

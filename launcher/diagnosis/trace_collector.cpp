@@ -13,8 +13,8 @@
 
 namespace minimpi::launcher {
 
-std::uint64_t tape_capacity(const Settings& settings, Rank size) {
-  // The upper limit keeps a tape within one control message.
+std::uint64_t trace_capacity(const Settings& settings, Rank size) {
+  // The upper limit keeps a recording within one control message.
   return std::clamp<std::uint64_t>(settings.integer("trace.events") / size, kLeastTraceEvents,
                                    1 << 20);
 }
@@ -25,7 +25,7 @@ TraceCollector::TraceCollector(EventLoop& loop, std::string path, const JobPlan&
   job_.host_of = plan.host_of;
   for (const HostPlan& host : plan.hosts) {
     job_.hosts.push_back({host.name, {}, {}});
-    bursts_.emplace_back(loop);
+    clock_syncs_.emplace_back(loop);
   }
   for (const std::string& word : plan.hosts.front().programs.front().arguments) {
     job_.command += (job_.command.empty() ? "" : " ") + word;
@@ -53,19 +53,19 @@ bool TraceCollector::on_message(std::size_t host, const control::Message& messag
 }
 
 void TraceCollector::on_time(std::size_t host, std::int64_t asked, std::int64_t theirs) {
-  constexpr int kTripsInBurst = 16;
-  Burst& burst = bursts_[host];
+  constexpr int kTripsInSeries = 16;
+  ClockSync& sync = clock_syncs_[host];
   const std::int64_t trip = trace::now() - asked;
-  if (burst.trips % kTripsInBurst == 0 || trip < burst.quickest) {
-    burst.quickest = trip;
-    burst.best = {asked + trip / 2, theirs};
+  if (sync.trips % kTripsInSeries == 0 || trip < sync.quickest) {
+    sync.quickest = trip;
+    sync.best = {asked + trip / 2, theirs};
   }
-  ++burst.trips;
+  ++sync.trips;
   trace::JobRecording::Host& clock = job_.hosts[host];
-  if (burst.trips <= kTripsInBurst) clock.early = clock.late = burst.best;
-  if (burst.trips % kTripsInBurst != 0) return ask_time(host);
-  clock.late = burst.best;
-  burst.timer.start(Milliseconds(5000), [this, host] { ask_time(host); });
+  if (sync.trips <= kTripsInSeries) clock.early = clock.late = sync.best;
+  if (sync.trips % kTripsInSeries != 0) return ask_time(host);
+  clock.late = sync.best;
+  sync.timer.start(Milliseconds(5000), [this, host] { ask_time(host); });
 }
 
 bool TraceCollector::write(std::string ending) {

@@ -11,9 +11,9 @@
 namespace minimpi::launcher {
 
 // How many events each rank may keep.
-std::uint64_t tape_capacity(const Settings& settings, Rank size);
+std::uint64_t trace_capacity(const Settings& settings, Rank size);
 
-// Gathers the ranks' tapes and the hosts' clocks, and has `minimpi render` write the trace.
+// Gathers the ranks' recordings and the hosts' clocks, and has `minimpi render` write the trace.
 class TraceCollector {
  public:
   using Send = std::function<void(std::size_t host, const control::Message&)>;
@@ -28,9 +28,10 @@ class TraceCollector {
   bool write(std::string ending);
 
  private:
-  // Clocks are compared in bursts, and the quickest round trip of each tells the most.
-  struct Burst {
-    explicit Burst(EventLoop& loop) : timer(loop) {}
+  // Compares a remote host's clock with minirun's, as NTP does: it asks for the time several times
+  // in a row, and trusts the quickest round trip. It repeats that, to follow the clock's drift.
+  struct ClockSync {
+    explicit ClockSync(EventLoop& loop) : timer(loop) {}
 
     int trips = 0;
     std::int64_t quickest = 0;
@@ -44,7 +45,7 @@ class TraceCollector {
   std::string path_;
   const JobPlan& plan_;
   Send send_;
-  std::deque<Burst> bursts_;
+  std::deque<ClockSync> clock_syncs_;
   trace::JobRecording job_;
 };
 

@@ -88,7 +88,7 @@ class Traces(unittest.TestCase):
             [call["args"]["finished"] for call in trace.named("MPI_Recv")], [False] * 3
         )
 
-    def test_a_full_tape_keeps_both_ends_and_counts_the_rest(self):
+    def test_a_full_buffer_keeps_both_ends_and_counts_the_rest(self):
         trace = self.trace("-np", 2, "--set", "trace.events=2K", TRAFFIC, 5000, "ring")
         for dropped in trace.about["dropped_events"]:
             self.assertAlmostEqual(dropped, 4 * 5000 - 1024, delta=50)

@@ -82,9 +82,9 @@ TEST(Fuzz, AgentLink) {
   plan.programs.push_back({{"app", "x y"}, "/tmp", {"A=1"}, {0, 2}});
   const std::string body = control::pack(plan);
   EXPECT_EQ(control::pack(control::unpack<HostPlan>(body)), body);
-  fuzz("noise\n" + Greeting::text() + control::encode({Kind::launch, 0, body}),
+  fuzz("noise\n" + AgentBanner::text() + control::encode({Kind::launch, 0, body}),
        [](std::string_view bytes) {
-         Greeting greeting;
+         AgentBanner greeting;
          control::Parser parser;
          for (std::size_t at = 0; at < bytes.size(); at += 7) {
            parser.feed(greeting.skip(bytes.substr(at, 7)));

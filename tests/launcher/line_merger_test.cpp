@@ -34,7 +34,7 @@ TEST_F(LineMergerTest, ButNotForEver) {
   pass(LineMerger::kFragmentDelay);
   merger.write(1, "[1] ", "a\nb\n", now);
   merger.write(0, "[0] ", " 20%", now);
-  pass(LineMerger::kPatience);
+  pass(LineMerger::kOpenLineWait);
   merger.write(0, "[0] ", " 30%\n", now);
   EXPECT_EQ(shown, "[0] 10% 20%\n[1] a\n[1] b\n[0]  30%\n");
 }
@@ -42,7 +42,7 @@ TEST_F(LineMergerTest, ButNotForEver) {
 TEST_F(LineMergerTest, TheTailOfAFullBufferWaitsForItsLine) {
   const std::string line = std::string(4093, 'x') + '\n';
   merger.write(0, "", line + "ha", now);
-  pass(5 * LineMerger::kPatience);
+  pass(5 * LineMerger::kOpenLineWait);
   merger.write(1, "", "other\n", now);
   merger.write(0, "", "lf\n", now);
   EXPECT_EQ(shown, line + "other\nhalf\n");

@@ -45,7 +45,7 @@ class Failures(Case):
 
     def test_waiting_for_a_rank_that_is_finalizing_fails(self) -> None:
         result = self.minirun("-np", 2, SCENARIO, "leave", "finalize", 0)
-        self.assertRegex(result.err, r"rank 0.*MPI_Recv.*rank 1")
+        self.assertRegex(result.err, r"deadlock.*\n.*rank 0.*MPI_Recv.*\n.*rank 1.*MPI_Finalize")
         self.assertNotEqual(result.code, 0)
 
     def test_a_rank_killed_before_first_contact_is_blamed(self) -> None:
@@ -111,7 +111,7 @@ class Failures(Case):
             self.assertEqual(job.finish().code, -signal.SIGKILL)
 
     def test_nothing_outlives_an_agent_or_its_keeper(self) -> None:
-        for name in ("minirun-agent", "minirun-keeper"):
+        for name in ("minirun-agent", "minirun-reaper"):
             job = self.start_stubborn_job()
             os.kill(job.processes(name)[0], signal.SIGKILL)
             result = job.finish()
@@ -168,11 +168,11 @@ class ProcessGroups(Case):
         """The job is over before minirun sees any of it. `end` gets its pid and the rank's."""
         job = self.start("-np", 1, "sh", "-c", "echo ready 0 $$; exec sleep 600")
         rank = job.ready(1)[0]
-        [keeper] = job.processes("minirun-keeper")
+        [reaper] = job.processes("minirun-reaper")
         job.process.send_signal(signal.SIGSTOP)
         wait_until(lambda: is_in_state(job.process.pid, "T"), "minirun to stop")
         end(job.process.pid, rank)
-        wait_until(lambda: is_in_state(keeper, "Z"), "the keeper to exit")
+        wait_until(lambda: is_in_state(reaper, "Z"), "the reaper to exit")
         job.process.send_signal(signal.SIGCONT)
         return job.finish()
 

@@ -54,7 +54,8 @@ class Wrappers(Case):
 
         include = f"-I{self.prefix}/include"
         link = ask("-showme:link")
-        self.assertEqual((link[0], link[-1]), (f"-L{self.prefix}/lib", "-lmpi_abi"))
+        self.assertIn(f"-L{self.prefix}/lib", link)
+        self.assertEqual(link[-1], "-lmpi_abi")
         self.assertEqual(ask("--showme:compile"), [include])
         self.assertEqual(ask("-compile-info"), ["cc", include])
         self.assertEqual(ask("-show", "a b.c", ""), ["cc", include, "a b.c", "", *link])

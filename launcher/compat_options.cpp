@@ -1,4 +1,4 @@
-#include "launcher/habits.hpp"
+#include "launcher/compat_options.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -10,12 +10,12 @@
 namespace minimpi::launcher {
 namespace {
 
-struct Habit {
-  std::string_view names;
-  std::string_view meaning;
+struct ForeignOption {
+  std::string_view names;    // separated by spaces
+  std::string_view meaning;  // minirun's own name for it, or advice on what to use instead
 };
 
-constexpr Habit kSynonyms[] = {
+constexpr ForeignOption kSynonyms[] = {
     {"c n", "np"},
     {"hosts", "host"},
     {"machinefile default-hostfile", "hostfile"},
@@ -25,7 +25,7 @@ constexpr Habit kSynonyms[] = {
     {"launcher-exec bootstrap-exec", "launch-agent"},
 };
 
-constexpr Habit kRefusals[] = {
+constexpr ForeignOption kRefusals[] = {
     {"rankfile rf", "use -H with --map-by, or colon-separated programs"},
     {"cpu-set cpu-list cpus-per-proc cpus-per-rank npersocket",
      "run minirun or the program under taskset or numactl"},

@@ -15,41 +15,47 @@ struct Failure {
 
 // What has happened to each rank, and from that, whether the job has failed and who failed first.
 // It does no I/O.
-class Ledger {
+class JobStatus {
  public:
   // `names` are what to call the ranks, such as "rank 2 on b".
-  explicit Ledger(std::vector<std::string> names);
+  explicit JobStatus(std::vector<std::string> names);
 
+  // A rank is joining the job. Its card tells the others how to reach it.
   // Returns every rank's card once the last one is in.
-  std::optional<std::vector<std::string>> lay_card(Rank rank, std::string card);
+  std::optional<std::vector<std::string>> add_card(Rank rank, std::string card);
   // The rank has given up waiting for the others to join, and may try again.
   void withdrew(Rank rank);
-  void saw_death(Rank witness, Rank peer);
+  // The rank has found that its peer is dead or cannot be reached.
+  void lost_peer(Rank rank, Rank peer);
   void aborted(Rank rank, int code, const std::string& reason);
+  // The rank has completed MPI_Finalize.
   void finished(Rank rank);
+  // The rank has closed its last session, and so may end; or it has opened another.
   void allow_exit(Rank rank, bool allowed) { ranks_[rank].joined = !allowed; }
+  // The rank's connection to its agent has closed, though a wrapper script may still be running.
   void disconnected(Rank rank);
   void exited(Rank rank, int wait_status);
   // A failure that is no rank's own, such as a signal or a timeout.
   void record(Failure failure);
   // The same, but it counts even after close(): ranks may have noticed the loss before minirun did.
   void lost_host(Failure failure);
-  // From now on ranks end because minirun ends them, which is no news.
+  // minirun is about to end the ranks, so their exits from now on are no failures of their own.
   void close() { closed_ = true; }
 
   bool failed() const { return must_end() || late_failure_; }
   // Whether the other ranks must be ended. They need not be for one that fails after MPI_Finalize.
   bool must_end() const { return !reports_.empty(); }
+  // The failure that minirun reports and exits with; nothing for a job that has succeeded.
   std::optional<Failure> verdict() const;
 
  private:
-  struct Account {
+  struct RankStatus {
     std::string name;
-    std::optional<std::string> card = {};  // in the exchange that is under way
-    std::vector<Rank> missed_peers = {};   // those that it found gone
+    std::optional<std::string> card = {};  // held until all ranks have sent theirs
+    std::vector<Rank> lost_peers = {};     // those that it found dead or unreachable
     bool joined = false;                   // between MPI_Init and MPI_Finalize
     bool has_finalized = false;
-    std::optional<std::size_t> report = {};
+    std::optional<std::size_t> report = {};  // its place in reports_
   };
 
   struct Report {
@@ -60,15 +66,15 @@ class Ledger {
   };
 
   void blame(Rank rank, int exit_code, const std::string& what, bool provisional = false);
-  void check_exchange();
+  void check_for_missing_rank();
   Failure first_cause() const;
-  // The death that explains a report, if there is one.
-  std::optional<Rank> excuse(const Report& report) const;
+  // The peer whose loss explains a rank's failure, if there is one.
+  std::optional<Rank> lost_peer_of(const Report& report) const;
 
-  std::vector<Account> ranks_;
-  std::size_t cards_laid_ = 0;
-  std::optional<Rank> waiter_;    // has laid its card
-  std::optional<Rank> absentee_;  // has exited without ending the job, and so will lay no card
+  std::vector<RankStatus> ranks_;
+  std::size_t card_count_ = 0;
+  std::optional<Rank> waiting_rank_;  // has sent its card, and waits for the others
+  std::optional<Rank> exited_rank_;   // has exited without ending the job, and so will send no card
   // The first rank that failed after MPI_Finalize.
   std::optional<Failure> late_failure_;
   bool closed_ = false;

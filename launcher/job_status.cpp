@@ -1,0 +1,154 @@
+#include "launcher/job_status.hpp"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include "launcher/text.hpp"
+#include "runtime/printable.hpp"
+
+namespace minimpi::launcher {
+
+JobStatus::JobStatus(std::vector<std::string> names) {
+  for (std::string& name : names) ranks_.push_back({std::move(name)});
+}
+
+std::optional<std::vector<std::string>> JobStatus::add_card(Rank rank, std::string card) {
+  RankStatus& status = ranks_[rank];
+  status.joined = true;
+  if (!std::exchange(status.card, std::move(card))) ++card_count_;
+  if (card_count_ < ranks_.size()) {
+    if (!waiting_rank_) waiting_rank_ = rank;
+    check_for_missing_rank();
+    return std::nullopt;
+  }
+  std::vector<std::string> cards;
+  cards.reserve(ranks_.size());
+  for (RankStatus& each : ranks_)
+    cards.push_back(std::exchange(each.card, std::nullopt).value_or(""));
+  card_count_ = 0;
+  waiting_rank_.reset();
+  return cards;
+}
+
+void JobStatus::withdrew(Rank rank) {
+  if (!std::exchange(ranks_[rank].card, std::nullopt)) {
+    return blame(rank, 1, " gave up joining just as the others had come");
+  }
+  --card_count_;
+  ranks_[rank].joined = false;
+  if (waiting_rank_ != rank) return;
+  const auto other =
+      std::ranges::find_if(ranks_, [](const RankStatus& each) { return each.card.has_value(); });
+  waiting_rank_ =
+      other != ranks_.end() ? std::optional<Rank>(other - ranks_.begin()) : std::nullopt;
+}
+
+// MPI_Init waits for every rank, so it can never return once one has exited without calling it.
+void JobStatus::check_for_missing_rank() {
+  if (!waiting_rank_ || !exited_rank_ || must_end()) return;
+  blame(*exited_rank_, 1,
+        fmt::format(" exited without calling MPI_Init, where {} waits for it",
+                    ranks_[*waiting_rank_].name));
+}
+
+void JobStatus::lost_peer(Rank rank, Rank peer) {
+  if (!ranks_[rank].report) ranks_[rank].lost_peers.push_back(peer);
+}
+
+void JobStatus::aborted(Rank rank, int code, const std::string& reason) {
+  // Only the low byte reaches a shell, and a failed job never exits 0.
+  const int exit_code = code & 0xff;
+  blame(rank, exit_code != 0 ? exit_code : 1, ": " + printable(reason));
+}
+
+void JobStatus::finished(Rank rank) {
+  ranks_[rank].joined = false;
+  ranks_[rank].has_finalized = true;
+}
+
+void JobStatus::disconnected(Rank rank) {
+  if (ranks_[rank].joined) blame(rank, 1, " ended without calling MPI_Finalize", true);
+}
+
+void JobStatus::exited(Rank rank, int wait_status) {
+  const RankStatus& status = ranks_[rank];
+  const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+  if (closed_ && (signal == SIGTERM || signal == SIGKILL)) return;
+  const int code = signal != 0 ? 128 + signal : WEXITSTATUS(wait_status);
+  const std::string how = " " + describe_exit(wait_status);
+  if (code != 0 && (status.joined || !status.has_finalized)) return blame(rank, code, how);
+  if (status.joined) return blame(rank, 1, " exited without calling MPI_Finalize");
+  if (code != 0 && !closed_ && !late_failure_) late_failure_ = {code, status.name + how};
+  if (!exited_rank_) exited_rank_ = rank;
+  check_for_missing_rank();
+}
+
+void JobStatus::lost_host(Failure failure) {
+  reports_.push_back({std::move(failure), std::nullopt});
+}
+
+void JobStatus::record(Failure failure) {
+  if (!closed_) reports_.push_back({std::move(failure), std::nullopt});
+}
+
+void JobStatus::blame(Rank rank, int exit_code, const std::string& what, bool provisional) {
+  RankStatus& status = ranks_[rank];
+  Report report{{exit_code, status.name + what}, rank, provisional};
+  if (status.report) {
+    if (reports_[*status.report].provisional) reports_[*status.report] = std::move(report);
+    return;
+  }
+  // Once minirun is ending the ranks, a failure counts only if it explains an earlier one.
+  const auto explains = [&](const Report& earlier) { return lost_peer_of(earlier) == rank; };
+  if (closed_ && (provisional || std::ranges::none_of(reports_, explains))) return;
+  status.report = reports_.size();
+  reports_.push_back(std::move(report));
+}
+
+std::optional<Rank> JobStatus::lost_peer_of(const Report& report) const {
+  if (!report.rank) return std::nullopt;
+  for (const Rank peer : ranks_[*report.rank].lost_peers) {
+    if (ranks_[peer].joined) return peer;
+  }
+  return std::nullopt;
+}
+
+std::optional<Failure> JobStatus::verdict() const {
+  if (reports_.empty()) return late_failure_;
+  if (!late_failure_) return first_cause();
+  // A script's first program has failed, and the other ranks wait for its second.
+  if (exited_rank_ && reports_.front().rank == exited_rank_) return late_failure_;
+  Failure failure = first_cause();
+  failure.description = fmt::format("{}; then {}", late_failure_->description, failure.description);
+  return failure;
+}
+
+// The earliest failure that was not caused by the loss of a peer.
+Failure JobStatus::first_cause() const {
+  const auto first =
+      std::ranges::find_if(reports_, [this](const Report& each) { return !lost_peer_of(each); });
+  if (first == reports_.end()) {
+    // Each of these ranks failed because it lost a peer, so the cause is a host or the network.
+    // Name a peer from which nothing was heard, if there is one.
+    const auto lost_a_silent_rank = std::ranges::find_if(
+        reports_, [this](const Report& each) { return !ranks_[*lost_peer_of(each)].report; });
+    const Report& consequence =
+        lost_a_silent_rank != reports_.end() ? *lost_a_silent_rank : reports_.front();
+    return Failure{
+        1, fmt::format("contact with {} was lost (then {})",
+                       ranks_[*lost_peer_of(consequence)].name, consequence.failure.description)};
+  }
+  Failure failure = first->failure;
+  const auto consequence = std::ranges::find_if(reports_, [&](const Report& each) {
+    return first->rank && lost_peer_of(each) == first->rank && !each.provisional;
+  });
+  if (consequence != reports_.end())
+    failure.description += fmt::format(" (then {})", consequence->failure.description);
+  return failure;
+}
+
+}  // namespace minimpi::launcher
