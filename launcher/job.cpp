@@ -157,6 +157,11 @@ class Job {
       case Kind::peer_died:
         status_.lost_peer(rank, checked_rank(unpack<Rank>(message.body)));
         break;
+      case Kind::unreachable: {
+        const auto [peer, cause] = unpack<Rank, std::string>(message.body);
+        status_.could_not_reach(checked_rank(peer), cause);
+        break;
+      }
       case Kind::abort: {
         const auto [code, reason] = unpack<int, std::string>(message.body);
         status_.aborted(rank, code, reason);
@@ -166,7 +171,7 @@ class Job {
         status_.finished(rank);
         break;
       case Kind::may_exit:
-        ledger_.allow_exit(rank, control::unpack<bool>(message.body));
+        status_.allow_exit(rank, control::unpack<bool>(message.body));
         break;
       case Kind::disconnected:
         status_.disconnected(rank);

@@ -59,6 +59,10 @@ void JobStatus::lost_peer(Rank rank, Rank peer) {
   if (!ranks_[rank].report) ranks_[rank].lost_peers.push_back(peer);
 }
 
+void JobStatus::could_not_reach(Rank peer, const std::string& cause) {
+  ranks_[peer].why_unreachable = ": " + printable(cause);
+}
+
 void JobStatus::aborted(Rank rank, int code, const std::string& reason) {
   // Only the low byte reaches a shell, and a failed job never exits 0.
   const int exit_code = code & 0xff;
@@ -138,9 +142,9 @@ Failure JobStatus::first_cause() const {
         reports_, [this](const Report& each) { return !ranks_[*lost_peer_of(each)].report; });
     const Report& consequence =
         lost_a_silent_rank != reports_.end() ? *lost_a_silent_rank : reports_.front();
-    return Failure{
-        1, fmt::format("contact with {} was lost (then {})",
-                       ranks_[*lost_peer_of(consequence)].name, consequence.failure.description)};
+    const RankStatus& lost = ranks_[*lost_peer_of(consequence)];
+    return Failure{1, fmt::format("contact with {} was lost{} (then {})", lost.name,
+                                  lost.why_unreachable, consequence.failure.description)};
   }
   Failure failure = first->failure;
   const auto consequence = std::ranges::find_if(reports_, [&](const Report& each) {

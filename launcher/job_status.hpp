@@ -27,6 +27,7 @@ class JobStatus {
   void withdrew(Rank rank);
   // The rank has found that its peer is dead or cannot be reached.
   void lost_peer(Rank rank, Rank peer);
+  void could_not_reach(Rank peer, const std::string& cause);
   void aborted(Rank rank, int code, const std::string& reason);
   // The rank has completed MPI_Finalize.
   void finished(Rank rank);
@@ -53,7 +54,8 @@ class JobStatus {
     std::string name;
     std::optional<std::string> card = {};  // held until all ranks have sent theirs
     std::vector<Rank> lost_peers = {};     // those that it found dead or unreachable
-    bool joined = false;                   // between MPI_Init and MPI_Finalize
+    std::string why_unreachable = {};
+    bool joined = false;  // between MPI_Init and MPI_Finalize
     bool has_finalized = false;
     std::optional<std::size_t> report = {};  // its place in reports_
   };

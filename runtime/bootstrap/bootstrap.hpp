@@ -26,6 +26,9 @@ class LauncherLink {
   // Says that a peer has died or cannot be reached, so that this rank is not blamed if it fails
   // too.
   virtual void report_death(Rank /*peer*/) {}
+  // Says why a peer cannot be reached. Returns true if the launcher will tell the user, should that
+  // be the network's fault and not the peer's; otherwise the caller should.
+  virtual bool report_unreachable(Rank /*peer*/, std::string_view /*cause*/) { return false; }
   // Whether a peer that cannot be reached is known to have called finish(). Only for the service
   // thread, which also gets the answer.
   virtual void ask_whether_left(Rank /*peer*/, const std::function<void(bool)>& answer) {

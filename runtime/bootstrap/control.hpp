@@ -37,12 +37,13 @@ inline constexpr const char* kDecoyVariable = "MINIRUN_PMI_FD";
 // The comments give each body's fields.
 enum class Kind : std::uint32_t {
   // From a rank to minirun.
-  card,       // a Round, and the card for it
-  withdraw,   // takes the first card back, since the rank has given up waiting
-  look_up,    // a page of addresses
-  has_left,   // the peer
-  peer_died,  // the peer
-  abort,      // exit code, reason; also from an agent, for a rank that cannot start
+  card,         // a Round, and the card for it
+  withdraw,     // takes the first card back, since the rank has given up waiting
+  look_up,      // a page of addresses
+  has_left,     // the peer
+  peer_died,    // the peer
+  unreachable,  // the peer, what the network answered
+  abort,        // exit code, reason; also from an agent, for a rank that cannot start
   finish,
   may_exit,     // true once its last session is closed, false when it opens another
   snapshot,     // a diagnosis::Snapshot

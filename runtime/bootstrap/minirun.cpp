@@ -86,6 +86,9 @@ class MinirunBootstrap final : public Bootstrap, LauncherLink, diagnosis::Report
   }
 
   void report_death(Rank peer) override { send(Kind::peer_died, control::pack(peer)); }
+  bool report_unreachable(Rank peer, std::string_view cause) override {
+    return send(Kind::unreachable, control::pack(peer, cause));
+  }
 
   void ask_whether_left(Rank peer, const std::function<void(bool)>& answer) override {
     awaiting_fate_.emplace(peer, answer);

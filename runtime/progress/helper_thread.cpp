@@ -23,14 +23,14 @@ void HelperThread::on_rank_leaving(Work work) {
 
 // A program that only makes blocking calls over shared memory never gets this far.
 bool HelperThread::start() {
-  if (!enabled_) return false;
+  if (!may_start_) return false;
   try {
     thread_.emplace("minimpi-helper",
                     [this, wakes = presence_.doorbell.helper_wakes()] { run(wakes); });
   } catch (const std::exception&) {
-    enabled_ = false;
+    may_start_ = false;
   }
-  return enabled_;
+  return may_start_;
 }
 
 void HelperThread::stand_down() {
@@ -40,7 +40,7 @@ void HelperThread::stand_down() {
 }
 
 void HelperThread::stop() {
-  enabled_ = false;
+  may_start_ = false;
   if (!thread_) return;
   stopping_ = true;
   presence_.doorbell.wake_helper();

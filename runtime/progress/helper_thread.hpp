@@ -30,8 +30,8 @@ class HelperThread {
     ~Duties() = default;
   };
 
-  HelperThread(Duties& duties, Presence& presence, ProgressLock& lock, bool enabled)
-      : duties_(duties), presence_(presence), lock_(lock), enabled_(enabled) {}
+  HelperThread(Duties& duties, Presence& presence, ProgressLock& lock)
+      : duties_(duties), presence_(presence), lock_(lock) {}
   HelperThread(const HelperThread&) = delete;
   HelperThread& operator=(const HelperThread&) = delete;
   ~HelperThread() { stop(); }
@@ -55,7 +55,7 @@ class HelperThread {
   Presence& presence_;
   ProgressLock& lock_;
   std::atomic<bool> rank_is_away_ = false;
-  bool enabled_;
+  bool may_start_ = true;
   bool forwarding_ = false;
   std::atomic<bool> stopping_ = false;
   std::optional<os::BackgroundThread> thread_;

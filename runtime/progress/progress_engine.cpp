@@ -45,7 +45,8 @@ ProgressEngine::ProgressEngine(Bootstrap& bootstrap, const Settings& settings, c
                      [this] { return count_traffic(); }),
       spins_before_yielding_(spins_for(peers_)),
       time_before_sleeping_(polling_time(peers_, settings)),
-      helper_(*this, presence_, lock_, settings.flag("progress.help")) {
+      helps_peers_(settings.flag("progress.help")),
+      helper_(*this, presence_, lock_) {
   job_ = {peers_.crowded, peers_.cpus, peers_.shm.get()};
   if (peers_.shm) {
     peers_.shm->keep_only(peers_.neighbours);
@@ -136,11 +137,14 @@ void ProgressEngine::watch(Watcher& watcher) {
 }
 
 Work ProgressEngine::unfinished_work() {
-  bool messages = protocol_.has_work();
+  const bool messages = protocol_.has_work();
+  bool unsent = false;
   if (messages || tcp_) {
-    for (Transport* transport : transports_) messages |= transport->on_leaving(protocol_);
+    for (Transport* transport : transports_) unsent |= transport->on_leaving(protocol_);
   }
-  return (messages ? kMessageWork : 0) | (watchers_.empty() ? 0 : kCollectiveWork);
+  // The bytes of a send that has returned must leave, whatever the setting.
+  if (!helps_peers_) return unsent ? kMessageWork : 0;
+  return (messages || unsent ? kMessageWork : 0) | (watchers_.empty() ? 0 : kCollectiveWork);
 }
 
 void ProgressEngine::allow_exit(bool allowed) {

@@ -96,6 +96,7 @@ class ProgressEngine final : public Engine, private HelperThread::Duties {
   Clock::time_point next_look_;
   std::vector<Stall::Awaited> awaited_;
 
+  bool helps_peers_;
   HelperThread helper_;  // last, so that it stops first
 };
 

@@ -52,6 +52,8 @@ const SettingsTable& runtime_settings_table() {
          "Lets a rank reply through the cache lines that it has just read"},
         {"tcp.batch_sends", Type::flag, "true",
          "Lets short sends share a packet when more are expected to follow at once"},
+        {"tcp.unpaced_on_one_machine", Type::flag, "true",
+         "Uses Reno congestion control, which does not pace, between ranks of one machine"},
         {"tcp.eager_limit", Type::integer, "1M",
          "The largest message sent over TCP before its receive is posted; at most 1M"},
         {"tcp.interface", Type::text, "",

@@ -31,8 +31,7 @@ class Network(Case):
         self.reject("a", address_of("b"))
         self.reject("b", address_of("a"))
         result = self.minirun("-H", "a,b", SCENARIO, "workers")
-        self.assertRegex(result.err, r"cannot reach rank \d \(10\.77.*Connection refused")
-        self.assertRegex(result.err, r"minirun: contact with rank \d on [ab] was lost")
+        self.assertRegex(result.err, r"contact with rank \d on [ab] was lost: 10\.77.*refused")
         self.assertNotRegex(result.err, "finalized|deadlock")
         self.assertNotEqual(result.code, 0)
 

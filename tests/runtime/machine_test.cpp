@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <unistd.h>
 #include <algorithm>
 
@@ -9,6 +11,7 @@
 #include <fstream>
 #include <map>
 
+#include "runtime/os/socket.hpp"
 #include "runtime/transport/shm/spreader.hpp"
 #include "tests/support/thread_job.hpp"
 
@@ -71,6 +74,15 @@ TEST(Spreading, AMovedThreadStaysUnbound) {
   const os::CpuSet before = os::allowed_cpus();
   os::move_thread(os::allowed_cpu_numbers().back());
   EXPECT_EQ(os::allowed_cpus(), before);
+}
+
+TEST(Pacing, IsTurnedOffByChoosingReno) {
+  const os::Descriptor socket = os::open_stream_socket(AF_INET);
+  os::turn_pacing_off(socket.get());
+  std::array<char, 17> name{};
+  socklen_t size = name.size() - 1;
+  ASSERT_EQ(::getsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, name.data(), &size), 0);
+  EXPECT_STREQ(name.data(), "reno");
 }
 
 TEST(Crowding, IsSeenUnderAOneCpuMask) {

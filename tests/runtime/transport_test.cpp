@@ -40,8 +40,9 @@ class OverTransport : public ::testing::TestWithParam<const char*> {
     if (GetParam() == std::string_view("mixed")) return settings.set("test.hosts", "2");
     if (GetParam() == std::string_view("plain")) {
       settings.set("test.hosts", "2");
-      for (const char* trick : {"shm.reply_buffers", "shm.prefetch", "shm.timed_copies",
-                                "tcp.batch_sends", "wait.spread"}) {
+      for (const char* trick :
+           {"shm.reply_buffers", "shm.prefetch", "shm.timed_copies", "tcp.batch_sends",
+            "tcp.unpaced_on_one_machine", "progress.help", "wait.spread"}) {
         settings.set(trick, "false");
       }
       return;

@@ -37,6 +37,7 @@ Connector::Connector(Bootstrap& bootstrap, const PeerTable& peers, const Setting
       log_(log),
       identity_(bootstrap.membership().identity),
       patience_(std::clamp<std::uint64_t>(settings.integer("tcp.timeout"), 1, 30000)),
+      unpaced_(settings.flag("tcp.unpaced_on_one_machine")),
       remote_peers_(bootstrap.size() - 1 - static_cast<Rank>(peers.neighbours.size())),
       point_(listen(service, settings, reach_of_loopback(peers, identity_),
                     bootstrap.membership().reachable_address)),
@@ -143,7 +144,10 @@ void Connector::on_dialled(Rank peer, DialResult result) {
 void Connector::on_unreachable(Rank peer, const std::string& detail) {
   const auto conclude = while_open([this, peer, detail](bool left) {
     if (state_of(peer) != State::dialling) return;
-    if (!left) log_.write(LogLevel::warning, "cannot reach rank {} ({})", peer, detail);
+    if (!left &&
+        !(peer < bootstrap_.size() && bootstrap_.launcher().report_unreachable(peer, detail))) {
+      log_.write(LogLevel::warning, "cannot reach rank {} ({})", peer, detail);
+    }
     decide(peer, {}, left ? Fault::peer_left : Fault::peer_died);
   });
   if (peer >= bootstrap_.size()) return conclude(false);
@@ -168,7 +172,7 @@ bool Connector::outranks_us(Rank peer) const {
 
 void Connector::decide(Rank peer, os::Descriptor socket, Fault fate) {
   if (socket) os::tune_connection(socket.get(), patience_);
-  if (socket && peers_.on_this_machine(peer)) os::turn_pacing_off(socket.get());
+  if (socket && unpaced_ && peers_.on_this_machine(peer)) os::turn_pacing_off(socket.get());
   const std::lock_guard lock(mutex_);
   State& state = states_[peer];
   if (state == State::connected || state == State::given_up) return;

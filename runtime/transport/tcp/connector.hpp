@@ -72,6 +72,7 @@ class Connector {
   const Log& log_;
   const Identity identity_;
   const std::chrono::seconds patience_;
+  const bool unpaced_;
   const Rank remote_peers_;
   ListeningPoint point_;
 
