@@ -47,6 +47,8 @@ void commit_pages(const Descriptor& memory, std::uint64_t offset, std::size_t si
   // A signal undoes the call that it interrupts, so short steps keep a profiler from stopping us.
   constexpr std::size_t kStep = 1 << 20;
   for (std::size_t done = 0; done < size; done += kStep) {
+    // The host's other ranks may be taking memory at the same time.
+    if (done != 0 && done % (16 * kStep) == 0) require_free_memory(size - done);
     const auto start = static_cast<off_t>(offset + done);
     const auto length = static_cast<off_t>(std::min(kStep, size - done));
     if (TEMP_FAILURE_RETRY(::fallocate(memory.get(), 0, start, length)) != 0) {

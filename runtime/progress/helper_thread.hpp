@@ -23,7 +23,7 @@ class HelperThread {
     virtual bool help() = 0;
     // Gets ready for the doorbell, and returns the work that it could ring for.
     virtual Work prepare_to_rest() = 0;
-    // Asks those whom this rank waits for in turn to have their helpers work.
+    // Sees whether those whom this rank waits for in turn have gone, or need their helpers called.
     virtual void pass_call_on() = 0;
 
    protected:

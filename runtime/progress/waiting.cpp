@@ -236,7 +236,9 @@ Work ProgressEngine::prepare_to_rest() {
 }
 
 void ProgressEngine::pass_call_on() {
-  if (relieve_stall({}, /*going_to_sleep=*/true)) presence_.doorbell.wake_helper();
+  next_look_ = {};
+  if (look_for_gone_peers() || relieve_stall({}, /*going_to_sleep=*/true))
+    presence_.doorbell.wake_helper();
 }
 
 }  // namespace minimpi

@@ -177,8 +177,13 @@ void Transport::publish_fate(Mailbox& mailbox, Fault fate) {
 
 void Transport::check_lifeline(Rank peer) {
   Mailbox& theirs = mailbox_of(peer);
-  if (theirs.fate == Fault::none && !theirs.lifeline.is_held())
-    publish_fate(theirs, theirs.may_exit ? Fault::peer_left : Fault::peer_died);
+  if (theirs.fate != Fault::none || theirs.lifeline.is_held()) return;
+  publish_fate(theirs, theirs.may_exit ? Fault::peer_left : Fault::peer_died);
+  // A rank that is computing may have to act on it, as when the dead one held a lock in its window.
+  for (const Rank rank : ranks_) {
+    mailbox_of(rank).presence.call_helper(kAnyWork);
+    mailbox_of(rank).presence.doorbell.ring();
+  }
 }
 
 // Each rank checks those that it waits for and a few others in turn, and tells all what it finds.
