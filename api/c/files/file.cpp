@@ -105,7 +105,7 @@ MPI_Info hints_of_file(const io::File& file) {
   Info hints = file.hints().list();
   if (file.path().size() <= MPI_MAX_INFO_VAL) assign(hints, "filename", file.path());
   hints.emplace_back(kMemoryKinds);
-  return publish(std::move(hints));
+  return publish(hints);
 }
 
 MPI_Group group_of_file(OpenFile& open) {
