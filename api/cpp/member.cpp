@@ -30,10 +30,12 @@ Member::Member(std::unique_ptr<Bootstrap> bootstrap, Settings settings, Log log,
 }
 
 Member::~Member() {
+  progress_thread_.reset();
+  std::unique_lock hold(lock());
   // How long a peer gets to read the last of what was sent. After a failure it may be frozen.
   const Clock::duration linger =
       membership_.has_seen_failure() ? std::chrono::milliseconds(250) : std::chrono::seconds(10);
-  progress_thread_.reset();
+  hold.unlock();
   try {
     runtime_.shut_down(std::min(linger, timeout_.value_or(linger)));
   } catch (const std::exception& error) {

@@ -9,8 +9,8 @@
 namespace minimpi {
 
 void HelperThread::on_rank_leaving(Work work) {
-  if (work == 0) return on_rank_returning();
-  if (!thread_ && !start()) return;
+  if (work == 0) return end_absence();
+  if (stopping_.load(std::memory_order_relaxed) || (!thread_ && !start())) return;
   rank_is_away_.store(true, std::memory_order_relaxed);
   presence_.left_behind.store(work, std::memory_order_relaxed);
   // A caller and we may miss each other's writes. A sleeping peer asks again after its first nap.
@@ -33,10 +33,16 @@ bool HelperThread::start() {
   return may_start_;
 }
 
-void HelperThread::stand_down() {
+// Whoever called for a collective is still waiting, should the rank only test it and leave again.
+void HelperThread::hand_back() {
+  if ((forwarded_for_ & kCollectiveWork) != 0) presence_.wanted |= kCollectiveWork;
+  end_absence();
+}
+
+void HelperThread::end_absence() {
   rank_is_away_.store(false, std::memory_order_relaxed);
   presence_.left_behind.store(0, std::memory_order_relaxed);
-  if (std::exchange(forwarding_, false)) presence_.doorbell.stop_forwarding();
+  if (std::exchange(forwarded_for_, 0) != 0) presence_.doorbell.stop_forwarding();
 }
 
 void HelperThread::stop() {
@@ -48,9 +54,11 @@ void HelperThread::stop() {
     const ProgressLock::Pause pause(lock_);
     thread_.reset();
   }
-  stand_down();
+  end_absence();
 }
 
+// Once called, it works until idle and naps. If the nap brings nothing, it passes the call on to
+// those whom the rank waits for, and sleeps until the next call or forwarded ring.
 void HelperThread::run(std::uint32_t wakes_seen) {
   // Short, because a ringer may miss the request to forward its ring: see Doorbell.
   constexpr std::chrono::microseconds kFirstNap{100};
@@ -66,7 +74,7 @@ void HelperThread::run(std::uint32_t wakes_seen) {
     if (!rank_is_away_) continue;
     try {
       napping = work_until_idle(called);
-      if (!napping && !called) duties_.pass_call_on();
+      if (!napping && !called) progress_.pass_call_on();
     } catch (const std::exception&) {
       // Out of memory, most likely. Nothing is lost, and the rank meets the same error itself.
     }
@@ -81,12 +89,13 @@ bool HelperThread::work_until_idle(bool called) {
   for (bool moved = called;; moved = true) {
     for (Clock::time_point idle_since = Clock::now();
          Clock::now() - idle_since < linger && !lock_.contended(); os::cpu_relax()) {
-      if (duties_.help()) idle_since = Clock::now();
+      if (progress_.help()) idle_since = Clock::now();
     }
     presence_.doorbell.forward_next_ring();
-    forwarding_ = true;
-    const Work work = duties_.prepare_to_rest();
-    const bool more = duties_.help();
+    forwarded_for_ = kMessageWork;
+    const Work work = progress_.prepare_to_rest();
+    forwarded_for_ |= work;
+    const bool more = progress_.help();
     if (lock_.contended()) {
       // The rank is making a call. If it leaves this work again, its peers must call again.
       presence_.doorbell.stop_forwarding();
@@ -94,7 +103,7 @@ bool HelperThread::work_until_idle(bool called) {
       return false;
     }
     if (!more) {
-      if (work == 0) stand_down();
+      if (work == 0) end_absence();
       return work != 0 && moved;
     }
   }

@@ -17,7 +17,7 @@ namespace minimpi {
 class HelperThread {
  public:
   // What the helper does, under the lock.
-  class Duties {
+  class Progress {
    public:
     // Returns whether anything moved.
     virtual bool help() = 0;
@@ -27,11 +27,11 @@ class HelperThread {
     virtual void pass_call_on() = 0;
 
    protected:
-    ~Duties() = default;
+    ~Progress() = default;
   };
 
-  HelperThread(Duties& duties, Presence& presence, ProgressLock& lock)
-      : duties_(duties), presence_(presence), lock_(lock) {}
+  HelperThread(Progress& progress, Presence& presence, ProgressLock& lock)
+      : progress_(progress), presence_(presence), lock_(lock) {}
   HelperThread(const HelperThread&) = delete;
   HelperThread& operator=(const HelperThread&) = delete;
   ~HelperThread() { stop(); }
@@ -40,23 +40,24 @@ class HelperThread {
   void on_rank_leaving(Work work);
   // The rank is about to make progress itself.
   void on_rank_returning() {
-    if (rank_is_away_.load(std::memory_order_relaxed)) stand_down();
+    if (rank_is_away_.load(std::memory_order_relaxed)) hand_back();
   }
   // After it, the thread never runs again.
   void stop();
 
  private:
   bool start();
-  void stand_down();
+  void hand_back();
+  void end_absence();
   void run(std::uint32_t wakes_seen);
   bool work_until_idle(bool called);
 
-  Duties& duties_;
+  Progress& progress_;
   Presence& presence_;
   ProgressLock& lock_;
   std::atomic<bool> rank_is_away_ = false;
   bool may_start_ = true;
-  bool forwarding_ = false;
+  Work forwarded_for_ = 0;  // nonzero while the doorbell may be forwarded
   std::atomic<bool> stopping_ = false;
   std::optional<os::BackgroundThread> thread_;
 };

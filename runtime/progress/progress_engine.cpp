@@ -151,7 +151,10 @@ void ProgressEngine::allow_exit(bool allowed) {
   for (Transport* transport : transports_) transport->allow_exit(protocol_, allowed);
   const auto delivered = [&](Transport* transport) { return transport->has_delivered(protocol_); };
   // An acknowledgement wakes nobody, so the waits are short.
-  while (!std::ranges::all_of(transports_, delivered)) await_progress(Clock::now() + 200us);
+  while ((allowed && protocol_.has_copied_sends()) ||
+         !std::ranges::all_of(transports_, delivered)) {
+    await_progress(Clock::now() + 200us);
+  }
 }
 
 void ProgressEngine::stop_threads() {
@@ -166,7 +169,7 @@ void ProgressEngine::shut_down(Clock::duration patience) {
   while (!protocol_.wind_down() && Clock::now() < deadline) await_progress(deadline);
   const auto has_left = [&] {
     bool all = protocol_.wind_down();
-    for (Transport* transport : transports_) all &= transport->leave(protocol_);
+    for (Transport* transport : transports_) all &= transport->shut_down(protocol_);
     return all;
   };
   // Nothing rings when a peer's kernel acknowledges our bytes, so this wait looks for itself.

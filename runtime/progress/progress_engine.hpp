@@ -11,7 +11,7 @@ namespace minimpi {
 
 // The real engine: the protocol over the transports, and the loop that drives them.
 // progress_engine.cpp starts operations and stops the engine; waiting.cpp is the loop.
-class ProgressEngine final : public Engine, private HelperThread::Duties {
+class ProgressEngine final : public Engine, private HelperThread::Progress {
  public:
   ProgressEngine(Bootstrap& bootstrap, const Settings& settings, const Log& log);
   ProgressEngine(const ProgressEngine&) = delete;
@@ -71,7 +71,7 @@ class ProgressEngine final : public Engine, private HelperThread::Duties {
   void sleep_for_progress(Clock::time_point deadline, unsigned notifications,
                           const Operation* awaited);
   void prepare_to_sleep();
-  bool relieve_stall(Clock::duration length, bool going_to_sleep);
+  bool unblock_stall(Clock::duration length, bool going_to_sleep);
   std::span<const Stall::Awaited> awaited_peers(std::size_t most);
 
   Rank rank_;

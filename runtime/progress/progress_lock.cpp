@@ -42,7 +42,7 @@ void ProgressLock::take_bias_away() {
 }
 
 void ProgressLock::unlock_unbiased() {
-  if (has_new_work_ && depth_ == 1) leave();
+  if (has_new_work_ && depth_ == 1) run_on_leaving();
   if (--depth_ != 0) return;
   notify_waiters();
   consider_bias();
@@ -63,7 +63,7 @@ void ProgressLock::consider_bias() {
   }
 }
 
-void ProgressLock::leave() {
+void ProgressLock::run_on_leaving() {
   has_new_work_ = false;
   try {
     on_leaving_();

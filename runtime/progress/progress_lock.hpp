@@ -44,7 +44,7 @@ class ProgressLock {
     if (!is_home_thread() || depth == 0) [[unlikely]] {
       return unlock_unbiased();
     }
-    if (has_new_work_ && depth == 1) leave();
+    if (has_new_work_ && depth == 1) run_on_leaving();
     home_depth_.store(depth - 1, std::memory_order_release);
   }
 
@@ -85,7 +85,7 @@ class ProgressLock {
   void unlock_unbiased();
   void take_bias_away();
   void consider_bias();
-  void leave();
+  void run_on_leaving();
   void wake_paused();
 
   const void* const home_ = this_thread();

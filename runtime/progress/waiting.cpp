@@ -17,6 +17,8 @@ namespace {
 constexpr std::chrono::milliseconds kLookInterval{40};
 // Short, because a ringer may miss an announcement that it races with: see Doorbell.
 constexpr std::chrono::microseconds kFirstNap{200};
+// How many operations of each kind a long wait looks into. The others' turn comes as these end.
+constexpr std::size_t kMostAwaited = 1024;
 
 }  // namespace
 
@@ -50,7 +52,7 @@ bool ProgressEngine::progress() {
   if (idle_polls_ == kPollsBetweenLooks) idle_since_ = now;
   wait_reporter_.answer(wait_reporter_.question(), /*polling=*/true);
   constexpr std::chrono::microseconds kShortestStall{10};
-  return (now - idle_since_ > kShortestStall && relieve_stall(now - idle_since_, false)) ||
+  return (now - idle_since_ > kShortestStall && unblock_stall(now - idle_since_, false)) ||
          look_for_gone_peers();
 }
 
@@ -114,13 +116,13 @@ void ProgressEngine::yield() {
 
 // Returns false if nothing has happened, and it is time to sleep.
 bool ProgressEngine::yield_for_progress(Clock::time_point deadline, unsigned notifications) {
-  constexpr std::chrono::microseconds kReliefInterval{15};
+  constexpr std::chrono::microseconds kUnblockInterval{15};
   const Clock::time_point start = Clock::now();
-  Clock::time_point next_relief = start;
+  Clock::time_point next_attempt = start;
   for (Clock::time_point now = start; now - start < time_before_sleeping_; now = Clock::now()) {
-    if (now >= next_relief) {
-      if (relieve_stall(now - start, /*going_to_sleep=*/false)) return true;
-      next_relief = now + kReliefInterval;
+    if (now >= next_attempt) {
+      if (unblock_stall(now - start, /*going_to_sleep=*/false)) return true;
+      next_attempt = now + kUnblockInterval;
     }
     if (now >= deadline) return true;
     yield();
@@ -141,7 +143,7 @@ void ProgressEngine::sleep_for_progress(Clock::time_point deadline, unsigned not
   std::uint32_t last_announcement = 0;
   for (Clock::time_point now = start; now < deadline; now = Clock::now()) {
     const diagnosis::Question question = wait_reporter_.question();
-    if (relieve_stall(now - start, /*going_to_sleep=*/true) || look_for_gone_peers(awaited)) return;
+    if (unblock_stall(now - start, /*going_to_sleep=*/true) || look_for_gone_peers(awaited)) return;
     const std::uint32_t announcement = presence_.doorbell.announce();
     prepare_to_sleep();
     if (poll()) return;
@@ -192,12 +194,12 @@ std::span<const Stall::Awaited> ProgressEngine::awaited_peers(std::size_t most) 
   return awaited_;
 }
 
-bool ProgressEngine::relieve_stall(Clock::duration length, bool going_to_sleep) {
+bool ProgressEngine::unblock_stall(Clock::duration length, bool going_to_sleep) {
   constexpr std::size_t kMostWhileAwake = 64;
-  const Stall stall{awaited_peers(going_to_sleep ? SIZE_MAX : kMostWhileAwake), length,
+  const Stall stall{awaited_peers(going_to_sleep ? kMostAwaited : kMostWhileAwake), length,
                     job_.crowded, going_to_sleep};
   for (Transport* transport : transports_) {
-    if (!transport->relieve(protocol_, stall)) continue;
+    if (!transport->unblock(protocol_, stall)) continue;
     protocol_.flush();
     note_change();
     return true;
@@ -209,7 +211,7 @@ bool ProgressEngine::look_for_gone_peers(const Operation* awaited) {
   const Clock::time_point now = Clock::now();
   if (now < next_look_) return false;
   next_look_ = now + kLookInterval / 2;
-  awaited_peers(SIZE_MAX);
+  awaited_peers(kMostAwaited);
   if (awaited != nullptr && awaited->peer >= 0) awaited_.push_back({awaited->peer, false});
   bool found = false;
   for (Transport* transport : transports_)
@@ -237,7 +239,7 @@ Work ProgressEngine::prepare_to_rest() {
 
 void ProgressEngine::pass_call_on() {
   next_look_ = {};
-  if (look_for_gone_peers() || relieve_stall({}, /*going_to_sleep=*/true))
+  if (look_for_gone_peers() || unblock_stall({}, /*going_to_sleep=*/true))
     presence_.doorbell.wake_helper();
 }
 

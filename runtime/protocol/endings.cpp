@@ -54,7 +54,9 @@ void Protocol::withdraw(Operation& operation) {
   try {
     withdraw_transfer(other, operation, stage == Stage::receiving);
   } catch (const std::bad_alloc&) {
-    on_gone(other, Fault::out_of_memory);  // destructors call this, so it must not throw
+    // Destructors call this, so it must not throw.
+    operation.handler = nullptr;
+    on_gone(other, Fault::out_of_memory);
   }
 }
 
@@ -76,15 +78,16 @@ void Protocol::withdraw_transfer(Peer& other, Operation& operation, bool is_rece
 
 // Drops every reference to a pending send. A frame that it has begun goes on from a copy.
 void Protocol::release_send(Peer& peer, Operation& send) {
+  OutgoingFrame& out = peer.outgoing;
+  if (out.send == &send) {
+    out.copy = std::make_unique_for_overwrite<std::byte[]>(out.body.size());
+    const Payload copied{out.copy.get(), out.body.size()};
+    copy(out.body, copied);
+    out.body = copied;
+    out.send = nullptr;
+  }
   peer.unanswered.erase(send.ticket);
   if (send.Hook<Operation>::linked()) List<Operation>::remove(send);
-  OutgoingFrame& out = peer.outgoing;
-  if (out.send != &send) return;
-  out.send = nullptr;
-  out.copy = std::make_unique_for_overwrite<std::byte[]>(out.body.size());
-  const Payload copied{out.copy.get(), out.body.size()};
-  copy(out.body, copied);
-  out.body = copied;
 }
 
 // Drops every reference to a matched receive. The rest of its message is discarded.

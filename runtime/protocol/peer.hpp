@@ -55,6 +55,7 @@ struct Peer : Hook<InBacklog>, Hook<InTransfer> {
 
   // Towards the peer, most urgent first.
   std::size_t credit = 0;
+  bool has_lost_frame = false;  // for want of memory, so the two sides no longer agree
   OutgoingFrame outgoing;
   std::vector<Frame> replies;
   std::size_t replies_written = 0;

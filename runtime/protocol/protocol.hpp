@@ -116,6 +116,8 @@ class Protocol final : private CompletionHandler {
     return !posted_.empty() || !backlog_.empty() || !ready_.empty() || !servers_.empty() ||
            first_in_transfer() != nullptr;
   }
+  // Whether a send has returned whose message is still here.
+  bool has_copied_sends() const { return !copied_sends_.empty(); }
   // What this rank is waiting for.
   const List<Operation>& posted() const { return posted_.queue(); }
   const List<Peer, InBacklog>& backlog() const { return backlog_; }

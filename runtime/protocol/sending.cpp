@@ -30,7 +30,11 @@ void Protocol::enter_backlog(Peer& peer) {
 
 void Protocol::reply(Peer& peer, const Frame& frame) {
   if (peer.fate != Fault::none) return;
-  peer.replies.push_back(frame);
+  try {
+    peer.replies.push_back(frame);
+  } catch (const std::bad_alloc&) {
+    peer.has_lost_frame = true;  // our caller may be halfway through a frame, so flush() acts on it
+  }
   enter_backlog(peer);
 }
 
@@ -47,7 +51,18 @@ bool Protocol::flush_backlog() {
 bool Protocol::flush(Peer& peer) {
   OutgoingFrame& out = peer.outgoing;
   bool moved = false;
-  while (out.active || choose_frame(peer)) {
+  while (true) {
+    bool has_frame = out.active;
+    try {
+      if (!has_frame) has_frame = choose_frame(peer);
+    } catch (const std::bad_alloc&) {
+      peer.has_lost_frame = true;
+    }
+    if (peer.has_lost_frame) [[unlikely]] {
+      on_gone(peer, Fault::out_of_memory);
+      return true;
+    }
+    if (!has_frame) break;
     const std::size_t before = out.cursor;
     if (!peer.link->write(out.frame, out.body, out.cursor)) return moved || out.cursor != before;
     on_written(peer);

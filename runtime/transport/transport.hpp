@@ -42,10 +42,10 @@ class Transport {
   // gone.
   virtual bool look_for_gone_peers(Protocol& protocol, std::span<const Stall::Awaited> awaited) = 0;
   // One step of shutting down, after the protocol has wound down. True once nothing can be lost.
-  virtual bool leave(Protocol& protocol) = 0;
+  virtual bool shut_down(Protocol& protocol) = 0;
   // The last step. It is not polled again.
   virtual void stop_threads() {}
-  // Tells the peers whether the end of this process, without leave(), would be in good order.
+  // Tells the peers whether the end of this process, without shut_down(), would be in good order.
   virtual void allow_exit(Protocol& /*protocol*/, bool /*allowed*/) {}
   // Whether all that was written would reach the peers even if this process ended now.
   virtual bool has_delivered(Protocol& /*protocol*/) { return true; }
@@ -54,7 +54,7 @@ class Transport {
 
   // Gets the awaited peers' part done, by their helpers or by itself. Returns whether anything
   // moved.
-  virtual bool relieve(Protocol& /*protocol*/, const Stall& /*stall*/) { return false; }
+  virtual bool unblock(Protocol& /*protocol*/, const Stall& /*stall*/) { return false; }
   // The rank is leaving the library. Returns whether the transport has bytes left to write.
   virtual bool on_leaving(Protocol& /*protocol*/) { return false; }
 

@@ -74,7 +74,8 @@ class Dissector(unittest.TestCase):
         self.assertEqual(set(handshake), {"challenge", "response", "verdict"})
         self.assertGreaterEqual(kinds.pop("10"), 1)  # goodbye
         self.assertEqual(kinds.pop("13"), 2)  # setup
-        self.assertEqual(kinds, {"1": 4, "3": 2, "7": 2, "4": 2})  # eager, rts, cts, data
+        # Eager, two of them for MPI_Finalize; rts; cts; data.
+        self.assertEqual(kinds, {"1": 6, "3": 2, "7": 2, "4": 2})
         self.assertEqual(sizes, {str(1 << 19): 2})
         self.assertFalse(malformed + errors)
 

@@ -49,6 +49,30 @@ MPI_CASE(a_broadcast_passes_through_ranks_that_compute) {
   }
 }
 
+MPI_CASE(a_rank_that_tests_once_is_still_helped_afterwards) {
+  MPI_Comm chain = MPI_COMM_NULL;
+  MPI_Info info = MPI_INFO_NULL;
+  MPI_Info_create(&info);
+  MPI_Info_set(info, "coll.bcast.algorithm", "pipeline");
+  MPI_Comm_dup_with_info(MPI_COMM_WORLD, info, &chain);
+  int value = rank();
+  finish_while_others_compute(size() - 1, [&] {
+    MPI_Request request = MPI_REQUEST_NULL;
+    int done = 0;
+    // Any order must work. These pauses only make the hard one likely: called, tested, then begun.
+    if (rank() == 0) ::usleep(60'000);
+    MPI_Ibcast(&value, 1, MPI_INT, 0, chain, &request);
+    if (rank() == 1) {
+      ::usleep(30'000);
+      MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+    }
+    return request;
+  });
+  CHECK_EQ(value, 0);
+  MPI_Comm_free(&chain);
+  MPI_Info_free(&info);
+}
+
 MPI_CASE(ranks_that_compute_do_their_part_of_a_persistent_allreduce) {
   for (const int count : kBusyCounts) {
     std::vector<int> data(count, 1);

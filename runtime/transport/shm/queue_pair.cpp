@@ -279,7 +279,7 @@ void QueuePair::read_piece(Protocol& protocol, Peer& peer, const Frame& frame, S
   } else {
     protocol.on_body(peer, bytes);
   }
-  if (!swapped || peer.incoming.missing != 0) return;
+  if (!swapped || peer.incoming.missing != 0 || peer.fate != Fault::none) return;
   swap_stack_[swap_buffers_held_++] = static_cast<std::uint8_t>(piece.position / kSwapBufferSize);
 }
 

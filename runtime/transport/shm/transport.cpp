@@ -138,7 +138,7 @@ bool Transport::on_leaving(Protocol& protocol) {
   return false;
 }
 
-bool Transport::relieve(Protocol& protocol, const Stall& stall) {
+bool Transport::unblock(Protocol& protocol, const Stall& stall) {
   using namespace std::chrono_literals;
   // With more ranks than CPUs, a silent peer is usually just waiting for its turn.
   if (stall.crowded && stall.length < 200us && !stall.going_to_sleep) return false;
@@ -213,7 +213,7 @@ bool Transport::look_for_gone_peers(Protocol& protocol, std::span<const Stall::A
 }
 
 // What this rank has written stays in the file for as long as any reader maps it.
-bool Transport::leave(Protocol& /*protocol*/) {
+bool Transport::shut_down(Protocol& /*protocol*/) {
   if (mailbox_.fate == Fault::none) publish_fate(mailbox_, Fault::peer_left);
   return true;
 }

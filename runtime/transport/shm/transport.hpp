@@ -38,9 +38,9 @@ class Transport final : public minimpi::Transport, public SharedMemory {
   bool poll(Protocol& protocol) override;
   void prepare_to_sleep(Protocol& protocol) override { on_leaving(protocol); }
   bool look_for_gone_peers(Protocol& protocol, std::span<const Stall::Awaited> awaited) override;
-  bool leave(Protocol& protocol) override;
+  bool shut_down(Protocol& protocol) override;
   void allow_exit(Protocol& /*protocol*/, bool allowed) override { mailbox_.may_exit = allowed; }
-  bool relieve(Protocol& protocol, const Stall& stall) override;
+  bool unblock(Protocol& protocol, const Stall& stall) override;
   bool on_leaving(Protocol& protocol) override;
 
   Bytes board(Rank peer, std::size_t offset, std::size_t size) override;

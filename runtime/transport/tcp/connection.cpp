@@ -30,14 +30,14 @@ void Connection::note_written(const Frame& frame) {
   if (writer.has_unsent() || writer.blocked()) transport_.note_unsent(*this);
 }
 
-// The setup frame gives our number for calls for help, and our `tcp.timeout`.
+// The setup frame gives our address for calls for help, and our `tcp.timeout`.
 void Connection::open(std::unique_ptr<ByteStream> opened,
                       std::unique_ptr<HelpCalls::Route> help_route, std::chrono::seconds timeout) {
   stream = std::move(opened);
   help_route_ = std::move(help_route);
   round_trip_ = os::tcp_statistics(stream->socket()).shortest_round_trip;
   last_heard_ = Clock::now();
-  const HelpCalls::Number own = help_route_ ? help_route_->own_number() : HelpCalls::Number();
+  const HelpCalls::Address own = help_route_ ? help_route_->own_address() : HelpCalls::Address();
   const Frame setup =
       Frame::of(FrameKind::setup, {own.token, own.port, static_cast<Tag>(timeout.count())}, 0);
   writer.attach(*stream, setup);
@@ -72,8 +72,8 @@ void Connection::call_helper(const Peer& peer, const Stall& stall, bool for_coll
 }
 
 // A live host's kernel sends something within half its timeout, even if its rank is stopped: an
-// answer to what we send or probe, or else a probe of its own. It has no reason to only while its
-// data waits for us to read.
+// answer to what we send or probe, or else a probe of its own. The exception is when it has data
+// that we have not read: then both sides may probe ever more seldom.
 bool Connection::host_is_lost(std::chrono::seconds timeout) {
   using std::chrono::seconds;
   const os::TcpStatistics statistics = os::tcp_statistics(stream->socket());

@@ -39,17 +39,17 @@ class HelpCalls::Port : public std::enable_shared_from_this<Port> {
     descriptor_ = socket.release();
     where.port(0);
     socket_.bind(where);
-    number_.port = socket_.local_endpoint().port();
-    randombytes_buf(&number_.token, sizeof number_.token);
+    address_.port = socket_.local_endpoint().port();
+    randombytes_buf(&address_.token, sizeof address_.token);
   }
 
-  const Number& number() const { return number_; }
+  const Address& address() const { return address_; }
 
   // These two run on the service thread, which alone may use Asio's object.
   void listen() {
     const auto on_datagram = [self = shared_from_this()](std::error_code error, std::size_t size) {
       if (!self->socket_.is_open()) return;
-      if (!error && size == sizeof(HelpDatagram) && self->received_.token == self->number_.token) {
+      if (!error && size == sizeof(HelpDatagram) && self->received_.token == self->address_.token) {
         self->presence_.call_helper_when_needed(self->received_.needed & kAnyWork);
       }
       self->listen();
@@ -66,7 +66,7 @@ class HelpCalls::Port : public std::enable_shared_from_this<Port> {
   Udp::socket socket_;
   int descriptor_;
   Presence& presence_;
-  Number number_;
+  Address address_;
   HelpDatagram received_{};
 };
 
@@ -74,8 +74,8 @@ class HelpCalls::UdpRoute final : public Route {
  public:
   UdpRoute(const Port& port, Udp::endpoint peer) : port_(port), peer_(std::move(peer)) {}
 
-  Number own_number() const override { return port_.number(); }
-  void call(const Number& theirs, Work needed) override {
+  Address own_address() const override { return port_.address(); }
+  void call(const Address& theirs, Work needed) override {
     peer_.port(theirs.port);
     port_.send({theirs.token, needed}, peer_);
   }

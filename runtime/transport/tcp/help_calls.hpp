@@ -18,7 +18,7 @@ namespace minimpi::tcp {
 class HelpCalls {
  public:
   // What a peer needs to call us.
-  struct Number {
+  struct Address {
     std::uint64_t token = 0;
     std::uint16_t port = 0;  // 0 if we cannot be called
   };
@@ -27,8 +27,8 @@ class HelpCalls {
   class Route {
    public:
     virtual ~Route() = default;
-    virtual Number own_number() const = 0;
-    virtual void call(const Number& theirs, Work needed) = 0;
+    virtual Address own_address() const = 0;
+    virtual void call(const Address& theirs, Work needed) = 0;
   };
 
   HelpCalls(ServiceThread& service, Presence& presence);

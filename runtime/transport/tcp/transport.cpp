@@ -204,7 +204,7 @@ bool Transport::on_leaving(Protocol& protocol) {
   return has_unsent;
 }
 
-bool Transport::relieve(Protocol& protocol, const Stall& stall) {
+bool Transport::unblock(Protocol& protocol, const Stall& stall) {
   for (const auto [peer, for_collective] : stall.awaited) {
     if (Connection* connection = open_connection(peer)) {
       connection->call_helper(protocol.peer(peer), stall, for_collective);
@@ -245,7 +245,7 @@ bool Transport::count_traffic(std::vector<diagnosis::Traffic>& counts) {
 
 // Closing before the peer's kernel has everything could lose data: a socket that is sent anything
 // after it has closed answers with a reset, and forgets what it had yet to deliver.
-bool Transport::leave(Protocol& protocol) {
+bool Transport::shut_down(Protocol& protocol) {
   if (!said_goodbye_) {
     if (!connector_->settled()) return false;
     connector_->stop_listening();

@@ -36,14 +36,14 @@ class Transport final : public minimpi::Transport {
   bool poll(Protocol& protocol) override;
   void prepare_to_sleep(Protocol& protocol) override;
   bool look_for_gone_peers(Protocol& protocol, std::span<const Stall::Awaited> awaited) override;
-  bool leave(Protocol& protocol) override;
+  bool shut_down(Protocol& protocol) override;
   void allow_exit(Protocol& protocol, bool allowed) override;
   void stop_threads() override {
     connector_->close_port();
     loop_.stop();
   }
   bool has_delivered(Protocol& protocol) override;
-  bool relieve(Protocol& protocol, const Stall& stall) override;
+  bool unblock(Protocol& protocol, const Stall& stall) override;
   bool on_leaving(Protocol& protocol) override;
   bool count_traffic(std::vector<diagnosis::Traffic>& counts) override;
 
