@@ -63,17 +63,18 @@ File::File(Team& parent, ContextId context, ProgressLock& lock, const std::strin
     const ProgressLock::Pause unlocked(lock_);
     if (!posix_) posix_.emplace(path, flags);
   };
+  // No rank opens the file until all have come. Programs delete or write it just before, with no
+  // barrier, and ranks could otherwise end up with different files of one name.
+  together(parent, "open", path, [&](Consensus& own) { own.require_same(options.mode); });
   // One rank alone creates a file that must be new. So it does for many hosts, which would fight
   // over the folder's lock, or each make a file of its own if the folder is not a shared one.
   if ((flags & O_CREAT) != 0 && ((flags & O_EXCL) != 0 || spans_hosts(parent.comm()))) {
-    together(parent, "open", path, [&](Consensus& own) {
-      own.require_same(options.mode);
+    together(parent, "open", path, [&](Consensus&) {
       if (first) open();
     });
     flags &= ~(O_CREAT | O_EXCL);
   }
   const Consensus all = together(parent, "open", path, [&](Consensus& own) {
-    own.require_same(options.mode);
     open();
     own.hints.apply(hints);
     own.block_size = posix_->block_size();

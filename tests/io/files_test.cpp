@@ -55,6 +55,17 @@ MPI_CASE(opening_names_what_is_wrong) {
   CHECK_EQ(MPI_File_delete(path.c_str(), MPI_INFO_NULL), MPI_ERR_NO_SUCH_FILE);
 }
 
+MPI_CASE(ranks_that_each_delete_the_file_first_still_open_the_same_one) {
+  const TestPath path;
+  for (int turn = 0; turn < 30; ++turn) {
+    unlink(path.c_str());
+    const TestFile file(path);
+    const char letter = own_letter();
+    MPI_File_write_at(file, rank(), &letter, 1, MPI_CHAR, MPI_STATUS_IGNORE);
+    CHECK_EQ(path.contents(), interleaved_letters(1, 1));
+  }
+}
+
 MPI_CASE(one_ranks_mistake_strands_no_other) {
   if (size() == 1) return;
   const TestPath path;
