@@ -10,7 +10,7 @@ int main(int argc, char** argv) try {
   std::puts("joined");
   std::fflush(stdout);
   try {
-    while (busy) group.barrier();
+    while (busy) group.barrier();  // NOLINT(bugprone-infinite-loop): it ends by throwing
     group.recv_value<int>(minimpi::kAnySource);
   } catch (const minimpi::Error&) {
     group = group.shrink();

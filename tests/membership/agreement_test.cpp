@@ -116,14 +116,13 @@ class Schedule {
       ++sent_;
       return true;
     }
+    const bool connected = !is_cut() || side(rank) == side(other);
     if (other == rank && !member.joined()) {
       member.join();
-    } else if (is_cut() && side(rank) != side(other)) {
-      return false;
-    } else if (!wire.empty()) {
+    } else if (connected && !wire.empty()) {
       member.hear(other, wire.front().step, wire.front().subject);
       wire.pop_front();
-    } else if (is_dead(other) && process.deaths_heard.insert(other).second) {
+    } else if (connected && is_dead(other) && process.deaths_heard.insert(other).second) {
       member.exclude_gone(other);
     } else {
       return false;
