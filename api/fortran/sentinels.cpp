@@ -1,7 +1,9 @@
 #include "api/fortran/sentinels.hpp"
 
-// Linkers warn unless each has its common block's size, and at least its alignment.
-#define MINIMPI_SENTINEL [[gnu::aligned(64), gnu::visibility("default")]]
+// Linkers warn unless each has its common block's size, and at least its alignment. Being
+// initialised data makes GNU ld prefer these to a block of the program's own, which matters to
+// libraries that are loaded apart, as Python's modules are: each would otherwise have its own.
+#define MINIMPI_SENTINEL [[gnu::section(".data"), gnu::aligned(64), gnu::visibility("default")]]
 
 extern "C" {
 MINIMPI_SENTINEL int minimpi_bottom_;

@@ -166,13 +166,14 @@ def write_mpi_f08(interface: Interface) -> list[str]:
 
 def write_lenient_interfaces(interface: Interface) -> list[str]:
     """gfortran refuses a file whose calls of one procedure differ in type or rank. So each call
-    that takes a buffer or an array gets an interface that accepts anything but the wrong number
-    of arguments. Calls share these, since each routine that includes mpif.h must parse them."""
+    that takes a buffer, an array, a request or a status gets an interface that accepts anything
+    but the wrong number of arguments. Calls share these, since each routine must parse them."""
     sharing: dict[str, list[str]] = defaultdict(list)
     for call in f77_calls(interface):
         arguments = arguments_of(call)
-        varied = (Kind.BUFFER, Kind.POINTER, Kind.DETACHED, Kind.ATTRIBUTE)
-        if call.having(*varied) or any(p.is_array and p.kind not in TEXTS for p in arguments):
+        varied = (Kind.BUFFER, Kind.POINTER, Kind.DETACHED, Kind.ATTRIBUTE, Kind.STATUS)
+        has_array = any(p.is_array and p.kind not in TEXTS for p in arguments)
+        if call.having(*varied) or has_array or call.has("request"):
             shape = "".join("s" if p.kind in TEXTS else "a" for p in arguments) + "a"
             sharing[shape] += [call.name, f"P{call.name}"]
     sharing["aaa"] += ["MPI_Address", "PMPI_Address"]
@@ -194,9 +195,9 @@ def write_lenient_interfaces(interface: Interface) -> list[str]:
 
 def write_mpif_h(interface: Interface, with_interfaces: bool) -> list[str]:
     lines = [
-        "! This overflows if default integers have 8 bytes. MPI needs 4.",
-        "integer(selected_int_kind(9)) minimpi_needs_4_byte_integers",
-        "parameter (minimpi_needs_4_byte_integers = huge(0))",
+        "! This kind is 0, and refused, unless default integers have 4 bytes.",
+        "integer(kind(0)*(32/bit_size(0))) minimpi_needs_4_byte_integers",
+        "parameter (minimpi_needs_4_byte_integers = 4)",
         *write_constants(interface, f08=False),
     ]
     for call in f77_calls(interface):

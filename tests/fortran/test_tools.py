@@ -25,7 +25,19 @@ TWO_TYPES = """
       real x
       call MPI_BCAST(i, 2, MPI_INTEGER, 0, MPI_COMM_SELF, ierr)
       call MPI_BCAST(x, 1, MPI_REAL, 0, MPI_COMM_SELF, ierr)
+      call MPI_WAIT(i, MPI_STATUS_IGNORE, ierr)
+      call MPI_WAIT(i(1), MPI_STATUS_IGNORE, ierr)
+      call MPI_WAIT(ierr, MPI_STATUS_IGNORE, ierr)
       end
+"""
+
+PLUGIN = """integer function total() bind(C)
+  use mpi
+  integer :: number, ierror
+  number = 5
+  call MPI_Allreduce(MPI_IN_PLACE, number, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_SELF, ierror)
+  total = number
+end function
 """
 
 DEADLOCK = """program stuck
@@ -95,13 +107,23 @@ class Programs(unittest.TestCase):
     def test_mpif_h_refuses_what_would_corrupt_memory(self) -> None:
         result = self.build("short.f", TWO_TYPES.replace(", ierr)", ")"))
         self.assertIn("Missing actual argument", result.stdout)
-        result = self.build("wide.f", TWO_TYPES, "-fdefault-integer-8")
-        self.assertIn("INTEGER(8) to INTEGER(4)", result.stdout)
+        result = self.build("wide.f", TWO_TYPES, "-fdefault-integer-8", "-fno-range-check")
+        self.assertIn("Kind 0 not supported", result.stdout)
         self.assertNotEqual(result.returncode, 0)
 
     def test_a_program_may_declare_the_calls_itself_with_the_usual_flag(self) -> None:
         text = TWO_TYPES.replace("real x", "real x\n      external MPI_BCAST")
         self.assertEqual(self.build("own.f", text, "-fallow-argument-mismatch").returncode, 0)
+
+    @unittest.skipIf(SANITIZE, "Python cannot load a sanitized library")
+    def test_libraries_that_are_loaded_apart_share_the_sentinels(self) -> None:
+        for name in ("a.so", "b.so"):
+            self.build("plugin.f90", PLUGIN, "-shared", "-fPIC")
+            self.program.rename(self.folder / name)
+        script = "import ctypes, sys; a, b = map(ctypes.CDLL, sys.argv[1:]); a.MPI_Init(None, None)"
+        script += "; print(a.total(), b.total()); a.MPI_Finalize()"
+        result = run(sys.executable, "-c", script, self.folder / "a.so", self.folder / "b.so")
+        self.assertEqual(result.stdout, "5 5\n")
 
     def test_queries_name_both_libraries(self) -> None:
         words = shlex.split(run(PREFIX / "bin/mpifort", "-showme:link").stdout)
