@@ -12,8 +12,12 @@ namespace minimpi::c {
 class Unlocked {
  public:
   Unlocked();
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked();
 
  private:
+  int startup_depth_ = 0;
   std::optional<ProgressLock::Pause> pause_;
 };
 

@@ -1,6 +1,10 @@
 #include "api/c/entry.hpp"
 
+#include <pthread.h>
+
 #include <mutex>
+#include <thread>
+#include <utility>
 
 #include "api/c/callback.hpp"
 #include "api/c/request.hpp"
@@ -10,7 +14,51 @@
 namespace minimpi::c {
 namespace {
 
-std::recursive_mutex startup_mutex;
+// The recursive lock of the calls that begin while no runtime runs.
+class StartupLock {
+ public:
+  bool is_held() const { return owner_.load(std::memory_order_relaxed) == pthread_self(); }
+
+  // If a runtime has started by then, this takes its lock too, since new calls take only that.
+  void lock(int depth = 1) {
+    if (!is_held()) {
+      mutex_.lock();
+      owner_ = pthread_self();
+      runtime_lock_ = process.lock;
+      if (runtime_lock_ != nullptr) runtime_lock_->lock();
+    }
+    depth_ += depth;
+  }
+
+  void unlock() {
+    if (--depth_ == 0) unlock_fully();
+  }
+
+  // Returns how deeply it was held.
+  int unlock_fully() {
+    // Other threads learn of a new runtime only once the call that started it is over.
+    if (process.lock == nullptr && process.lock_once_started != nullptr) {
+      ProgressLock* started = process.lock_once_started;
+      const bool traced = process.engine->job().recorder != nullptr;
+      const std::lock_guard no_call_yet(*started);
+      process.lock = started;
+      if (!traced) process.untraced_lock = started;
+    }
+    if (runtime_lock_ != nullptr) runtime_lock_->unlock();
+    const int depth = std::exchange(depth_, 0);
+    owner_ = 0;
+    mutex_.unlock();
+    return depth;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::atomic<pthread_t> owner_ = 0;
+  int depth_ = 0;
+  ProgressLock* runtime_lock_ = nullptr;
+};
+
+constinit StartupLock startup_lock;
 
 // MPI 4 gives errors without an owner to MPI_COMM_SELF. Older programs expect MPI_COMM_WORLD to
 // get them, so it does until the program chooses a handler for MPI_COMM_SELF.
@@ -22,28 +70,43 @@ Comm* default_owner() {
 }  // namespace
 
 Unlocked::Unlocked() {
-  if (process.locking != Locking::startup) pause_.emplace(process.runtime->lock());
+  if (startup_lock.is_held()) startup_depth_ = startup_lock.unlock_fully();
+  if (ProgressLock* lock = process.lock) pause_.emplace(*lock);
 }
 
-Locking ApiCall::lock(const char* name) {
-  if (process.locking == Locking::startup) {
-    startup_mutex.lock();
-    if (process.locking == Locking::startup) return Locking::startup;
-    startup_mutex.unlock();
+Unlocked::~Unlocked() {
+  if (startup_depth_ != 0) startup_lock.lock(startup_depth_);
+}
+
+// A runtime may start or stop while this waits for a lock, and then the other lock is the right
+// one.
+ApiCall::Held ApiCall::take_current_lock(const char* name, ProgressLock* outdated) {
+  for (ProgressLock* lock = outdated;;) {
+    if (lock != nullptr) lock->unlock();
+    lock = process.lock;
+    if (lock == nullptr) {
+      startup_lock.lock();
+      if (process.lock == nullptr) return {};
+      startup_lock.unlock();
+      continue;
+    }
+    lock->lock();
+    if (process.lock != lock) continue;
+    if (process.stopping_thread != 0 && process.stopping_thread != pthread_self()) {
+      std::exchange(lock, nullptr)->unlock();
+      std::this_thread::yield();
+      continue;
+    }
+    trace::Recorder* recorder = name != nullptr ? process.engine->job().recorder : nullptr;
+    if (recorder != nullptr) recorder->enter(name);
+    return {lock, recorder};
   }
-  process.runtime->lock().lock();
-  trace::Recorder* recorder = process.engine->job().recorder;
-  if (recorder == nullptr || name == nullptr) return Locking::runtime;
-  recorder->enter(name);
-  return Locking::traced;
 }
 
-void ApiCall::unlock(Locking held) {
-  if (held == Locking::traced) process.engine->job().recorder->leave();
-  if (held != Locking::startup) return process.runtime->lock().unlock();
-  // Other threads learn of a new runtime only once the call that started it is over.
-  process.locking = process.locking_once_started;
-  startup_mutex.unlock();
+void ApiCall::unlock(Held held) {
+  if (held.lock == nullptr) return startup_lock.unlock();
+  held.recorder->leave();
+  held.lock->unlock();
 }
 
 int ApiCall::raise(const char* call, const std::exception& error, MPI_Comm owner) {

@@ -15,17 +15,22 @@ inline constexpr MPI_Comm kNoComm = nullptr;
 class ApiCall {
  public:
   [[gnu::always_inline]] explicit ApiCall(const char* name) : name_(name) {
-    if (process.locking.load(std::memory_order_acquire) == Locking::runtime) [[likely]] {
-      process.lock->lock();
-    } else {
-      held_ = lock(name);
+    ProgressLock* lock = process.untraced_lock.load(std::memory_order_acquire);
+    if (lock != nullptr) [[likely]] {
+      lock->lock();
+      // MPI_Finalize may have stopped the runtime while this thread waited.
+      if (process.untraced_lock.load(std::memory_order_relaxed) == lock) [[likely]] {
+        held_.lock = lock;
+        return;
+      }
     }
+    held_ = take_current_lock(name, lock);
   }
   ApiCall(const ApiCall&) = delete;
   ApiCall& operator=(const ApiCall&) = delete;
   [[gnu::always_inline]] ~ApiCall() {
-    if (held_ == Locking::runtime) [[likely]] {
-      process.lock->unlock();
+    if (held_.lock != nullptr && held_.recorder == nullptr) [[likely]] {
+      held_.lock->unlock();
     } else {
       unlock(held_);
     }
@@ -39,8 +44,14 @@ class ApiCall {
   }
 
  private:
-  static Locking lock(const char* name);
-  static void unlock(Locking held);
+  struct Held {
+    ProgressLock* lock = nullptr;  // null for the plain mutex
+    trace::Recorder* recorder = nullptr;
+  };
+
+  // Lets go of `outdated` first, unless it is null.
+  static Held take_current_lock(const char* name, ProgressLock* outdated);
+  static void unlock(Held held);
   [[gnu::cold]] static int raise(const char* call, const std::exception& error, MPI_Comm owner);
   [[gnu::cold]] static int raise(const char* call, const std::exception& error, MPI_Session owner);
   [[gnu::cold]] static int raise(const char* call, const std::exception& error, MPI_File owner);
@@ -53,7 +64,7 @@ class ApiCall {
   }
 
   const char* name_;
-  Locking held_ = Locking::runtime;
+  Held held_;
 };
 
 template <class Handle, class Value>
@@ -67,9 +78,8 @@ template <class Handle, class Value>
 // the table. The helper thread can only add a datatype, for a program's reduction function.
 template <class Handle, class Value>
 Handle handle_from_int(const HandleTable<Handle, Value>& table, int integer) {
-  if (!std::is_same_v<Handle, MPI_Datatype> &&
-      process.locking.load(std::memory_order_acquire) == Locking::runtime &&
-      !process.lock->enabled()) [[likely]] {
+  const ProgressLock* lock = process.untraced_lock.load(std::memory_order_acquire);
+  if (!std::is_same_v<Handle, MPI_Datatype> && lock != nullptr && !lock->enabled()) [[likely]] {
     return table.from_int(integer);
   }
   return handle_from_int_locked(table, integer);

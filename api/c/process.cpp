@@ -38,8 +38,25 @@ pid_t runtime_owner = 0;  // 0 until a runtime has fully started
 // No destructor may join it at exit, which a forked child runs too.
 ProgressThread* progress_thread = nullptr;
 
+// Keeps other threads' calls out while the runtime stops, which lets go of the lock as it waits.
+// Afterwards they run under the plain mutex.
+struct Stopping {
+  Stopping() {
+    process.stopping_thread = pthread_self();
+    process.untraced_lock = nullptr;
+  }
+  Stopping(const Stopping&) = delete;
+  Stopping& operator=(const Stopping&) = delete;
+  ~Stopping() {
+    process.stopping_thread = 0;
+    process.lock_once_started = nullptr;
+    process.lock = nullptr;
+  }
+};
+
 void stop_runtime() {
   if (std::exchange(process.stopped, true)) return;
+  const Stopping stopping;
   delete std::exchange(progress_thread, nullptr);
   if (Backend* backend = process.workspace->backend) backend->close();
   report_epilogue();
@@ -50,7 +67,6 @@ void stop_runtime() {
   revoke_messages();
   process.runtime->shut_down();
   process.workspace->pool().free_spares();
-  process.locking = process.locking_once_started = Locking::startup;
 }
 
 // A process that has no user of MPI left may end at once, as by _exit(), which runs none of our
@@ -122,14 +138,12 @@ void start_runtime() {
   }
   process.runtime = new Runtime(std::move(bootstrap), std::move(settings), std::move(log));
   process.engine = &process.runtime->world().engine();
-  process.lock = &process.runtime->lock();
   process.workspace =
       new Workspace(process.runtime->world(), process.runtime->settings(), process.runtime->log());
   start_backend(process.runtime->settings());
   process.checking = process.runtime->settings().flag("check");
   set_report_vocabulary();
-  process.locking_once_started =
-      process.engine->job().recorder != nullptr ? Locking::traced : Locking::runtime;
+  process.lock_once_started = &process.runtime->lock();
   runtime_owner = getpid();
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
-#include <cstdint>
 #include <string_view>
 
 #include "runtime/engine.hpp"
@@ -19,21 +20,16 @@ namespace minimpi::c {
 
 struct Comm;
 
-// What keeps the calls of different threads apart.
-enum class Locking : std::uint8_t {
-  startup,  // a plain mutex, since there is no runtime yet
-  runtime,  // Runtime::lock()
-  traced,   // the same, and each call is recorded in the trace
-};
-
 // The state that MPI makes global.
 struct Process {
-  std::atomic<Locking> locking = Locking::startup;
-  Locking locking_once_started = Locking::startup;
+  // What keeps the calls of different threads apart. While it is null, a plain mutex does.
+  std::atomic<ProgressLock*> lock = nullptr;
+  // The same, but null if calls are traced, so that the usual call needs only this.
+  std::atomic<ProgressLock*> untraced_lock = nullptr;
+  ProgressLock* lock_once_started = nullptr;
   // Null until MPI_Init or MPI_Session_init.
   Runtime* runtime = nullptr;
   Engine* engine = nullptr;
-  ProgressLock* lock = nullptr;
   Workspace* workspace = nullptr;
   // Null until it is needed. The earlier one is that of a runtime which MPI_Finalize has stopped.
   rma::SharedHeap* heap = nullptr;
@@ -41,6 +37,8 @@ struct Process {
   bool checking = false;  // the `check` setting
   // The runtime has shut down, or is doing so.
   bool stopped = false;
+  // The thread that is shutting it down, or 0. The calls of other threads wait until it has.
+  pthread_t stopping_thread = 0;
   // The open sessions, and one more between MPI_Init and MPI_Finalize.
   int runtime_users = 0;
   // Any thread may ask for these, whatever the thread level.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -12,6 +13,7 @@
 #include <string>
 #include <string_view>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace {
@@ -207,6 +209,55 @@ const struct Global {
   }
 } global;
 
+// Other threads make calls that are always allowed, while MPI starts, stops and starts again. One
+// opens a session as soon as it can after MPI_Finalize.
+void call_throughout() {
+  std::atomic<bool> done = false;
+  const auto use_infos = [&] {
+    while (!done) {
+      MPI_Info info;
+      int keys = 0;
+      MPI_Info_create(&info);
+      MPI_Info_set(info, "key", "value");
+      MPI_Info_get_nkeys(info, &keys);
+      REQUIRE(keys == 1);
+      MPI_Info_free(&info);
+      std::this_thread::yield();
+    }
+  };
+  const std::jthread first(use_infos);
+  const std::jthread second(use_infos);
+  const std::jthread successor([&] {
+    for (int finalized = 0; finalized == 0; std::this_thread::yield()) MPI_Finalized(&finalized);
+    follow("SC");
+    done = true;
+  });
+  init(MPI_THREAD_MULTIPLE);
+  MPI_Finalize();
+}
+
+bool handler_ran = false;
+
+void wait_for_a_call(MPI_Session*, int*, ...) {
+  int flag = 0;
+  std::thread(MPI_Initialized, &flag).join();
+  handler_ran = true;
+}
+
+// While no runtime runs, too, a callback may wait for another thread's call.
+void wait_in_an_error_handler() {
+  MPI_Errhandler handler;
+  MPI_Session_create_errhandler(wait_for_a_call, &handler);
+  MPI_Info info;
+  MPI_Info_create(&info);
+  MPI_Info_set(info, "thread_level", "none");
+  MPI_Session session;
+  REQUIRE(MPI_Session_init(info, handler, &session) != MPI_SUCCESS);
+  REQUIRE(std::exchange(handler_ran, false));
+  MPI_Info_free(&info);
+  MPI_Errhandler_free(&handler);
+}
+
 std::ptrdiff_t threads() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
 }
@@ -241,6 +292,12 @@ int main(int argc, char** argv) {
   } else if (name == "exit-handler") {
     std::atexit(use_and_finalize);
     follow("IU");
+  } else if (name == "call-throughout") {
+    call_throughout();
+  } else if (name == "waiting-handler") {
+    wait_in_an_error_handler();
+    follow("IF");
+    wait_in_an_error_handler();
   } else if (name == "leave-nothing") {
     leave_nothing();
   } else {

@@ -30,6 +30,12 @@ class Finalize(unittest.TestCase):
     def test_an_exit_handler_may_use_everything(self) -> None:
         self.assert_succeeds(program("endings"), "exit-handler")
 
+    def test_other_threads_may_call_while_mpi_starts_and_stops(self) -> None:
+        self.assert_succeeds(program("endings"), "call-throughout")
+
+    def test_a_callback_holds_no_lock_before_init_or_after_finalize(self) -> None:
+        self.assert_succeeds(program("endings"), "waiting-handler")
+
     # The steps are Init, Use, Finalize, open a Session, Close it, and _exit.
     def test_sessions_and_the_world_model_in_any_order(self) -> None:
         for steps in ("SC", "SCSC", "SCIUF", "IUFSC", "IFSCSC", "SIFC", "ISFCSC", "ISCUF", "IAFZ"):
