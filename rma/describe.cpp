@@ -1,6 +1,7 @@
 // A window's open epochs in words, for errors and for reports of deadlock.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "rma/window.hpp"
 

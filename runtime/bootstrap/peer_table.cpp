@@ -81,7 +81,6 @@ class MemoryHandover {
     if (!result.connection) fail(Fault::system, "cannot reach rank {} ({})", owner, result.detail);
     limit_.await(result.connection.get(), POLLIN, overdue);
     memory_ = os::receive_descriptor(result.connection.get());
-    if (!memory_) fail(Fault::system, "rank {} has no memory to hand over", owner);
     return memory_;
   }
 
@@ -153,7 +152,9 @@ PeerTable build_peer_table(Bootstrap& bootstrap, const Settings& settings, Servi
       const os::Descriptor& memory = owner == rank
                                          ? handover.offer(shm::create_host_memory(count), count)
                                          : handover.fetch(owner);
-      peers.shm = std::make_unique<shm::Transport>(memory, sharers, rank, settings, service);
+      // An owner that has none says why itself.
+      if (memory)
+        peers.shm = std::make_unique<shm::Transport>(memory, sharers, rank, settings, service);
     } catch (const Error& error) {
       if (error.fault() == Fault::deadline || error.fault() == Fault::cancelled) throw;
       log.write(LogLevel::warning, "using TCP instead of shared memory: {}", error.what());

@@ -36,7 +36,7 @@ class Footprint(unittest.TestCase):
     def test_under_a_limit_on_file_sizes_the_job_runs_and_names_it(self):
         result = run(8, "messages", before="ulimit -f 20000")
         self.assertEqual(result.returncode, 0, result.stderr)
-        self.assertIn("`ulimit -f` allows 20000 KiB", result.stderr)
+        self.assertRegex(result.stderr, r"\A.*`ulimit -f` allows 20000 KiB\n\Z")
 
 
 if __name__ == "__main__":
