@@ -68,7 +68,7 @@ inline std::size_t size_of(const Place& place) {
                               result != nullptr ? &old : nullptr);
   }
   outbox_for(place.rank)
-      .accumulate(operand.payload(), result, target, size, update, accumulator_.element_size());
+      .accumulate(operand, result, target, size, update, accumulator_.element_size());
 }
 
 }  // namespace minimpi::rma

@@ -88,4 +88,26 @@ class Accumulator {
   std::optional<Reducer> reducer_;
 };
 
+// A receive buffer for the operand of a long accumulate, which applies each piece as it arrives,
+// straight from the transport's memory. It stays in place until the receive is done.
+class IncomingOperand final : public Layout {
+ public:
+  IncomingOperand(Accumulator selected, Control& control, const Payload& target)
+      : accumulator_(std::move(selected)), control_(control), target_(target) {}
+
+  Payload payload() const { return {nullptr, target_.size(), *this}; }
+
+  void pack(const std::byte* /*base*/, std::size_t offset, Bytes out) const override {
+    target_.read(offset, out);
+  }
+  void unpack(std::byte* /*base*/, std::size_t offset, ConstBytes in) const override {
+    accumulator_.apply(control_, target_.slice(offset, in.size()), {in.data(), in.size()}, nullptr);
+  }
+
+ private:
+  Accumulator accumulator_;
+  Control& control_;
+  Payload target_;
+};
+
 }  // namespace minimpi::rma

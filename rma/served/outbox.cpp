@@ -13,7 +13,7 @@ namespace {
 
 // A target must store the batches that it cannot run yet, so an origin stays within this many.
 constexpr std::uint64_t kMostUnanswered = 32;
-// What one long put or get moves, so that its size fits a Command.
+// What one long access moves, so that its size fits a Command.
 constexpr std::size_t kLongestTransfer = 1 << 30;
 
 std::exception_ptr error_for(const Reply& reply, Rank target) {
@@ -62,9 +62,7 @@ void Outbox::put(const TypedBuffer& origin, const TypedBuffer& target, std::size
     const Payload data = origin.payload().slice(command.first, command.size);
     command.verb = data.size() <= kLongestInline ? Verb::put : Verb::long_put;
     if (command.verb == Verb::put) return data.read(0, append(command, data.size()));
-    append(command);
-    send_batch();
-    transfers_.send(data, *origin.type, kLongPutData);
+    send_long(command, origin);
   });
 }
 
@@ -76,25 +74,32 @@ void Outbox::get(const TypedBuffer& origin, const TypedBuffer& target, std::size
       return expect(origin, command);
     }
     transfers_.receive(origin.payload().slice(command.first, command.size), *origin.type,
-                       kLongGetData);
+                       kDataToOrigin);
     append(command);
     fetch_batch_ = sent_ + 1;
     send_batch();
   });
 }
 
-// Accumulates always travel in batches, which keeps them in order.
-void Outbox::accumulate(const Payload& operand, const TypedBuffer* result,
+void Outbox::accumulate(const TypedBuffer& operand, const TypedBuffer* result,
                         const TypedBuffer& target, std::size_t size, Update update,
                         std::size_t element_size) {
-  const std::size_t step = kLongestInline - kLongestInline % (element_size * kPieceGranule);
+  // The target updates each piece of a message as it arrives, so a piece must not cut an element.
+  const bool is_long =
+      size > kLongestInline && result == nullptr && kPieceGranule % element_size == 0;
+  const std::size_t step =
+      is_long ? kLongestTransfer : kLongestInline - kLongestInline % (element_size * kPieceGranule);
   in_pieces(target, size, step, [&](Command& command) {
     command.verb = result != nullptr ? Verb::fetch_and_update : Verb::accumulate;
     command.argument = static_cast<std::uint8_t>(update);
     command.kind = target.type->kind().value_or(Kind::byte);
+    if (is_long) {
+      command.verb = Verb::long_accumulate;
+      return send_long(command, operand);
+    }
     const Bytes data = append(command, update == Update::none ? 0 : command.size,
                               result != nullptr ? command.size : 0);
-    if (!data.empty()) operand.read(command.first, data);
+    if (!data.empty()) operand.payload().read(command.first, data);
     if (result != nullptr) expect(*result, command);
   });
 }
@@ -161,6 +166,12 @@ Bytes Outbox::append(const Command& command, std::size_t following, std::size_t 
   const Bytes bytes = batch_.extend(pool_, sizeof command + following);
   std::memcpy(bytes.data(), &command, sizeof command);
   return bytes.last(following);
+}
+
+void Outbox::send_long(const Command& command, const TypedBuffer& origin) {
+  append(command);
+  send_batch();
+  transfers_.send(origin.payload().slice(command.first, command.size), *origin.type, kDataToTarget);
 }
 
 void Outbox::expect(const TypedBuffer& destination, const Command& command) {

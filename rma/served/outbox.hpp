@@ -34,7 +34,7 @@ class Outbox final : private Watcher {
   void put(const TypedBuffer& origin, const TypedBuffer& target, std::size_t size);
   void get(const TypedBuffer& origin, const TypedBuffer& target, std::size_t size);
   // `result` may be null.
-  void accumulate(const Payload& operand, const TypedBuffer* result, const TypedBuffer& target,
+  void accumulate(const TypedBuffer& operand, const TypedBuffer* result, const TypedBuffer& target,
                   std::size_t size, Update update, std::size_t element_size);
   void compare_and_swap(const void* expected, const void* desired, const TypedBuffer& result,
                         const TypedBuffer& target);
@@ -74,6 +74,7 @@ class Outbox final : private Watcher {
   void in_pieces(const TypedBuffer& target, std::size_t size, std::size_t step, Issue issue);
   std::uint8_t slot_for(const Datatype& type);
   Bytes append(const Command& command, std::size_t following = 0, std::size_t fetched = 0);
+  void send_long(const Command& command, const TypedBuffer& origin);
   void expect(const TypedBuffer& destination, const Command& command);
   void send_batch(bool wants_reply = false);
   void keep_pace();

@@ -116,6 +116,10 @@ bool WindowServer::run_command(Client& client, ConstBytes& commands) {
   require(command.verb <= Verb::fence && bytes_after(command) <= commands.size() - sizeof command);
   const ConstBytes data = commands.subspan(sizeof command, bytes_after(command));
   if (command.verb < Verb::define_type) {
+    if (client.operand && command.verb >= Verb::accumulate) {
+      if (!client.transfers.idle()) return false;
+      client.operand.reset();
+    }
     access(client, command, data);
   } else if (command.verb == Verb::define_type) {
     define_type(client, command, data);
@@ -159,8 +163,14 @@ void WindowServer::access(Client& client, const Command& command, ConstBytes dat
   const bool allowed = refusal == Refusal::none;
   const Payload target = allowed ? whole.payload().slice(command.first, command.size) : Payload();
   // The origin counts on the message of a long access, so a refused one has a message of no bytes.
-  if (command.verb == Verb::long_put) return client.transfers.receive(target, *type, kLongPutData);
-  if (command.verb == Verb::long_get) return client.transfers.send(target, *type, kLongGetData);
+  if (command.verb == Verb::long_put) return client.transfers.receive(target, *type, kDataToTarget);
+  if (command.verb == Verb::long_get) return client.transfers.send(target, *type, kDataToOrigin);
+  if (command.verb == Verb::long_accumulate) {
+    accumulator_.select(static_cast<Update>(command.argument), command.kind);
+    require(target.size() % accumulator_.element_size() == 0);
+    const IncomingOperand& operand = client.operand.emplace(accumulator_, control_, target);
+    return client.transfers.receive(operand.payload(), *type, kDataToTarget);
+  }
 
   Bytes result;
   if (fetches(command.verb)) {

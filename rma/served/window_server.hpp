@@ -49,6 +49,7 @@ class WindowServer final : private Watcher {
     Client(const Communicator& comm, Rank rank) : origin(rank), transfers(comm, rank) {}
 
     Rank origin;
+    std::optional<IncomingOperand> operand;  // of a long accumulate, which later ones must follow
     Transfers transfers;
     std::deque<StoredBatch> backlog;
     Reply reply;

@@ -14,10 +14,10 @@
 //   origin   | lock | put, its data | get | unlock |  ->
 //            <-  | Reply | the get's outcome, its data |   target
 //
-// The data of a long put or get travels as an ordinary message, straight between the two buffers.
+// The data of a long access travels as an ordinary message, straight between the two buffers.
 namespace minimpi::rma {
 
-enum WireTag : Tag { kBatch, kBatchWantingReply, kReply, kLongPutData, kLongGetData };
+enum WireTag : Tag { kBatch, kBatchWantingReply, kReply, kDataToTarget, kDataToOrigin };
 
 enum class Verb : std::uint8_t {
   // These access the window. What follows the command, and what the reply brings:
@@ -26,6 +26,7 @@ enum class Verb : std::uint8_t {
   long_put,          //
   long_get,          //
   accumulate,        // operand
+  long_accumulate,   //
   fetch_and_update,  // operand, if any     old data
   compare_and_swap,  // expected, desired   old data
   // A datatype's description follows. `count` tells its whole length, in case it comes in pieces.
@@ -33,7 +34,7 @@ enum class Verb : std::uint8_t {
   // Later commands wait until the origin has the lock, or the target has posted.
   lock,
   start,
-  // These wait until the origin's long puts and gets have ended.
+  // These wait until the origin's long accesses have ended.
   unlock,
   complete,
   fence,

@@ -95,6 +95,10 @@ void Recorder::collective(std::string_view algorithm, ContextId context, Tag tag
       {.type = Event::Type::collective, .name = intern(algorithm), .tag = tag, .context = context});
 }
 
+void Recorder::window(std::string_view description, Rank target) {
+  record({.type = Event::Type::window, .name = intern(description), .peer = target});
+}
+
 void Recorder::name_communicator(ContextId context, std::string_view name) {
   record({.type = Event::Type::communicator, .name = intern(name), .context = context});
 }

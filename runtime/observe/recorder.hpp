@@ -23,6 +23,8 @@ class Recorder {
   void enter(const char* call);
   void leave();
   void collective(std::string_view algorithm, ContextId context, Tag tag);
+  // Says which window the current call is on, and its target unless that is negative.
+  void window(std::string_view description, Rank target);
   void name_communicator(ContextId context, std::string_view name);
 
   // A link that records each frame and passes it to `link`.

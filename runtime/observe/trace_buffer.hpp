@@ -25,6 +25,7 @@ struct Event {
     read,          // a frame; number: how many came from this peer before it
     collective,    // name: the algorithm; the context and tag are the same on all its ranks
     communicator,  // name: what the program calls this context
+    window,        // name: the window of the current call, and its lock; peer: the target
   };
 
   std::uint64_t time = 0;  // nanoseconds on the host's monotonic clock

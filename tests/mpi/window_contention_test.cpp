@@ -3,6 +3,8 @@
 // ranks: 2 5
 // networks: shm tcp mixed
 
+#include <sched.h>
+
 #include <utility>
 
 #include "windows.hpp"
@@ -145,6 +147,34 @@ MPI_CASE(a_rank_that_flushes_itself_serves_others) {
 }
 
 MPI_CASE(a_rank_that_syncs_serves_others) { pass_token(MPI_Win_sync); }
+
+// The target stays outside MPI until the origin's second epoch, which follows the first's unlock.
+MPI_CASE(a_passive_target_need_not_call_mpi) {
+  constexpr int kLength = 100000;
+  for (const Source source : kSources) {
+    const Window<int> window(source, kLength + 1);
+    if (rank() == 1) {
+      while (__atomic_load_n(window.data() + kLength, __ATOMIC_ACQUIRE) == 0) sched_yield();
+    } else if (rank() == 0) {
+      const std::vector<int> ones(kLength, 1);
+      std::vector<int> seen(kLength);
+      MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window);
+      MPI_Put(ones.data(), kLength, MPI_INT, 1, window.at(1), kLength, MPI_INT, window);
+      MPI_Win_flush(1, window);
+      MPI_Accumulate(ones.data(), kLength, MPI_INT, 1, window.at(1), kLength, MPI_INT, MPI_SUM,
+                     window);
+      MPI_Win_unlock(1, window);
+      MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window);
+      MPI_Request request;
+      MPI_Rget(seen.data(), kLength, MPI_INT, 1, window.at(1), kLength, MPI_INT, window, &request);
+      for (int done = 0; done == 0;) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+      MPI_Accumulate(ones.data(), 1, MPI_INT, 1, window.at(1, kLength), 1, MPI_INT, MPI_REPLACE,
+                     window);
+      MPI_Win_unlock(1, window);
+      CHECK_EQ(std::ranges::count(seen, 2), kLength);
+    }
+  }
+}
 
 // Nothing makes the origin wait for the target here, except the limit on what that must store.
 MPI_CASE(an_origin_may_run_many_epochs_ahead_of_its_target) {

@@ -112,6 +112,11 @@ class Assembler {
         return read_.push_back({event.peer, rank, event, time, current});
       case Event::Type::collective:
         return on_collective(event, current, name);
+      case Event::Type::window:
+        if (current == kNone) return;
+        calls[current].window =
+            name_index(event.peer < 0 ? name : fmt::format("{}, at rank {}", name, event.peer));
+        return;
       case Event::Type::communicator:
         communicators_[event.context] = name_index(name);
     }

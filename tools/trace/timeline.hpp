@@ -33,6 +33,7 @@ struct Timeline {
     std::int64_t late = 0;            // how much of it was spent before `late_peer` had begun
     Rank late_peer = 0;
     bool unfinished = false;
+    std::int64_t window = kNone;  // of a one-sided call, with its target and its lock
   };
 
   struct Arrow {

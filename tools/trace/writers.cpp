@@ -50,6 +50,7 @@ void print_page_data(const Timeline& timeline, std::FILE* file) {
   print_column(file, "callName", calls, &Call::name);
   print_column(file, "callAlgorithm", calls, &Call::algorithm);
   print_column(file, "callCollective", calls, &Call::collective);
+  print_column(file, "callWindow", calls, &Call::window);
   print_column(file, "callLate", calls, &Call::late);
   print_column(file, "callLatePeer", calls, &Call::late_peer);
   print_column(file, "callUnfinished", calls, &Call::unfinished);
@@ -80,6 +81,7 @@ double microseconds(std::int64_t nanoseconds) { return static_cast<double>(nanos
 void print_chrome_call(const Call& call, const std::vector<std::string>& names, std::FILE* file) {
   std::string more;
   if (call.algorithm != Timeline::kNone) more += R"(,"algorithm":)" + names[call.algorithm];
+  if (call.window != Timeline::kNone) more += R"(,"window":)" + names[call.window];
   if (call.collective != Timeline::kNone)
     more += fmt::format(R"(,"collective":{})", call.collective);
   if (call.late != 0) {

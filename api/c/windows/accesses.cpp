@@ -84,7 +84,7 @@ Update to_update(MPI_Op op, bool fetches) {
 template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
 [[gnu::always_inline]] inline void move_data(const OriginArguments& origin,
                                              const TargetArguments& target, MPI_Win win) {
-  rma::Window& window = to_window(win);
+  rma::Window& window = to_window(win, target.rank);
   const TypedBuffer buffer = origin.checked();
   const rma::Place place = target.checked();
   if (!is_target(window, target.rank)) return;
@@ -99,7 +99,7 @@ template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
                                               const OriginArguments* result,
                                               const TargetArguments& target, MPI_Op op,
                                               MPI_Win win) {
-  rma::Window& window = to_window(win);
+  rma::Window& window = to_window(win, target.rank);
   const Update update = to_update(op, result != nullptr);
   const TypedBuffer operand = update != Update::none ? origin.checked() : TypedBuffer();
   const TypedBuffer old = result != nullptr ? result->checked() : TypedBuffer();
@@ -128,7 +128,7 @@ template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
 
 void compare_and_swap(const void* desired, const void* expected, void* result,
                       const TargetArguments& target, MPI_Win win) {
-  rma::Window& window = to_window(win);
+  rma::Window& window = to_window(win, target.rank);
   const rma::Place place = target.checked();
   if (desired == nullptr || expected == nullptr || result == nullptr) {
     reject(MPI_ERR_BUFFER, "one of the three buffers is null");

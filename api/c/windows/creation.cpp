@@ -66,6 +66,7 @@ void query_memory(const rma::Window& window, int rank, MPI_Aint& size, Unit& uni
 
 Win::Win(Comm& comm, const rma::WindowSpec& spec)
     : window(comm.team, comm.next_context(), shared_heap(), spec),
+      traced(process.engine->job().recorder != nullptr),
       session(comm.session),
       base(window.memory_of(window.comm().rank()).data()),
       size(spec.size),

@@ -25,6 +25,8 @@ void check_signatures(const Datatype& origin, std::size_t origin_bytes, const Da
                       std::size_t target_bytes);
 void check_fence(rma::Window& window, int assertions);
 
+// `lock` is empty, or words such as "shared lock of ".
+void trace_call(const Win& win, int target, const char* lock);
 // Gives the trace the window's name, which is final once the window is freed.
 void note_end_of(const Win& win);
 

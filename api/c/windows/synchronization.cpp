@@ -37,11 +37,13 @@ std::vector<Rank> to_partners(Win& win, MPI_Group group, int assertions) {
   return ranks;
 }
 
-void lock_target(rma::Window& window, int type, int rank, int assertions) {
-  if (type != MPI_LOCK_EXCLUSIVE && type != MPI_LOCK_SHARED) {
+void lock_target(MPI_Win win, int type, int rank, int assertions) {
+  const bool shared = type == MPI_LOCK_SHARED;
+  rma::Window& window = to_window(win, rank, shared ? "shared lock of " : "exclusive lock of ");
+  if (!shared && type != MPI_LOCK_EXCLUSIVE) {
     reject(MPI_ERR_LOCKTYPE, "{} is neither MPI_LOCK_EXCLUSIVE nor MPI_LOCK_SHARED", type);
   }
-  const auto mode = type == MPI_LOCK_SHARED ? rma::LockMode::shared : rma::LockMode::exclusive;
+  const auto mode = shared ? rma::LockMode::shared : rma::LockMode::exclusive;
   const bool unchecked = asserts(assertions, MPI_MODE_NOCHECK);
   if (is_target(window, rank)) window.lock(rank, mode, unchecked);
 }
@@ -68,16 +70,17 @@ MINIMPI_ENTRY(MPI_Win_test, (MPI_Win win, int* flag), win, int& ended = out(flag
               ended = to_window(win).test())
 
 MINIMPI_ENTRY(MPI_Win_lock, (int lock_type, int rank, int assertions, MPI_Win win), win,
-              lock_target(to_window(win), lock_type, rank, assertions))
-MINIMPI_ENTRY(MPI_Win_unlock, (int rank, MPI_Win win), win, unlock_target(to_window(win), rank))
+              lock_target(win, lock_type, rank, assertions))
+MINIMPI_ENTRY(MPI_Win_unlock, (int rank, MPI_Win win), win,
+              unlock_target(to_window(win, rank), rank))
 MINIMPI_ENTRY(MPI_Win_lock_all, (int assertions, MPI_Win win), win,
               to_window(win).lock_all(asserts(assertions, MPI_MODE_NOCHECK)))
 MINIMPI_ENTRY(MPI_Win_unlock_all, (MPI_Win win), win, to_window(win).unlock_all())
 
 MINIMPI_ENTRY(MPI_Win_flush, (int rank, MPI_Win win), win,
-              flush_target(to_window(win), rank, Completion::remote))
+              flush_target(to_window(win, rank), rank, Completion::remote))
 MINIMPI_ENTRY(MPI_Win_flush_local, (int rank, MPI_Win win), win,
-              flush_target(to_window(win), rank, Completion::local))
+              flush_target(to_window(win, rank), rank, Completion::local))
 MINIMPI_ENTRY(MPI_Win_flush_all, (MPI_Win win), win, to_window(win).flush_all(Completion::remote))
 MINIMPI_ENTRY(MPI_Win_flush_local_all, (MPI_Win win), win,
               to_window(win).flush_all(Completion::local))

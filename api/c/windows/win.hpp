@@ -5,6 +5,7 @@
 
 #include "api/c/comm.hpp"
 #include "api/c/group.hpp"
+#include "api/c/windows/diagnosis.hpp"
 #include "rma/window.hpp"
 
 namespace minimpi::c {
@@ -14,6 +15,7 @@ struct Win : Counted {
   Win(Comm& comm, const rma::WindowSpec& spec);
 
   rma::Window window;
+  bool traced;
 
   MPI_Win handle = MPI_WIN_NULL;
   Errhandler errhandler;
@@ -33,7 +35,15 @@ struct Win : Counted {
 inline constinit HandleTable<MPI_Win, Ref<Win>> wins;
 
 inline Win& to_win(MPI_Win handle) { return *wins.at(handle); }
-inline rma::Window& to_window(MPI_Win handle) { return to_win(handle).window; }
+
+// For a call that accesses or synchronizes: the trace learns its window, its target and its lock.
+inline rma::Window& to_window(MPI_Win handle, int target = MPI_PROC_NULL, const char* lock = "") {
+  Win& win = to_win(handle);
+  if (win.traced) [[unlikely]] {
+    trace_call(win, target, lock);
+  }
+  return win.window;
+}
 
 // Checks a target's rank, and returns false for MPI_PROC_NULL.
 inline bool is_target(const rma::Window& window, int rank) {
