@@ -1,7 +1,7 @@
 #pragma once
 
 // Window's accesses. A direct one of a few bytes takes some dozens of instructions, so they are
-// compiled into their callers.
+// compiled into their callers, and so is the flush that follows.
 
 #include "rma/window.hpp"
 
@@ -69,6 +69,38 @@ inline std::size_t size_of(const Place& place) {
   }
   outbox_for(place.rank)
       .accumulate(operand, result, target, size, update, accumulator_.element_size());
+}
+
+[[gnu::always_inline]] inline std::byte* Window::direct_run(const Place& place) const {
+  const Target& target = targets_[place.rank];
+  std::int64_t offset = 0;
+  const bool usable = target.is_direct() && (target.permit >= Permit::started || all_permitted_) &&
+                      !__builtin_mul_overflow(place.displacement, target.unit, &offset) &&
+                      offset >= 0 && place.count * place.type.size() <= target.size - offset;
+  return usable ? displace(target.base, offset) : nullptr;
+}
+
+[[gnu::always_inline]] inline bool Window::try_accumulate(const void* operand, void* result,
+                                                          const Place& place, Update update) {
+  std::byte* run = direct_run(place);
+  if (run == nullptr) return false;
+  accumulator_.select(update, place.type);
+  const std::size_t size = size_of(place);
+  const Payload old{result, size};
+  accumulator_.apply(*targets_[place.rank].control, {run, size}, {operand, size},
+                     result != nullptr ? &old : nullptr);
+  return true;
+}
+
+[[gnu::always_inline]] inline bool Window::try_flush(Rank rank) {
+  const Target& target = targets_[rank];
+  const bool is_simple = target.is_direct() && rank != comm_.rank() && flushes_until_poll_ > 1 &&
+                         (epoch_ == Epoch::lock_all || target.permit >= Permit::unchecked) &&
+                         comm_.engine().job().deaths == 0;
+  if (!is_simple) return false;
+  --flushes_until_poll_;
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  return true;
 }
 
 }  // namespace minimpi::rma

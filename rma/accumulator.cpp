@@ -58,9 +58,9 @@ void Accumulator::compare_and_swap(Control& control, Bytes target, const std::by
 // The holder needs nothing from this rank, so this wait makes no progress, and a server may use it.
 // The pauses grow, so that waiters do not keep taking the cache line from the holder.
 void Accumulator::lock_contended(Control& control) const {
-  constexpr int kLongestPause = 64;
+  constexpr int kLongestPause = 128;
   SharedMemory& host = *comm_.engine().job().shared_memory;
-  for (int pause = 4;; pause = std::min(2 * pause, 2 * kLongestPause)) {
+  for (int pause = 16;; pause = std::min(2 * pause, 2 * kLongestPause)) {
     const bool overdue = pause > kLongestPause;
     if (overdue) std::this_thread::yield();
     for (int turn = 0; !overdue && turn < pause; ++turn) os::cpu_relax();

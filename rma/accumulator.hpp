@@ -36,7 +36,7 @@ class Accumulator {
   std::size_t element_size() const { return element_size_; }
 
   // Updates all of `target`. Its old contents go to `result`, unless that is null.
-  void apply(Control& control, const Payload& target, const Payload& operand,
+  [[gnu::always_inline]] void apply(Control& control, const Payload& target, const Payload& operand,
              const Payload* result) const {
     if (target.size() > kLongestHold) [[unlikely]] {
       return apply_in_pieces(control, target, operand, result);

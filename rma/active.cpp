@@ -172,7 +172,7 @@ bool Window::accesses_directly(Rank origin) const {
 // Wakes a rank of this host that may be asleep, watching a counter.
 void Window::notify(Rank rank) const {
   if (rank == comm_.rank()) return;
-  comm_.engine().job().shared_memory->doorbell(comm_.job_rank(rank)).ring();
+  comm_.engine().job().shared_memory->doorbell(comm_.job_rank(rank)).ring_if_asleep();
 }
 
 }  // namespace minimpi::rma

@@ -73,6 +73,10 @@ class Window final : private Server {
                   Update update);
   void compare_and_swap(const void* expected, const void* desired, void* result,
                         const Place& place);
+  // Shortcuts for the commonest access: to a run of predefined elements, on a direct target that
+  // the epoch already permits. For any other they return null or false, having done nothing.
+  std::byte* direct_run(const Place& place) const;
+  bool try_accumulate(const void* operand, void* result, const Place& place, Update update);
   // What a request for an access to this rank must watch. Null if the access was direct.
   Outbox* outbox_to_watch(Rank rank) const {
     return targets_[rank].is_direct() ? nullptr : targets_[rank].outbox.get();
@@ -93,6 +97,8 @@ class Window final : private Server {
   void lock_all(bool unchecked);
   void unlock_all();
   void flush(Rank rank, Completion completion);
+  // The same, if the target is direct and there is nothing to do but order memory.
+  bool try_flush(Rank rank);
   void flush_all(Completion completion);
   // Makes this rank's loads and stores agree with the accesses of others.
   void sync();

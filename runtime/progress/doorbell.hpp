@@ -27,6 +27,12 @@ class Doorbell {
     }
   }
 
+  // For news that only the rank itself can use, and that its helper thread need not wake for.
+  void ring_if_asleep() {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if ((word_.load(std::memory_order_relaxed) & kAnnounced) != 0) wake();
+  }
+
   // The rank's helper thread sleeps on a word of its own. It can have the next ring forwarded to
   // it, which the rank can call off again without waking anybody.
   void forward_next_ring() { word_.fetch_or(kForwarded); }

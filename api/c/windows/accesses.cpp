@@ -1,5 +1,7 @@
 // Put, get and the accumulates, and their forms that give a request.
 
+#include <climits>
+
 #include "api/c/datatype.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/op.hpp"
@@ -73,7 +75,7 @@ void with_request(MPI_Win handle, int rank, MPI_Request* result, Access access) 
   }
 }
 
-Update to_update(MPI_Op op, bool fetches) {
+[[gnu::always_inline]] inline Update to_update(MPI_Op op, bool fetches) {
   if (const std::optional<Builtin> builtin = find_builtin(op)) return rma::update_by(*builtin);
   if (op == MPI_REPLACE) return Update::replace;
   if (op != MPI_NO_OP) reject(MPI_ERR_OP, "an accumulate takes only a predefined operation");
@@ -81,9 +83,10 @@ Update to_update(MPI_Op op, bool fetches) {
   return Update::none;
 }
 
+// These take any arguments. They are out of line, and take them by value, so that the shortcuts
+// below keep theirs in registers.
 template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
-[[gnu::always_inline]] inline void move_data(const OriginArguments& origin,
-                                             const TargetArguments& target, MPI_Win win) {
+[[gnu::noinline]] void move_any(OriginArguments origin, TargetArguments target, MPI_Win win) {
   rma::Window& window = to_window(win, target.rank);
   const TypedBuffer buffer = origin.checked();
   const rma::Place place = target.checked();
@@ -94,36 +97,63 @@ template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
   (window.*kMove)(buffer, place);
 }
 
-// `result` may be null.
-[[gnu::always_inline]] inline void accumulate(const OriginArguments& origin,
-                                              const OriginArguments* result,
-                                              const TargetArguments& target, MPI_Op op,
-                                              MPI_Win win) {
+[[gnu::noinline]] void accumulate_any(OriginArguments origin, std::optional<OriginArguments> result,
+                                      TargetArguments target, MPI_Op op, MPI_Win win) {
   rma::Window& window = to_window(win, target.rank);
-  const Update update = to_update(op, result != nullptr);
+  const Update update = to_update(op, result.has_value());
   const TypedBuffer operand = update != Update::none ? origin.checked() : TypedBuffer();
-  const TypedBuffer old = result != nullptr ? result->checked() : TypedBuffer();
+  const TypedBuffer old = result ? result->checked() : TypedBuffer();
   const rma::Place place = target.checked();
-  if (!is_target(window, target.rank)) return;
-  window.accumulate(operand, result != nullptr ? &old : nullptr, place, update);
+  if (is_target(window, target.rank)) {
+    window.accumulate(operand, result ? &old : nullptr, place, update);
+  }
 }
 
-// One copy of each, for all the forms of its call.
-[[gnu::noinline]] void put(const OriginArguments& origin, const TargetArguments& target,
-                           MPI_Win win) {
-  move_data<&rma::Window::put>(origin, target, win);
+// The type, if both sides are the same run of predefined elements and need no more checking.
+[[gnu::always_inline]] inline const Datatype* plain_type(OriginArguments origin,
+                                                         TargetArguments target) {
+  const std::uintptr_t index = number_of(target.type) - kFirstTypeHandle;
+  const bool alike = origin.type == target.type && origin.count == target.count &&
+                     target.count > 0 && target.count <= INT_MAX && index < kTypesByHandle.size() &&
+                     number_of(origin.address) >= kLeastAddress;
+  const Datatype* type = alike ? kTypesByHandle[index] : nullptr;
+  return type != nullptr && type->contiguous() ? type : nullptr;
 }
-[[gnu::noinline]] void get(const OriginArguments& origin, const TargetArguments& target,
-                           MPI_Win win) {
-  move_data<&rma::Window::get>(origin, target, win);
+
+// The target's bytes, if a plain copy can do the access. Otherwise they are empty.
+[[gnu::always_inline]] inline Bytes plain_run(OriginArguments origin, TargetArguments target,
+                                              MPI_Win win) {
+  const rma::Window* window = find_untraced_window(win, target.rank);
+  const Datatype* type = plain_type(origin, target);
+  if (window == nullptr || type == nullptr) return {};
+  const rma::Place place{target.rank, target.displacement, target.count, *type};
+  std::byte* run = window->direct_run(place);
+  return {run, run != nullptr ? size_of(place) : 0};
 }
-[[gnu::noinline]] void accumulate(const OriginArguments& origin, const TargetArguments& target,
-                                  MPI_Op op, MPI_Win win) {
-  accumulate(origin, nullptr, target, op, win);
+
+[[gnu::always_inline]] inline void put(OriginArguments origin, TargetArguments target, MPI_Win win) {
+  const Bytes run = plain_run(origin, target, win);
+  if (run.empty()) return move_any<&rma::Window::put>(origin, target, win);
+  copy_bytes(run.data(), displace(origin.address, 0), run.size());
 }
-[[gnu::noinline]] void get_accumulate(const OriginArguments& origin, const OriginArguments& result,
-                                      const TargetArguments& target, MPI_Op op, MPI_Win win) {
-  accumulate(origin, &result, target, op, win);
+
+[[gnu::always_inline]] inline void get(OriginArguments origin, TargetArguments target, MPI_Win win) {
+  const Bytes run = plain_run(origin, target, win);
+  if (run.empty()) return move_any<&rma::Window::get>(origin, target, win);
+  copy_bytes(displace(origin.address, 0), run.data(), run.size());
+}
+
+[[gnu::always_inline]] inline void accumulate(OriginArguments origin,
+                                              std::optional<OriginArguments> result,
+                                              TargetArguments target, MPI_Op op, MPI_Win win) {
+  rma::Window* window = find_untraced_window(win, target.rank);
+  const Datatype* type = plain_type(origin, target);
+  if (window == nullptr || type == nullptr || (result && plain_type(*result, target) == nullptr) ||
+      !window->try_accumulate(origin.address, result ? displace(result->address, 0) : nullptr,
+                              {target.rank, target.displacement, target.count, *type},
+                              to_update(op, result.has_value()))) {
+    accumulate_any(origin, result, target, op, win);
+  }
 }
 
 void compare_and_swap(const void* desired, const void* expected, void* result,
@@ -157,12 +187,12 @@ MINIMPI_ACCESS_ENTRIES(MPI_Get, MPI_Rget,
                            win),
                        MINIMPI_ORIGIN(void*), MINIMPI_TARGET)
 MINIMPI_ACCESS_ENTRIES(MPI_Accumulate, MPI_Raccumulate,
-                       accumulate({origin_addr, origin_count, origin_type},
-                                  {rank, disp, count, type}, op, win),
+                       accumulate({origin_addr, origin_count, origin_type}, std::nullopt,
+ {rank, disp, count, type}, op, win),
                        MINIMPI_ORIGIN(const void*), MINIMPI_TARGET, MPI_Op op)
 MINIMPI_ACCESS_ENTRIES(MPI_Get_accumulate, MPI_Rget_accumulate,
-                       get_accumulate({origin_addr, origin_count, origin_type},
-                                      {result_addr, result_count, result_type},
+                       accumulate({origin_addr, origin_count, origin_type},
+                                      OriginArguments{result_addr, result_count, result_type},
                                       {rank, disp, count, type}, op, win),
                        MINIMPI_ORIGIN(const void*), MINIMPI_RESULT, MINIMPI_TARGET, MPI_Op op)
 
@@ -170,7 +200,7 @@ MINIMPI_ENTRY(MPI_Fetch_and_op,
               (const void* origin_addr, void* result_addr, MPI_Datatype type, int rank,
                MPI_Aint disp, MPI_Op op, MPI_Win win),
               win,
-              get_accumulate({origin_addr, 1, type}, {result_addr, 1, type}, {rank, disp, 1, type},
+              accumulate({origin_addr, 1, type}, OriginArguments{result_addr, 1, type}, {rank, disp, 1, type},
                              op, win))
 MINIMPI_ENTRY(MPI_Compare_and_swap,
               (const void* origin_addr, const void* compare_addr, void* result_addr,

@@ -3,6 +3,7 @@
 #include "api/c/entry.hpp"
 #include "api/c/windows/diagnosis.hpp"
 #include "api/c/windows/win.hpp"
+#include "rma/access.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -52,7 +53,11 @@ void unlock_target(rma::Window& window, int rank) {
   if (is_target(window, rank)) window.unlock(rank);
 }
 
-void flush_target(rma::Window& window, int rank, Completion completion) {
+[[gnu::always_inline]] inline void flush_target(MPI_Win win, int rank, Completion completion) {
+  if (rma::Window* window = find_untraced_window(win, rank); window && window->try_flush(rank)) {
+    return;
+  }
+  rma::Window& window = to_window(win, rank);
   if (is_target(window, rank)) window.flush(rank, completion);
 }
 
@@ -78,9 +83,9 @@ MINIMPI_ENTRY(MPI_Win_lock_all, (int assertions, MPI_Win win), win,
 MINIMPI_ENTRY(MPI_Win_unlock_all, (MPI_Win win), win, to_window(win).unlock_all())
 
 MINIMPI_ENTRY(MPI_Win_flush, (int rank, MPI_Win win), win,
-              flush_target(to_window(win, rank), rank, Completion::remote))
+              flush_target(win, rank, Completion::remote))
 MINIMPI_ENTRY(MPI_Win_flush_local, (int rank, MPI_Win win), win,
-              flush_target(to_window(win, rank), rank, Completion::local))
+              flush_target(win, rank, Completion::local))
 MINIMPI_ENTRY(MPI_Win_flush_all, (MPI_Win win), win, to_window(win).flush_all(Completion::remote))
 MINIMPI_ENTRY(MPI_Win_flush_local_all, (MPI_Win win), win,
               to_window(win).flush_all(Completion::local))

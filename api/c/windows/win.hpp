@@ -45,6 +45,14 @@ inline rma::Window& to_window(MPI_Win handle, int target = MPI_PROC_NULL, const 
   return win.window;
 }
 
+// The window, if a call on this target may try a shortcut: both are valid, and nothing is traced.
+inline rma::Window* find_untraced_window(MPI_Win handle, int target) {
+  const Ref<Win>* win = wins.find(handle);
+  if (win == nullptr || (*win)->traced) return nullptr;
+  rma::Window& window = (*win)->window;
+  return target >= 0 && target < window.comm().size() ? &window : nullptr;
+}
+
 // Checks a target's rank, and returns false for MPI_PROC_NULL.
 inline bool is_target(const rma::Window& window, int rank) {
   const Rank size = window.comm().size();
