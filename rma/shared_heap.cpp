@@ -34,7 +34,9 @@ SharedHeap::Allocation SharedHeap::allocate_private(std::size_t size, std::size_
 SharedHeap::Allocation SharedHeap::allocate(std::size_t size, std::size_t alignment) {
   if (host_ == nullptr) return allocate_private(size, alignment);
   if (std::max(size, alignment) > kLargestAllocation) refuse_size(size);
-  alignment = std::max(alignment, kLeastAlignment);
+  // A long copy can be much slower between buffers that lie a few lines apart in their pages.
+  constexpr std::size_t kPage = 4096;
+  alignment = std::max(alignment, size >= 4 * kPage ? kPage : kLeastAlignment);
   size = round_up(std::max<std::size_t>(size, 1), kLeastAlignment);
   const Bytes gap = take_gap(size + alignment - kLeastAlignment);
   const std::size_t skip = -reinterpret_cast<std::uintptr_t>(gap.data()) & (alignment - 1);
