@@ -37,7 +37,7 @@ class Accumulator {
 
   // Updates all of `target`. Its old contents go to `result`, unless that is null.
   [[gnu::always_inline]] void apply(Control& control, const Payload& target, const Payload& operand,
-             const Payload* result) const {
+                                    const Payload* result) const {
     if (target.size() > kLongestHold) [[unlikely]] {
       return apply_in_pieces(control, target, operand, result);
     }

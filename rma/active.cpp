@@ -18,18 +18,12 @@ void Window::fence(bool epoch_follows) {
   epoch_ = epoch_follows ? Epoch::after_fence : Epoch::none;
   all_permitted_ = false;
   // Only a reply can tell that an access to a dynamic window was out of range.
-  const Rank other = 1 - comm_.rank();
-  if (comm_.size() == 2 && flavor_ != Flavor::dynamic && !targets_[other].is_direct() &&
-      !accesses_directly(other)) {
-    return fence_with(other);
+  if (comm_.size() == 2 && flavor_ != Flavor::dynamic) {
+    const Rank other = 1 - comm_.rank();
+    if (!targets_[other].is_direct() && !accesses_directly(other)) return fence_with(other);
   }
   // A rank that has an error to report still joins the barrier, or the others would hang.
-  std::exception_ptr error;
-  try {
-    complete_all(Completion::remote);
-  } catch (const Error&) {
-    error = std::current_exception();
-  }
+  const std::exception_ptr error = try_complete_all(Completion::remote);
   barrier();
   if (error) std::rethrow_exception(error);
 }
@@ -70,6 +64,9 @@ void Window::start(std::vector<Rank> targets) {
   for (const Rank rank : permitted_) {
     ++targets_[rank].starts;
     targets_[rank].permit = Permit::awaiting_post;
+  }
+  for (const Rank rank : permitted_) {
+    if (targets_[rank].addressed && rank != comm_.rank()) await_post(rank);
   }
 }
 

@@ -63,7 +63,7 @@ std::vector<std::string> Window::describe_epochs() const {
     phrases.push_back(
         fmt::format("has its lock wanted by {} and {}", in_job(queue),
                     holder ? "held by " + in_job({*holder})
-                           : fmt::format("shared {} times", control_->lock.shared_holders())));
+                           : fmt::format("shared by {} in all", control_->lock.shared_holders())));
   }
   return phrases;
 }

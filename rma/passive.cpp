@@ -12,9 +12,9 @@ namespace minimpi::rma {
 namespace {
 
 constexpr int kFlushesBetweenPolls = 1024;
-// How many flushes it counts for when a rank flushes itself, or calls MPI_Win_sync. It is then
-// usually waiting for another rank to change its memory.
-constexpr int kPollsForOwnMemory = 64;
+// A rank that flushes itself, or calls MPI_Win_sync, is usually waiting for another rank to change
+// its memory. So such a call counts as this many flushes.
+constexpr int kWeightOfOwnFlush = 64;
 
 // Makes direct accesses visible to other ranks before any later load.
 void order_memory() { std::atomic_thread_fence(std::memory_order_seq_cst); }
@@ -35,23 +35,18 @@ void Window::lock(Rank rank, LockMode mode, bool unchecked) {
   targets_[rank].permit = Permit::unchecked;
   if (unchecked) return;
   try {
-    if (locks_ > 1) await_last_lock(rank);
     acquire(rank, mode);
   } catch (const Error&) {
-    targets_[rank].permit = Permit::none;
     if (--locks_ == 0) epoch_ = Epoch::none;
     throw;
   }
-  if (!targets_[rank].is_direct()) last_lock_ = {std::this_thread::get_id(), rank};
 }
 
-// A program avoids deadlock by taking locks in a fixed order. That works only if a thread has each
-// lock before it asks for the next.
-void Window::await_last_lock(Rank next) {
-  const auto [thread, rank] = last_lock_;
-  if (thread != std::this_thread::get_id() || !targets_[rank].outbox->awaits_lock()) return;
-  targets_[next].permit = Permit::acquiring;
-  outbox_for(rank).complete(Completion::remote);
+void Window::await_lock(Rank rank) {
+  Outbox* outbox = outbox_to_watch(rank);
+  if (outbox == nullptr || !outbox->awaits_lock()) return;
+  const Outbox::Mark mark = outbox->mark(Completion::remote);
+  comm_.engine().wait_until([&] { return outbox->reached(mark); });
 }
 
 void Window::acquire(Rank rank, LockMode mode) {
@@ -107,9 +102,7 @@ void Window::lock_all(bool unchecked) {
   open_epoch(Epoch::lock_all);
   all_permitted_ = unchecked;
   if (unchecked) return;
-  // The program's own loads and stores give no sign of a first access.
-  if (flavor_ != Flavor::shared) return admit(comm_.rank());
-  for (Rank rank = 0; rank < comm_.size(); ++rank) admit(rank);
+  for (const Rank rank : addressed_) admit(rank);
 }
 
 void Window::unlock_all() {
@@ -139,10 +132,10 @@ inline void Window::finish_flush(Rank rank, Completion completion) {
   const Target& target = targets_[rank];
   if (target.is_direct()) [[likely]] {
     if (completion == Completion::remote) order_memory();
-  } else if (target.outbox && !target.outbox->settled()) {
+  } else if (target.outbox && !target.outbox->is_idle()) {
     return target.outbox->complete(completion);
   }
-  poll_now_and_then(rank == comm_.rank() ? kPollsForOwnMemory : 1);
+  poll_now_and_then(rank == comm_.rank() ? kWeightOfOwnFlush : 1);
   if (comm_.engine().job().deaths != 0) [[unlikely]] {
     check_alive(rank);
   }
@@ -159,7 +152,7 @@ void Window::finish_flush_all(Completion completion) {
 }
 
 void Window::sync() {
-  poll_now_and_then(kPollsForOwnMemory);
+  poll_now_and_then(kWeightOfOwnFlush);
   order_memory();
 }
 

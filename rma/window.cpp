@@ -13,11 +13,13 @@ namespace minimpi::rma {
 namespace {
 
 constexpr std::uint64_t kPrivate = std::numeric_limits<std::uint64_t>::max();
+// Asking the system how much memory is free takes longer than making a small window.
+constexpr std::size_t kLeastChecked = 1 << 20;
 
 }  // namespace
 
 // What each rank tells all others about its part.
-struct Window::Card {
+struct Window::PartInfo {
   std::int64_t size;
   std::int64_t unit;
   // Offsets in the host's shared memory.
@@ -42,7 +44,7 @@ Window::Window(Team& parent, ContextId context, SharedHeap& heap, const WindowSp
   }
 
   // A rank that lacks memory still takes part, so that the call fails on all.
-  Card own{spec.size, spec.unit};
+  PartInfo own{spec.size, spec.unit};
   own.contiguous = flavor_ == Flavor::shared && spec.contiguous && local_ranks > 1;
   std::exception_ptr shortage;
   try {
@@ -54,33 +56,37 @@ Window::Window(Team& parent, ContextId context, SharedHeap& heap, const WindowSp
   // Others may leave the exchange first, and send commands at once.
   comm_.serve(this);
   registration_.reset(&comm_);
-  std::vector<Card> cards(comm_.size());
+  std::vector<PartInfo> parts(comm_.size());
   run(parent, {.kind = Collective::allgather,
                .send = {&own, sizeof own},
-               .recv = {cards.data(), cards.size() * sizeof own}});
+               .recv = {parts.data(), parts.size() * sizeof own}});
   if (shortage) std::rethrow_exception(shortage);
 
   for (Rank rank = 0; rank < comm_.size(); ++rank) {
-    const Card& card = cards[rank];
-    if (card.out_of_memory != 0) {
-      fail(Fault::out_of_memory, "rank {} cannot allocate its {} bytes", rank, card.size);
-    }
-    if (card.contiguous != own.contiguous) {
-      fail(Fault::invalid_argument, "the ranks disagree on the hint alloc_shared_noncontig");
+    const PartInfo& part = parts[rank];
+    if (part.out_of_memory != 0) {
+      fail(Fault::out_of_memory, "rank {} cannot allocate its {} bytes", rank, part.size);
     }
     Target& target = targets_[rank];
-    target.size = flavor_ == Flavor::dynamic ? std::numeric_limits<std::int64_t>::max() : card.size;
-    target.unit = card.unit;
-    if (rank == comm_.rank() || target.local_rank < 0 || card.control == kPrivate) continue;
+    target.size = flavor_ == Flavor::dynamic ? std::numeric_limits<std::int64_t>::max() : part.size;
+    target.unit = part.unit;
+    if (rank == comm_.rank() || target.local_rank < 0 || part.control == kPrivate) continue;
     target.control =
-        reinterpret_cast<Control*>(map(heap, card.control, Control::size_for(local_ranks)));
-    if (card.data != kPrivate) target.base = map(heap, card.data, card.size);
+        reinterpret_cast<Control*>(map(heap, part.control, Control::size_for(local_ranks)));
+    if (part.data != kPrivate) target.base = map(heap, part.data, part.size);
   }
-  if (own.contiguous != 0) allocate_contiguous(parent, heap, spec, cards);
+  // A hint that not all ranks give is ignored.
+  if (std::ranges::any_of(parts, &PartInfo::contiguous)) {
+    if (own.contiguous == 0 && spec.size != 0) allocations_.erase(allocations_.begin());
+    allocate_contiguous(parent, heap, spec, parts);
+  }
+  for (Rank rank = 0; rank < comm_.size(); ++rank) {
+    if (rank == comm_.rank() || flavor_ == Flavor::shared) note_address_given(rank);
+  }
 }
 
 void Window::prepare_own_part(SharedHeap& heap, const WindowSpec& spec, int local_ranks,
-                              Card& card) {
+                              PartInfo& part) {
   const auto size = static_cast<std::size_t>(spec.size);
   const bool allocates = flavor_ == Flavor::allocated || flavor_ == Flavor::shared;
   auto* base = static_cast<std::byte*>(spec.base);
@@ -92,31 +98,32 @@ void Window::prepare_own_part(SharedHeap& heap, const WindowSpec& spec, int loca
         .get();
   };
 
+  if (allocates && !mapped_by_host_ && size >= kLeastChecked) os::require_free_memory(size);
   // Programs expect no address for an empty part of a noncontiguous shared window.
   const bool absent = size == 0 && flavor_ == Flavor::shared && !spec.contiguous;
-  if (allocates && card.contiguous == 0 && !absent) base = allocate(size, spec.alignment);
+  if (allocates && part.contiguous == 0 && !absent) base = allocate(size, spec.alignment);
   const std::size_t control_size = Control::size_for(local_ranks);
   std::byte* control = allocate(control_size, alignof(Control));
   std::memset(control, 0, control_size);
   control_ = new (control) Control;
   if (mapped_by_host_) {
-    card.control = *heap.offset_of({control, control_size});
-    card.data = heap.offset_of({base, size}).value_or(kPrivate);
+    part.control = *heap.offset_of({control, control_size});
+    part.data = heap.offset_of({base, size}).value_or(kPrivate);
   }
 
   server_.emplace(comm_, team_.workspace().pool(), *control_, base);
   // Only the server knows a dynamic window's regions, so even its owner goes through that.
   if (flavor_ == Flavor::dynamic) return;
-  if (card.contiguous == 0) server_->regions().attach({base, size});
+  if (part.contiguous == 0) server_->regions().attach({base, size});
   targets_[comm_.rank()].base = base;
   targets_[comm_.rank()].control = control_;
 }
 
 // Rank 0 allocates the memory of all.
 void Window::allocate_contiguous(Team& parent, SharedHeap& heap, const WindowSpec& spec,
-                                 std::span<const Card> cards) {
+                                 std::span<const PartInfo> parts) {
   std::int64_t total = 0;
-  for (const Card& card : cards) total = checked::add(total, card.size);
+  for (const PartInfo& part : parts) total = checked::add(total, part.size);
   std::uint64_t offset = kPrivate;
   std::byte* next = nullptr;
   if (comm_.rank() == 0) {
@@ -144,13 +151,23 @@ void Window::check_closable() const {
 
 void Window::close() {
   check_closable();
-  complete_all(Completion::local);
+  try_complete_all(Completion::local);  // its errors were reported when their epochs ended
   barrier();
 }
 
 Bytes Window::memory_of(Rank rank) const {
   const Target& target = targets_[rank];
   return {target.base, target.is_direct() ? static_cast<std::size_t>(target.size) : 0};
+}
+
+void Window::note_address_given(Rank rank) {
+  Target& target = targets_[rank];
+  if (!target.is_direct() && rank != comm_.rank()) return;
+  if (std::exchange(target.addressed, true)) return;
+  addressed_.push_back(rank);
+  const bool is_put_off =
+      epoch_ == Epoch::lock_all ? !all_permitted_ : target.permit == Permit::awaiting_post;
+  if (is_put_off) admit(rank);
 }
 
 Regions& Window::attached_regions() {
@@ -164,33 +181,46 @@ void Window::on_request(Rank source, Tag tag, ConstBytes body) {
   if (const auto& outbox = targets_[source].outbox) outbox->on_reply(body);
 }
 
-// The caller is about to issue something, so the target becomes an unsettled one.
+// The caller is about to issue something, so the target becomes a pending one.
 Outbox& Window::outbox_for(Rank rank) {
   Target& target = targets_[rank];
   if (!target.outbox) {
     target.outbox = std::make_unique<Outbox>(comm_, rank, team_.workspace().pool());
   }
-  if (!std::exchange(target.listed, true)) unsettled_.push_back(rank);
+  if (!std::exchange(target.is_pending, true)) pending_.push_back(rank);
   return *target.outbox;
 }
 
 // Completes all served accesses. Every target is asked before any is waited for.
-void Window::complete_all(Completion completion) {
-  if (unsettled_.empty()) return;
+std::exception_ptr Window::try_complete_all(Completion completion) {
+  if (pending_.empty()) return nullptr;
   using Awaited = std::pair<Outbox*, Outbox::Mark>;
   std::vector<Awaited, PoolAllocator<Awaited>> awaited({&team_.workspace().pool()});
-  awaited.reserve(unsettled_.size());
-  std::erase_if(unsettled_, [&](Rank rank) {
+  awaited.reserve(pending_.size());
+  std::erase_if(pending_, [&](Rank rank) {
     Outbox& outbox = *targets_[rank].outbox;
-    targets_[rank].listed = !outbox.settled();
-    if (outbox.settled()) return true;
+    targets_[rank].is_pending = !outbox.is_idle();
+    if (outbox.is_idle()) return true;
     awaited.emplace_back(&outbox, outbox.mark(completion));
     return false;
   });
   for (const Awaited& each : awaited) {
     comm_.engine().wait_until([&] { return each.first->reached(each.second); });
   }
-  for (const Awaited& each : awaited) each.first->check();
+  // All errors are taken now, or they would turn up in later calls that have done nothing wrong.
+  std::exception_ptr error;
+  for (const Awaited& each : awaited) {
+    try {
+      each.first->check();
+    } catch (const Error&) {
+      if (!error) error = std::current_exception();
+    }
+  }
+  return error;
+}
+
+void Window::complete_all(Completion completion) {
+  if (const std::exception_ptr error = try_complete_all(completion)) std::rethrow_exception(error);
 }
 
 void Window::barrier() { run(team_, {.kind = Collective::barrier}); }

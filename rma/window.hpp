@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "collectives/team.hpp"
@@ -61,6 +60,9 @@ class Window final : private Server {
   Flavor flavor() const { return flavor_; }
   // A rank's memory as this rank can address it. It is empty and null for a served target.
   Bytes memory_of(Rank rank) const;
+  // The program may now reach that memory with loads and stores, which give no sign of a first
+  // access. So start() and lock_all() no longer put off waiting for this target.
+  void note_address_given(Rank rank);
   std::int64_t unit_of(Rank rank) const { return targets_[rank].unit; }
   // Of a dynamic window.
   Regions& attached_regions();
@@ -93,6 +95,8 @@ class Window final : private Server {
   // Passive target synchronization: passive.cpp. An `unchecked` lock is one that the program knows
   // to be free of conflicts, so it is not taken.
   void lock(Rank rank, LockMode mode, bool unchecked);
+  // Waits until a served target has answered lock(). An error stays for the next flush.
+  void await_lock(Rank rank);
   void unlock(Rank rank);
   void lock_all(bool unchecked);
   void unlock_all();
@@ -107,7 +111,7 @@ class Window final : private Server {
   std::vector<std::string> describe_epochs() const;
 
  private:
-  // This rank's access epoch.
+  // This rank's access epoch. The order matters: from `fence` on, one is open.
   enum class Epoch : std::uint8_t {
     none,
     after_fence,  // an access turns this into `fence`; a lock or a start ends it
@@ -118,7 +122,14 @@ class Window final : private Server {
   };
 
   // This rank's right to access one target. From `started` on, an access may go ahead.
-  enum class Permit : std::uint8_t { none, awaiting_post, acquiring, started, unchecked, locked };
+  enum class Permit : std::uint8_t {
+    none,
+    awaiting_post,  // named by start(), and not yet accessed
+    acquiring,      // a thread is waiting for its lock
+    started,        // named by start(), and it has posted or is served
+    unchecked,      // locked with MPI_MODE_NOCHECK
+    locked,
+  };
 
   struct Target {
     bool is_direct() const { return control != nullptr; }
@@ -132,7 +143,8 @@ class Window final : private Server {
     int local_rank = -1;             // its number among the window's ranks on this host
     Permit permit = Permit::none;
     LockMode mode = LockMode::shared;
-    bool listed = false;  // in `unsettled_`
+    bool addressed = false;   // in `addressed_`
+    bool is_pending = false;  // in `pending_`
   };
 
   struct StopServing {
@@ -140,13 +152,14 @@ class Window final : private Server {
   };
 
   // window.cpp
-  struct Card;
-  void prepare_own_part(SharedHeap& heap, const WindowSpec& spec, int local_ranks, Card& card);
+  struct PartInfo;
+  void prepare_own_part(SharedHeap& heap, const WindowSpec& spec, int local_ranks, PartInfo& part);
   void allocate_contiguous(Team& parent, SharedHeap& heap, const WindowSpec& spec,
-                           std::span<const Card> cards);
+                           std::span<const PartInfo> parts);
   std::byte* map(SharedHeap& heap, std::uint64_t offset, std::size_t size);
   void on_request(Rank source, Tag tag, ConstBytes body) override;
   Outbox& outbox_for(Rank rank);
+  std::exception_ptr try_complete_all(Completion completion);
   void complete_all(Completion completion);
   void barrier();
   bool is_alive(Rank rank) const {
@@ -175,7 +188,6 @@ class Window final : private Server {
   // passive.cpp
   void open_epoch(Epoch epoch);
   void acquire(Rank rank, LockMode mode);
-  void await_last_lock(Rank next);
   void wait_for_lock(Rank rank, LockMode mode);
   void release(Rank rank);
   void finish_flush(Rank rank, Completion completion);
@@ -197,11 +209,11 @@ class Window final : private Server {
   bool mapped_by_host_ = false;  // this rank's part
   std::optional<WindowServer> server_;
   std::unique_ptr<const Communicator, StopServing> registration_;
-  std::vector<Rank> unsettled_;  // targets whose outboxes may have something to complete
+  std::vector<Rank> pending_;  // targets whose outboxes may have something to complete
 
   std::vector<Rank> permitted_;  // by start(), or so far by lock_all()
+  std::vector<Rank> addressed_;  // see note_address_given()
   int locks_ = 0;
-  std::pair<std::thread::id, Rank> last_lock_{};
   std::optional<std::vector<Rank>> posted_to_;  // during an exposure epoch
   std::uint32_t completions_due_ = 0;
   std::uint64_t fences_ = 0;

@@ -50,7 +50,7 @@ void Outbox::in_pieces(const TypedBuffer& target, std::size_t size, std::size_t 
   command.count = target.contiguous() ? static_cast<std::int64_t>(target.size()) : target.count;
   if (target.contiguous()) command.offset += target.type->true_bounds().lower;
   for (; command.first < size; command.first += step) {
-    keep_pace();
+    wait_for_credit();
     if (!target.contiguous()) command.type_slot = slot_for(*target.type);
     command.size = static_cast<std::uint32_t>(std::min(step, size - command.first));
     issue(command);
@@ -123,14 +123,14 @@ void Outbox::lock(LockMode mode) {
 
 // Nobody need wait for an unlock that follows a flush.
 void Outbox::unlock(LockMode mode) {
-  const bool flushed = !unconfirmed_;
+  const bool flushed = !needs_reply_;
   append({.verb = Verb::unlock, .argument = static_cast<std::uint8_t>(mode)});
-  send_batch(!flushed);
-  unconfirmed_ = false;
+  send_batch(/*wants_reply=*/!flushed);
+  needs_reply_ = false;
 }
 
 void Outbox::signal(Verb verb) {
-  keep_pace();
+  wait_for_credit();
   append({.verb = verb});
 }
 
@@ -161,8 +161,8 @@ Bytes Outbox::append(const Command& command, std::size_t following, std::size_t 
     send_batch();
   }
   fetched_ += answer;
-  unconfirmed_ = true;
-  stay_watchful();
+  needs_reply_ = true;
+  ensure_polled();
   const Bytes bytes = batch_.extend(pool_, sizeof command + following);
   std::memcpy(bytes.data(), &command, sizeof command);
   return bytes.last(following);
@@ -186,14 +186,14 @@ void Outbox::send_batch(bool wants_reply) {
   fetched_ = 0;
   if (wants_reply) {
     asked_ = sent_;
-    unconfirmed_ = false;
+    needs_reply_ = false;
   }
   transfers_.send_request(batch_, wants_reply ? kBatchWantingReply : kBatch);
-  if (wants_reply || !transfers_.idle()) stay_watchful();
+  if (wants_reply || !transfers_.idle()) ensure_polled();
 }
 
 // A contended lock has many origins in its queue, so each sends only one batch ahead of the grant.
-void Outbox::keep_pace() {
+void Outbox::wait_for_credit() {
   comm_.engine().wait_until([&] {
     return gone_ ||
            (sent_ - answered_ < kMostUnanswered && (sent_ < lock_batch_ || !awaits_lock()));
@@ -203,7 +203,7 @@ void Outbox::keep_pace() {
 
 Outbox::Mark Outbox::mark(Completion completion) {
   const bool needs_reply = completion == Completion::remote || answered_ < fetch_batch_;
-  if (needs_reply ? unconfirmed_ : !batch_.empty()) send_batch(needs_reply);
+  if (needs_reply ? needs_reply_ : !batch_.empty()) send_batch(needs_reply);
   return {needs_reply ? asked_ : 0, transfers_.started()};
 }
 
@@ -235,7 +235,7 @@ void Outbox::on_reply(ConstBytes body) {
   }
 }
 
-void Outbox::stay_watchful() {
+void Outbox::ensure_polled() {
   if (!linked()) comm_.engine().watch(*this);
 }
 

@@ -15,7 +15,7 @@ enum class Completion : bool {
 };
 
 // An origin's commands for one target, from when they are issued until they are complete. Short
-// ones wait here for company, until a synchronization or the engine's next progress. See wire.hpp.
+// ones are gathered here, until a synchronization or the engine's next progress. See wire.hpp.
 //
 // The address of a `target` buffer is its offset in the target's window.
 class Outbox final : private Watcher {
@@ -58,7 +58,7 @@ class Outbox final : private Watcher {
 
   bool awaits_lock() const { return answered_ < lock_batch_; }
   // Whether a flush would have nothing to do or to report.
-  bool settled() const { return !unconfirmed_ && !linked() && !refusal_ && !gone_; }
+  bool is_idle() const { return !needs_reply_ && !linked() && !refusal_ && !gone_; }
 
   void on_reply(ConstBytes body);
 
@@ -77,8 +77,8 @@ class Outbox final : private Watcher {
   void send_long(const Command& command, const TypedBuffer& origin);
   void expect(const TypedBuffer& destination, const Command& command);
   void send_batch(bool wants_reply = false);
-  void keep_pace();
-  void stay_watchful();
+  void wait_for_credit();
+  void ensure_polled();
 
   bool poll() override;
   Rank awaited_peer() const override { return comm_.job_rank(target_); }
@@ -100,7 +100,7 @@ class Outbox final : private Watcher {
   std::uint64_t answered_ = 0;
   std::uint64_t lock_batch_ = 0;
   std::uint64_t fetch_batch_ = 0;  // the last that fetches
-  bool unconfirmed_ = false;  // an access or a lock has been issued since a reply was asked for
+  bool needs_reply_ = false;  // an access or a lock has been issued since a reply was asked for
   bool gone_ = false;
   std::exception_ptr refusal_;
 };

@@ -9,7 +9,7 @@
 
 namespace minimpi::rma {
 
-// A request that is being written. It holds memory only until it is sent.
+// A batch or a reply that is being written. It holds memory only until it is sent.
 class Packet {
  public:
   bool empty() const { return size_ == 0; }

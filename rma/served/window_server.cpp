@@ -103,7 +103,7 @@ bool WindowServer::run_batch(Client& client, ConstBytes& commands, bool wants_re
   }
   if (!client.transfers.idle() && !client.linked()) {
     transferring_.push_back(client);
-    stay_watchful();
+    ensure_polled();
   }
   return finished;
 }
@@ -159,7 +159,7 @@ void WindowServer::access(Client& client, const Command& command, ConstBytes dat
   const TypedBuffer whole{displace(base_, command.offset), command.count, *type};
   require(command.first <= whole.size() && command.size <= whole.size() - command.first);
 
-  const Refusal refusal = judge(client, command, whole);
+  const Refusal refusal = check_access(client, command, whole);
   const bool allowed = refusal == Refusal::none;
   const Payload target = allowed ? whole.payload().slice(command.first, command.size) : Payload();
   // The origin counts on the message of a long access, so a refused one has a message of no bytes.
@@ -193,14 +193,14 @@ void WindowServer::access(Client& client, const Command& command, ConstBytes dat
 }
 
 // Every piece of an access is judged by the whole, so one that is refused touches nothing.
-Refusal WindowServer::judge(Client& client, const Command& command,
-                            const TypedBuffer& whole) const {
+Refusal WindowServer::check_access(Client& client, const Command& command,
+                                   const TypedBuffer& whole) const {
   if (client.lock_lost_to) {
     note_refusal(client.reply, Refusal::holder_gone, *client.lock_lost_to);
     return Refusal::holder_gone;
   }
   // Checking may walk the whole type, which is too slow to do again for each of many pieces.
-  const Checked access{command.offset, command.count, whole.type};
+  const AccessKey access{command.offset, command.count, whole.type};
   if (command.first != 0 && client.last_in_range == access) return Refusal::none;
   if (!regions_.contain(whole)) {
     client.last_in_range = {};
@@ -238,7 +238,7 @@ void WindowServer::request_lock(Client& client, LockMode mode) {
   mode == LockMode::shared_by_all ? lock_queue_.push_front(&client)
                                   : lock_queue_.push_back(&client);
   control_.lock.set_queued(true);
-  stay_watchful();
+  ensure_polled();
 }
 
 // Grants the lock to the first in the queue for as long as it can. Returns whether it did to any.
@@ -279,7 +279,7 @@ std::vector<Rank> WindowServer::lock_queue() const {
   return origins;
 }
 
-void WindowServer::stay_watchful() {
+void WindowServer::ensure_polled() {
   if (!linked()) comm_.engine().watch(*this);
 }
 

@@ -42,7 +42,7 @@ class WindowServer final : private Watcher {
   };
 
   // An access, as far as its range is concerned: its offset, count and type.
-  using Checked = std::tuple<std::int64_t, std::int64_t, const Datatype*>;
+  using AccessKey = std::tuple<std::int64_t, std::int64_t, const Datatype*>;
 
   // What is known about one origin. It is linked into `transferring_` while it has transfers.
   struct Client : Hook<Client> {
@@ -58,7 +58,7 @@ class WindowServer final : private Watcher {
     std::vector<std::int64_t> description;  // of the type that is being defined
     std::optional<LockMode> queued_for;
     std::optional<Rank> lock_lost_to;  // while set, its accesses are refused
-    Checked last_in_range;
+    AccessKey last_in_range;
     bool posted_to = false;
   };
 
@@ -68,7 +68,7 @@ class WindowServer final : private Watcher {
   bool run_command(Client& client, ConstBytes& commands);
   bool synchronize(Client& client, const Command& command);
   void access(Client& client, const Command& command, ConstBytes data);
-  Refusal judge(Client& client, const Command& command, const TypedBuffer& whole) const;
+  Refusal check_access(Client& client, const Command& command, const TypedBuffer& whole) const;
   static void define_type(Client& client, const Command& command, ConstBytes piece);
   Bytes extend_reply(Client& client, std::size_t size);
 
@@ -76,7 +76,7 @@ class WindowServer final : private Watcher {
   bool serve_lock_queue();
   std::optional<Rank> gone_holder() const;
 
-  void stay_watchful();
+  void ensure_polled();
   bool poll() override;
   Rank awaited_peer() const override;
 

@@ -102,6 +102,70 @@ MPI_CASE(locks_taken_in_order_do_not_deadlock) {
   }
 }
 
+MPI_CASE(locks_taken_in_order_over_two_windows_do_not_deadlock) {
+  const Window<int> served(Source::program, 1);
+  const Window<int> direct(Source::allocated, 1);
+  for (int round = 0; round < kRounds; ++round) {
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, served);
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, direct);
+    int value = 0;
+    MPI_Get(&value, 1, MPI_INT, 0, 0, 1, MPI_INT, served);
+    MPI_Win_flush(0, served);
+    MPI_Put(&++value, 1, MPI_INT, 0, 0, 1, MPI_INT, served);
+    MPI_Win_unlock(0, served);
+    MPI_Win_unlock(0, direct);
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank() == 0) CHECK_EQ(*served.data(), kRounds * size());
+}
+
+// Rank 0 changes its memory before each post, and for a moment under each exclusive lock.
+MPI_CASE(start_and_lock_all_guard_loads_from_a_queried_address) {
+  const Window<int> window(Source::allocated, 1);
+  MPI_Aint bytes = 0;
+  int unit = 0;
+  const int* first = nullptr;
+  MPI_Win_shared_query(window, 0, &bytes, &unit, &first);
+  MPI_Group other = group_of({rank() == 0 ? 1 : 0});
+  for (int round = 1; round <= kRounds && rank() < 2; ++round) {
+    if (rank() == 0) {
+      *window.data() = round;
+      MPI_Win_post(other, 0, window);
+      MPI_Win_wait(window);
+      MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+      *window.data() = -1;
+      MPI_Send(nullptr, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
+      sched_yield();
+      *window.data() = 0;
+      MPI_Win_unlock(0, window);
+      MPI_Recv(nullptr, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    } else {
+      MPI_Win_start(other, 0, window);
+      CHECK(bytes == 0 || *first == round);
+      MPI_Win_complete(window);
+      MPI_Recv(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      MPI_Win_lock_all(0, window);
+      CHECK(bytes == 0 || *first == 0);
+      MPI_Win_unlock_all(window);
+      MPI_Send(nullptr, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    }
+  }
+  MPI_Group_free(&other);
+}
+
+MPI_CASE(a_short_operand_still_fetches_the_whole_target) {
+  for (const Source source : kSources) {
+    const Window<int> window(source, 2);
+    const int one = 1;
+    int old[2] = {-1, -1};
+    MPI_Win_fence(0, window);
+    MPI_Get_accumulate(&one, 1, MPI_INT, old, 2, MPI_INT, next_rank(), window.at(next_rank()), 2,
+                       MPI_INT, MPI_SUM, window);
+    MPI_Win_fence(0, window);
+    CHECK(old[0] == 0 && old[1] == 0 && window.data()[0] == 1 && window.data()[1] == 0);
+  }
+}
+
 // Each swap takes out what another put in, so together they hold every value once.
 MPI_CASE(contended_swaps_end_with_a_wait_alone) {
   for (const Source source : kSources) {

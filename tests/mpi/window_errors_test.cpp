@@ -55,6 +55,18 @@ MPI_CASE(an_access_outside_the_window_touches_nothing) {
   }
 }
 
+MPI_CASE(refusals_by_several_targets_fail_only_one_call) {
+  const Window<int> window(Source::dynamic, 1);
+  MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+  const int value = 1;
+  MPI_Win_fence(0, window);
+  for (int to = 0; to < size(); ++to) {
+    MPI_Put(&value, 1, MPI_INT, to, window.at(to, 1), 1, MPI_INT, window);
+  }
+  CHECK_EQ(MPI_Win_fence(0, window), MPI_ERR_RMA_RANGE);
+  CHECK_EQ(MPI_Win_fence(0, window), MPI_SUCCESS);
+}
+
 MPI_CASE(calls_outside_their_epoch_are_refused) {
   for (const Source source : {Source::program, Source::allocated}) {
     const Window<int> window(source, 1);

@@ -1,4 +1,4 @@
-"""How jobs with windows end when a rank dies or the program is wrong, and what their traces show."""
+"""How jobs with windows end when a rank dies or the program is wrong, and what traces show."""
 
 import json
 import os

@@ -104,8 +104,11 @@ template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
   const TypedBuffer operand = update != Update::none ? origin.checked() : TypedBuffer();
   const TypedBuffer old = result ? result->checked() : TypedBuffer();
   const rma::Place place = target.checked();
-  if (is_target(window, target.rank)) {
-    window.accumulate(operand, result ? &old : nullptr, place, update);
+  if (!is_target(window, target.rank)) return;
+  // The elements that a short operand does not reach are fetched too.
+  const bool is_short = result && update != Update::none && operand.size() < size_of(place);
+  for (int pass = is_short ? 0 : 1; pass < 2; ++pass) {
+    window.accumulate(operand, result ? &old : nullptr, place, pass == 0 ? Update::none : update);
   }
 }
 
@@ -131,13 +134,15 @@ template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
   return {run, run != nullptr ? size_of(place) : 0};
 }
 
-[[gnu::always_inline]] inline void put(OriginArguments origin, TargetArguments target, MPI_Win win) {
+[[gnu::always_inline]] inline void put(OriginArguments origin, TargetArguments target,
+                                       MPI_Win win) {
   const Bytes run = plain_run(origin, target, win);
   if (run.empty()) return move_any<&rma::Window::put>(origin, target, win);
   copy_bytes(run.data(), displace(origin.address, 0), run.size());
 }
 
-[[gnu::always_inline]] inline void get(OriginArguments origin, TargetArguments target, MPI_Win win) {
+[[gnu::always_inline]] inline void get(OriginArguments origin, TargetArguments target,
+                                       MPI_Win win) {
   const Bytes run = plain_run(origin, target, win);
   if (run.empty()) return move_any<&rma::Window::get>(origin, target, win);
   copy_bytes(displace(origin.address, 0), run.data(), run.size());
@@ -188,20 +193,20 @@ MINIMPI_ACCESS_ENTRIES(MPI_Get, MPI_Rget,
                        MINIMPI_ORIGIN(void*), MINIMPI_TARGET)
 MINIMPI_ACCESS_ENTRIES(MPI_Accumulate, MPI_Raccumulate,
                        accumulate({origin_addr, origin_count, origin_type}, std::nullopt,
- {rank, disp, count, type}, op, win),
+                                  {rank, disp, count, type}, op, win),
                        MINIMPI_ORIGIN(const void*), MINIMPI_TARGET, MPI_Op op)
 MINIMPI_ACCESS_ENTRIES(MPI_Get_accumulate, MPI_Rget_accumulate,
                        accumulate({origin_addr, origin_count, origin_type},
-                                      OriginArguments{result_addr, result_count, result_type},
-                                      {rank, disp, count, type}, op, win),
+                                  OriginArguments{result_addr, result_count, result_type},
+                                  {rank, disp, count, type}, op, win),
                        MINIMPI_ORIGIN(const void*), MINIMPI_RESULT, MINIMPI_TARGET, MPI_Op op)
 
 MINIMPI_ENTRY(MPI_Fetch_and_op,
               (const void* origin_addr, void* result_addr, MPI_Datatype type, int rank,
                MPI_Aint disp, MPI_Op op, MPI_Win win),
               win,
-              accumulate({origin_addr, 1, type}, OriginArguments{result_addr, 1, type}, {rank, disp, 1, type},
-                             op, win))
+              accumulate({origin_addr, 1, type}, OriginArguments{result_addr, 1, type},
+                         {rank, disp, 1, type}, op, win))
 MINIMPI_ENTRY(MPI_Compare_and_swap,
               (const void* origin_addr, const void* compare_addr, void* result_addr,
                MPI_Datatype type, int rank, MPI_Aint disp, MPI_Win win),

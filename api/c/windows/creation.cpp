@@ -33,6 +33,9 @@ void make_window(rma::WindowSpec spec, MPI_Info info, MPI_Comm comm, void* basep
   if (spec.flavor == Flavor::shared) {
     assign(win->hints, "alloc_shared_noncontig", spec.contiguous ? "false" : "true");
   }
+  if (allocates && spec.alignment > 1) {
+    assign(win->hints, "mpi_minimum_memory_alignment", std::to_string(spec.alignment));
+  }
   base = win->base;
   *result = win->handle = wins.insert(win);
 }
@@ -48,7 +51,7 @@ void free_window(MPI_Win& handle) {
 
 // MPI_PROC_NULL asks for the lowest rank that has any memory.
 template <class Unit>
-void query_memory(const rma::Window& window, int rank, MPI_Aint& size, Unit& unit, void*& base) {
+void query_memory(rma::Window& window, int rank, MPI_Aint& size, Unit& unit, void*& base) {
   if (window.flavor() == Flavor::dynamic) {
     reject(MPI_ERR_RMA_FLAVOR, "the memory of a dynamic window cannot be queried");
   }
@@ -57,6 +60,7 @@ void query_memory(const rma::Window& window, int rank, MPI_Aint& size, Unit& uni
     while (rank < window.comm().size() && window.memory_of(rank).empty()) ++rank;
     rank %= window.comm().size();
   }
+  window.note_address_given(rank);
   size = std::ssize(window.memory_of(rank));
   unit = or_undefined<Unit>(window.unit_of(rank));
   base = window.memory_of(rank).data();

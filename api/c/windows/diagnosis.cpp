@@ -12,7 +12,8 @@ constexpr std::size_t kMostWindowLines = 6;
 
 std::string display_name(const Win& win) {
   if (!win.name.empty()) return "window " + win.name;
-  return fmt::format("an unnamed window of {} bytes", win.size);
+  return fmt::format("unnamed window {} of {} bytes", handle_to_int(win.handle) - kFirstUserHandle,
+                     win.size);
 }
 
 }  // namespace

@@ -38,6 +38,14 @@ std::vector<Rank> to_partners(Win& win, MPI_Group group, int assertions) {
   return ranks;
 }
 
+// A program avoids deadlock by taking locks in a fixed order, over one window or several. A served
+// lock is only asked for, so a thread waits for its last one before it asks for another.
+void keep_lock_order(MPI_Win win, int rank) {
+  static constinit thread_local std::pair<MPI_Win, int> last_lock{};
+  const auto [last_win, last_rank] = std::exchange(last_lock, {win, rank});
+  if (const Ref<Win>* last = wins.find(last_win)) Ref<Win>(*last)->window.await_lock(last_rank);
+}
+
 void lock_target(MPI_Win win, int type, int rank, int assertions) {
   const bool shared = type == MPI_LOCK_SHARED;
   rma::Window& window = to_window(win, rank, shared ? "shared lock of " : "exclusive lock of ");
@@ -46,7 +54,9 @@ void lock_target(MPI_Win win, int type, int rank, int assertions) {
   }
   const auto mode = shared ? rma::LockMode::shared : rma::LockMode::exclusive;
   const bool unchecked = asserts(assertions, MPI_MODE_NOCHECK);
-  if (is_target(window, rank)) window.lock(rank, mode, unchecked);
+  if (!is_target(window, rank)) return;
+  if (!unchecked) keep_lock_order(win, rank);
+  window.lock(rank, mode, unchecked);
 }
 
 void unlock_target(rma::Window& window, int rank) {
