@@ -2,6 +2,7 @@
 
 #include <ISO_Fortran_binding.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -49,9 +50,9 @@ struct OwnDescriptor {
   std::int8_t rank;
   std::int8_t type;
   std::int16_t attribute;
-  std::ptrdiff_t span;  // not always set, which is the cause of the fault
+  std::ptrdiff_t span;  // more than elem_len in a pointer to a component
   struct {
-    std::ptrdiff_t stride;  // in elements
+    std::ptrdiff_t stride;  // in spans
     std::ptrdiff_t lower;
     std::ptrdiff_t upper;
   } dim[CFI_MAX_RANK];  // only `rank` of them exist
@@ -59,7 +60,8 @@ struct OwnDescriptor {
 
 inline Dimension dimension_of(const OwnDescriptor& array, int axis) {
   const auto& [stride, lower, upper] = array.dim[axis];
-  return {upper - lower + 1, stride * static_cast<std::ptrdiff_t>(array.elem_len)};
+  return {upper - lower + 1,
+          stride * std::max(array.span, static_cast<std::ptrdiff_t>(array.elem_len))};
 }
 
 inline bool has_undefined_strides(const OwnDescriptor& /*array*/) { return false; }

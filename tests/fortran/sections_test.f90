@@ -12,6 +12,7 @@ program sections
   call random_sections()
   call components()
   call results_of_intrinsics()
+  call pointer_to_component()
   call derived_types()
   call reductions()
   call overlapping_requests()
@@ -100,6 +101,26 @@ contains
     call PMPI_Irecv(points(:)%y, n, MPI_REAL, prior, 0, MPI_COMM_WORLD, requests(2))
     call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)
     call check(all(points%y == [(prior + i, i=1, n)]), 'a component of each element')
+  end subroutine
+
+  subroutine pointer_to_component()
+    type pair
+      integer :: x, y
+    end type
+    type(pair), target :: pairs(4)
+    integer, pointer :: ys(:)
+
+    pairs = pair(-1, rank)
+    ys => pairs%y
+    call sum_in_place(ys)
+    call check(all(pairs%x == -1) .and. all(pairs%y == 3), 'a pointer to a component')
+  end subroutine
+
+  ! Here the compiler cannot know what the pointer points to, and makes no copy.
+  subroutine sum_in_place(values)
+    integer, pointer :: values(:)
+
+    call MPI_Allreduce(MPI_IN_PLACE, values, 4, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD)
   end subroutine
 
   ! gfortran leaves part of such an array's descriptor as it was.
