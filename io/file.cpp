@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "io/error.hpp"
+#include "io/two_phase.hpp"
 
 namespace minimpi::io {
 namespace {
@@ -33,7 +34,7 @@ void check_view_type(const char* role, const Datatype& type, RunOrder order, boo
 // Each rank takes its own step, which fills in its part of the consensus, and then all meet.
 template <class Step>
 Consensus File::together(Team& team, const char* action, std::string_view path, Step step) {
-  team.comm().engine().wait_until([&] { return running_accesses_ == 0; });
+  wait_for_accesses();
   Consensus consensus;
   std::exception_ptr error;
   try {
@@ -90,6 +91,10 @@ File::File(Team& parent, ContextId context, ProgressLock& lock, const std::strin
   coordinator_.switch_to_spare();
 }
 
+void File::wait_for_accesses() {
+  team_.comm().engine().wait_until([&] { return running_accesses_ == 0; });
+}
+
 void File::close() {
   std::exception_ptr error;
   try {
@@ -114,7 +119,7 @@ void File::close() {
 void File::sync() {
   together("sync", [&](Consensus&) {
     const ProgressLock::Pause unlocked(lock_);
-    posix_->flush();
+    if (writable_) posix_->flush();
   });
   const ProgressLock::Pause unlocked(lock_);
   posix_->drop_cache();
@@ -166,6 +171,13 @@ void File::set_view(ViewRecipe recipe, const Team::Hints& hints) {
   all_views_ascend_ = all.view_not_ascending == 0;
   pointer_ = 0;
   coordinator_.switch_to_spare();
+}
+
+Hints File::hints() const {
+  Hints used = hints_;
+  if (used.aggregators == 0) used.aggregators = std::ssize(choose_aggregators(team_.comm(), 0));
+  if (used.stripe_size == 0) used.stripe_size = static_cast<std::int64_t>(block_size_);
+  return used;
 }
 
 void File::set_hints(const Team::Hints& hints) {

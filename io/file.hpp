@@ -38,6 +38,9 @@ class File {
   File(Team& parent, ContextId context, ProgressLock& lock, const std::string& path,
        const OpenOptions& options, const Team::Hints& hints);
 
+  // Waits until this rank's nonblocking and split accesses have ended.
+  void wait_for_accesses();
+
   // Collective.
   void close();
   void sync();
@@ -59,7 +62,8 @@ class File {
   Team& team() { return team_; }
   const std::string& path() const { return posix_->path(); }
   const ViewRecipe& view_recipe() const { return recipe_; }
-  const Hints& hints() const { return hints_; }
+  // With the values that the library chose for those that were not given.
+  Hints hints() const;
   bool atomic() const { return atomic_; }
 
  private:

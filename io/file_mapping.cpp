@@ -30,7 +30,10 @@ class BusErrorGuard {
     struct sigaction action {};
     action.sa_sigaction = on_signal;
     action.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK;
-    sigaction(SIGBUS, &action, &old_action);
+    struct sigaction replaced {};
+    sigaction(SIGBUS, &action, &replaced);
+    // The program may have saved this handler during an earlier copy, and put it back since.
+    if (replaced.sa_sigaction != on_signal) old_action = replaced;
   }
   BusErrorGuard(const BusErrorGuard&) = delete;
   BusErrorGuard& operator=(const BusErrorGuard&) = delete;
@@ -38,7 +41,11 @@ class BusErrorGuard {
     innermost = nullptr;
     if (sigismember(&old_mask_, SIGBUS) == 1) pthread_sigmask(SIG_SETMASK, &old_mask_, nullptr);
     const std::lock_guard lock(mutex);
-    if (--guards == 0) sigaction(SIGBUS, &old_action, nullptr);
+    if (--guards != 0) return;
+    struct sigaction replaced {};
+    sigaction(SIGBUS, &old_action, &replaced);
+    // An action that the program has set meanwhile must stay.
+    if (replaced.sa_sigaction != on_signal) sigaction(SIGBUS, &replaced, nullptr);
   }
 
   bool run(const FileMapping::Copy& copy, std::byte* mirror) {
@@ -83,16 +90,16 @@ bool FileMapping::try_read(const Range& range, const Copy& copy) {
 bool FileMapping::try_write(const Range& range, std::size_t runs, std::byte last_byte,
                             const Copy& copy) {
   if (!file_.is_local() || range.size() > kLongestRange) return false;
+  const bool extending = file_.size() < range.end;
   // Stores cannot make a file longer. Unlike ftruncate, a write can never make it shorter again
-  // just as another rank has gone further.
-  if (file_.size() < range.end) {
-    file_.write(range.end - 1, {&last_byte, 1});
-    // If every page will be stored to, finding room for all at once is quicker. It may fail.
-    if (range.size() / runs <= page_size()) {
-      std::ignore = fallocate(file_.descriptor(), FALLOC_FL_KEEP_SIZE, range.begin, range.size());
-    }
+  // just as another rank has gone further. It is needed even if the file seems long enough: ext4
+  // may show the size from another rank's write before it has zeroed what follows the old end, and
+  // this waits for that. It also sets the time of modification.
+  file_.write(range.end - 1, {&last_byte, 1});
+  // If every page will be stored to, finding room for all at once is quicker. It may fail.
+  if (extending && range.size() / runs <= page_size()) {
+    std::ignore = fallocate(file_.descriptor(), FALLOC_FL_KEEP_SIZE, range.begin, range.size());
   }
-  file_.note_mapped_write();
   return try_copy(range, true, copy);
 }
 
@@ -113,7 +120,7 @@ bool FileMapping::try_copy(const Range& range, bool writing, const Copy& copy) {
          BusErrorGuard(memory_).run(copy, displace(memory_.data(), -static_cast<off_t>(begin_)));
 }
 
-// The mapping is kept, since its first touch of each page is the dear part.
+// The mapping is kept, since its first touch of each page is the costly part.
 bool FileMapping::map(const Range& range, bool writing) {
   if (range.begin >= begin_ && range.end <= begin_ + memory_.size() && (writable_ || !writing)) {
     return true;

@@ -2,10 +2,9 @@
 // their whole range, fill them in and write it back. That undoes whatever another rank has put in
 // the holes meanwhile, unless every writer takes locks. Here no hole is ever written:
 //
-//                        read                          write
-//   few or distant runs  a call for each               a call for each, or a mapping if long and
-//   cached dense, local file    copy from a mapping           copy to a mapping dense, elsewhere
-//   read the range, pick them out a call for each
+// - Few or distant runs take a call each. A long one is written through a mapping if it is cached.
+// - Dense runs in a local file are copied through a mapping.
+// - Dense runs elsewhere are picked out of one read of their range, and written with a call each.
 
 #include "io/independent.hpp"
 

@@ -16,10 +16,14 @@ namespace minimpi::io {
 namespace {
 
 int open_descriptor(const std::string& path, int flags) {
+  // A pipe cannot seek, and opening one would wait for its other end.
+  if (std::error_code ignored; std::filesystem::is_fifo(path, ignored)) {
+    throw FileError(ESPIPE, "open", path);
+  }
   const auto attempt = [&](int with) {
     return static_cast<int>(TEMP_FAILURE_RETRY(::open(path.c_str(), with | O_CLOEXEC, 0666)));
   };
-  // A mapping needs leave to read, even if it is only written.
+  // A mapping needs permission to read, even if it is only written.
   const bool write_only = (flags & O_ACCMODE) == O_WRONLY;
   const int descriptor = attempt(write_only ? (flags & ~O_ACCMODE) | O_RDWR : flags);
   if (descriptor >= 0) return descriptor;
@@ -31,14 +35,15 @@ int open_descriptor(const std::string& path, int flags) {
   return attempt(flags);
 }
 
-FileSystem classify(const struct statfs& system) {
+FileSystem classify(const struct statfs& system, bool read_only) {
   switch (system.f_type) {
     case EXT4_SUPER_MAGIC:
     case XFS_SUPER_MAGIC:
     case BTRFS_SUPER_MAGIC:
     case F2FS_SUPER_MAGIC:
-    case OVERLAYFS_SUPER_MAGIC:
       return FileSystem::disk;
+    case OVERLAYFS_SUPER_MAGIC:
+      return read_only ? FileSystem::overlay : FileSystem::disk;
     case TMPFS_MAGIC:
       return FileSystem::memory;
     case NFS_SUPER_MAGIC:
@@ -64,15 +69,14 @@ PosixFile::PosixFile(std::string path, int flags) : path_(std::move(path)) {
   retrying("open", [&] { return fstat(descriptor(), &status); });
   if (S_ISDIR(status.st_mode)) throw FileError(EISDIR, "open", path_);
   block_size_ = std::max<std::size_t>(status.st_blksize, 1);
-  if (!S_ISREG(status.st_mode)) return;
+  regular_ = S_ISREG(status.st_mode);
+  if (!regular_) return;
 
   struct statfs system {};
   retrying("open", [&] { return fstatfs(descriptor(), &system); });
-  file_system_ = classify(system);
-  if ((flags & O_ACCMODE) == O_RDONLY) return;
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0) {
-    size_limit_ = std::min<Offset>(limit.rlim_cur, kMaxOffset);
-  }
+  const bool read_only = (flags & O_ACCMODE) == O_RDONLY;
+  file_system_ = classify(system, read_only);
+  if (read_only) return;
   // An NFS client widens a write to the whole of a cached page, which undoes what another host put
   // in the rest of it. Direct I/O sends only the bytes given, and on NFS needs no alignment.
   if (file_system_ == FileSystem::nfs) {
@@ -80,9 +84,11 @@ PosixFile::PosixFile(std::string path, int flags) : path_(std::move(path)) {
   }
 }
 
-// Past `ulimit -f` the kernel would send SIGXFSZ, which kills.
+// Past `ulimit -f` the kernel would send SIGXFSZ, which kills. The limit can change at any time.
 void PosixFile::check_size_limit(const char* action, Offset end) const {
-  if (end > size_limit_) throw FileError(EFBIG, action, path_);
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  if (regular_) getrlimit(RLIMIT_FSIZE, &limit);
+  if (end > std::min<Offset>(limit.rlim_cur, kMaxOffset)) throw FileError(EFBIG, action, path_);
 }
 
 // A call may move fewer bytes than it was asked to. Linux never moves 2 GiB at once.
@@ -100,7 +106,6 @@ std::size_t PosixFile::read(Offset offset, Bytes out) const {
 
 void PosixFile::write(Offset offset, ConstBytes in) {
   check_size_limit("write", offset + in.size());
-  modified_.store(true, std::memory_order_relaxed);
   for (std::size_t done = 0; done < in.size();) {
     const std::size_t moved = retrying("write", [&] {
       return pwrite(descriptor(), in.data() + done, in.size() - done, offset + done);
@@ -124,14 +129,12 @@ Offset PosixFile::size() const {
 
 void PosixFile::resize(Offset size) {
   check_size_limit("resize", size);
-  modified_ = true;
   retrying("resize", [&] { return ftruncate(descriptor(), size); });
 }
 
 void PosixFile::allocate(Offset size) {
   if (size == 0) return;
   check_size_limit("allocate room for", size);
-  modified_ = true;
   retrying("allocate room for", [&] {
     errno = posix_fallocate(descriptor(), 0, size);
     return errno != 0 ? -1 : 0;
@@ -139,7 +142,6 @@ void PosixFile::allocate(Offset size) {
 }
 
 void PosixFile::flush() {
-  if (!modified_.exchange(false)) return;
   // EINVAL means a device such as /dev/null, which has nothing to flush.
   retrying("sync", [&] { return fsync(descriptor()) == 0 || errno == EINVAL ? 0 : -1; });
 }
@@ -151,7 +153,6 @@ void PosixFile::drop_cache() const {
 }
 
 void PosixFile::close() {
-  if (mapped_write_) futimens(descriptor(), nullptr);
   if (::close(descriptor_.release()) != 0) throw FileError(errno, "close", path_);
 }
 

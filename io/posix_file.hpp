@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <string>
 
 #include "io/view.hpp"
@@ -10,10 +9,11 @@ namespace minimpi::io {
 
 // The kinds of file system that must be treated differently.
 enum class FileSystem : std::uint8_t {
-  disk,    // of this machine, through one page cache that all its processes share
-  memory,  // tmpfs: the same, but reading a hole through a mapping takes up room
-  nfs,     // each client has a cache of its own, and nothing keeps them coherent
-  other,   // Lustre, GPFS and the rest: trusted to do as POSIX says for read and write calls
+  disk,     // of this machine, through one page cache that all its processes share
+  memory,   // tmpfs: the same, but reading a hole through a mapping takes up room
+  overlay,  // overlayfs, open only for reading: a mapping may miss what is written after that
+  nfs,      // each client has a cache of its own, and nothing keeps them coherent
+  other,    // Lustre, GPFS and the rest: trusted to do as POSIX says for read and write calls
 };
 
 // One rank's descriptor of a file. Its calls go on until they are complete, throw FileError, raise
@@ -26,7 +26,8 @@ class PosixFile {
   int descriptor() const { return descriptor_.get(); }
   FileSystem file_system() const { return file_system_; }
   bool is_local() const {
-    return file_system_ == FileSystem::disk || file_system_ == FileSystem::memory;
+    return file_system_ == FileSystem::disk || file_system_ == FileSystem::memory ||
+           file_system_ == FileSystem::overlay;
   }
   // The unit that the file system likes to be written in: on Lustre, a stripe.
   std::size_t block_size() const { return block_size_; }
@@ -34,8 +35,6 @@ class PosixFile {
   // Returns how many bytes it read, which is fewer only at the end of the file.
   std::size_t read(Offset offset, Bytes out) const;
   void write(Offset offset, ConstBytes in);
-  // Stores through a mapping do not keep the time of modification up to date. Closing then will.
-  void note_mapped_write() { modified_ = mapped_write_ = true; }
 
   Offset size() const;
   void resize(Offset size);
@@ -55,9 +54,7 @@ class PosixFile {
   os::Descriptor descriptor_;
   FileSystem file_system_ = FileSystem::other;
   std::size_t block_size_ = 0;
-  Offset size_limit_ = kMaxOffset;
-  std::atomic<bool> modified_ = false;  // since the last flush
-  std::atomic<bool> mapped_write_ = false;
+  bool regular_ = false;  // not a device
 };
 
 // A name without the prefix, such as "ufs:", that other MPIs choose a driver by.

@@ -65,22 +65,6 @@ bool is_worth_aggregating(const CollectiveAccess& access, const std::vector<Foot
   return total.bytes / total.runs < long_run && interleave(footprints);
 }
 
-// The first rank of each host, then the second of each, and so on. `wanted` is 0 for the default.
-std::vector<Rank> choose_aggregators(const Communicator& comm, std::size_t wanted) {
-  std::map<int, std::size_t> seen_on_host;
-  std::vector<std::pair<std::size_t, Rank>> by_turn;
-  for (Rank rank = 0; rank < comm.size(); ++rank) {
-    by_turn.emplace_back(seen_on_host[comm.host_of(rank)]++, rank);
-  }
-  std::ranges::sort(by_turn);
-  // A rank may have to send to every aggregator, so many hosts get only one each.
-  const std::size_t hosts = seen_on_host.size();
-  if (wanted == 0) wanted = hosts * std::clamp<std::size_t>(64 / hosts, 1, 8);
-  std::vector<Rank> chosen(std::min(wanted, by_turn.size()));
-  for (std::size_t index = 0; index < chosen.size(); ++index) chosen[index] = by_turn[index].second;
-  return chosen;
-}
-
 // How the file is dealt out.
 class Segments {
  public:
@@ -280,6 +264,21 @@ Task move_in_rounds(Context& ctx, CollectiveAccess& access, std::span<const Foot
 }
 
 }  // namespace
+
+std::vector<Rank> choose_aggregators(const Communicator& comm, std::size_t wanted) {
+  std::map<int, std::size_t> seen_on_host;
+  std::vector<std::pair<std::size_t, Rank>> by_turn;
+  for (Rank rank = 0; rank < comm.size(); ++rank) {
+    by_turn.emplace_back(seen_on_host[comm.host_of(rank)]++, rank);
+  }
+  std::ranges::sort(by_turn);
+  // A rank may have to send to every aggregator, so many hosts get only one each.
+  const std::size_t hosts = seen_on_host.size();
+  if (wanted == 0) wanted = hosts * std::clamp<std::size_t>(64 / hosts, 1, 8);
+  std::vector<Rank> chosen(std::min(wanted, by_turn.size()));
+  for (std::size_t index = 0; index < chosen.size(); ++index) chosen[index] = by_turn[index].second;
+  return chosen;
+}
 
 Task aggregate_if_useful(Context& ctx, CollectiveAccess& access) {
   const Portion& portion = access.portion;

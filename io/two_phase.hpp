@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "collectives/context.hpp"
 #include "io/disk_thread.hpp"
 #include "io/hints.hpp"
@@ -23,6 +25,9 @@ struct CollectiveAccess {
   bool aggregated = false;
   std::size_t moved = 0;
 };
+
+// The first rank of each host, then the second of each, and so on. `wanted` is 0 for the default.
+std::vector<Rank> choose_aggregators(const Communicator& comm, std::size_t wanted);
 
 // Finds out whether it pays to send the data through aggregators, and if so does that.
 Task aggregate_if_useful(Context& ctx, CollectiveAccess& access);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "api/c/entry.hpp"
+#include "api/c/files/file.hpp"
 #include "api/c/request.hpp"
 #include "collectives/closing_barrier.hpp"
 #include "runtime/runtime.hpp"
@@ -56,6 +57,7 @@ void finalize() {
 // Each kind of object that works in the background has a line here.
 void complete_pending_work(const Scope& scope) {
   flush_send_buffers(scope);
+  finish_file_accesses(scope);
   // Only MPI_Finalize has a barrier, after which it knows that no more messages will come.
   finish_freed_requests(scope, scope.is_world() ? Unmatched::keep : Unmatched::await);
 }

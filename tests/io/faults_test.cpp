@@ -1,5 +1,6 @@
 // A disk that fails or is slow.
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -60,9 +61,9 @@ MPI_CASE(a_limit_on_file_size_is_an_error_and_no_signal) {
   rlimit old{};
   getrlimit(RLIMIT_FSIZE, &old);
   const rlimit low{rlim_t{1} << 50, old.rlim_max};
-  setrlimit(RLIMIT_FSIZE, &low);
   {
     const TestFile file(path);
+    setrlimit(RLIMIT_FSIZE, &low);
     file.returning();
     CHECK_EQ(MPI_File_write_at(file, low.rlim_cur, "x", 1, MPI_CHAR, MPI_STATUS_IGNORE),
              MPI_ERR_QUOTA);
@@ -80,6 +81,61 @@ MPI_CASE(the_programs_signal_handler_is_left_in_place) {
   const std::string data(800, own_letter());
   MPI_File_write(file, data.data(), data.size(), MPI_BYTE, MPI_STATUS_IGNORE);
   CHECK(std::signal(SIGBUS, old) == SIG_IGN);
+}
+
+// The data's first page cannot be read at first, so SIGSEGV comes in the middle of the copy.
+MPI_CASE(so_is_one_that_it_sets_during_a_copy) {
+  const TestPath path;
+  controls.file_system = faulty_disk::kExt4;
+  const TestFile file(path);
+  file.interleave(8);
+  static const int page = getpagesize();
+  static void* data = nullptr;
+  data = mmap(nullptr, 2 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  mprotect(data, page, PROT_NONE);
+  const auto old_bus = std::signal(SIGBUS, SIG_DFL);
+  const auto old_segv = std::signal(SIGSEGV, [](int) {
+    std::signal(SIGBUS, SIG_IGN);
+    mprotect(data, page, PROT_READ);
+  });
+  MPI_File_write(file, data, 2 * page, MPI_BYTE, MPI_STATUS_IGNORE);
+  std::signal(SIGSEGV, old_segv);
+  CHECK(std::signal(SIGBUS, old_bus) == SIG_IGN);
+  munmap(data, 2 * page);
+}
+
+// That call waits for any other rank's write that is still making the file longer.
+MPI_CASE(a_write_call_comes_before_stores_to_a_mapping) {
+  const TestPath path;
+  path.fill(std::string(800 * size(), '.'));
+  controls.file_system = faulty_disk::kExt4;
+  const TestFile file(path);
+  file.interleave(8);
+  const std::string data(800, own_letter());
+  MPI_File_write(file, data.data(), data.size(), MPI_BYTE, MPI_STATUS_IGNORE);
+  CHECK_EQ(controls.bytes_written.load(), 1);
+  CHECK(path.contents() == interleaved_letters(8, 100));
+}
+
+MPI_CASE(a_read_only_file_on_overlayfs_is_not_mapped) {
+  const TestPath path;
+  path.fill(interleaved_letters(8, 100));
+  controls.file_system = faulty_disk::kOverlay;
+  const TestFile file(path, MPI_MODE_RDONLY);
+  file.returning();
+  file.interleave(8);
+  std::string data(800, '.');
+  controls.error = EIO;
+  CHECK_EQ(MPI_File_read(file, data.data(), data.size(), MPI_BYTE, MPI_STATUS_IGNORE), MPI_ERR_IO);
+}
+
+MPI_CASE(every_sync_reaches_the_disk) {
+  const TestPath path;
+  const TestFile file(path);
+  file.returning();
+  MPI_File_write_at(file, rank(), "x", 1, MPI_CHAR, MPI_STATUS_IGNORE);
+  controls.error = EIO;
+  for (int turn = 0; turn < 2; ++turn) CHECK_EQ(MPI_File_sync(file), MPI_ERR_IO);
 }
 
 MPI_CASE(a_nonblocking_write_goes_on_outside_mpi) {

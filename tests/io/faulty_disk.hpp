@@ -7,6 +7,8 @@
 // reach. They do as the system's do, except as these say.
 namespace faulty_disk {
 
+inline constexpr long kExt4 = 0xef53;
+inline constexpr long kOverlay = 0x794c7630;
 inline constexpr long kLustre = 0x0bd00bd0;
 inline constexpr long kNfs = 0x6969;
 

@@ -1,6 +1,7 @@
 // Opening and closing, sizes, hints, views, error handlers, and what each call refuses.
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <array>
 
@@ -35,6 +36,21 @@ void note_file_error(MPI_File* file, int* code, ...) {
 }
 
 }  // namespace
+
+MPI_CASE(a_pipe_is_refused_at_once) {
+  const TestPath path;
+  if (rank() == 0) CHECK_EQ(mkfifo(path.c_str(), 0600), 0);
+  CHECK_EQ(try_open(path.c_str(), MPI_MODE_RDONLY), MPI_ERR_IO);
+}
+
+MPI_CASE(hints_that_were_not_given_show_their_defaults) {
+  const TestPath path;
+  const TestFile file(path);
+  struct stat status {};
+  CHECK_EQ(stat(path.c_str(), &status), 0);
+  CHECK_EQ(hint_of(file, "striping_unit"), std::to_string(status.st_blksize));
+  CHECK_EQ(hint_of(file, "cb_nodes"), std::to_string(size()));
+}
 
 MPI_CASE(opening_names_what_is_wrong) {
   const TestPath path;
@@ -153,7 +169,7 @@ MPI_CASE(a_file_tells_how_it_was_opened) {
       path, kCreate,
       {{"cb_buffer_size", std::to_string(1000 + rank())}, {"cb_nodes", "some"}, {"mine", "1"}});
   CHECK_EQ(hint_of(file, "cb_buffer_size"), std::to_string(999 + size()));
-  CHECK_EQ(hint_of(file, "cb_nodes"), "none");
+  CHECK_EQ(hint_of(file, "cb_nodes"), std::to_string(size()));
   CHECK_EQ(hint_of(file, "mine"), "none");
   CHECK_EQ(hint_of(file, "filename"), path.c_str());
   MPI_Info info;

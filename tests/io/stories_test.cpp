@@ -42,6 +42,24 @@ MPI_CASE(failure_of_a_freed_request) {
   MPI_File_close(&file);
 }
 
+MPI_CASE(failure_of_a_forgotten_request) {
+  MPI_Request request;
+  MPI_File_iwrite(open_full_device(), "x", 1, MPI_CHAR, &request);
+}
+
+// It takes many rounds, and only MPI_Finalize waits for them.
+MPI_CASE(forgotten_write) {
+  MPI_File file;
+  MPI_Info info;
+  MPI_Info_create(&info);
+  MPI_Info_set(info, "romio_cb_write", "enable");
+  MPI_Info_set(info, "cb_buffer_size", "4096");
+  CHECK_OK(MPI_File_open(MPI_COMM_WORLD, "forgotten", kCreate, info, &file));
+  MPI_Info_free(&info);
+  static const std::string data(1 << 18, own_letter());
+  MPI_File_write_at_all_begin(file, rank() * data.size(), data.data(), data.size(), MPI_BYTE);
+}
+
 // Every rank sleeps in MPI for longer than it takes to find a deadlock.
 MPI_CASE(slow_disk) {
   const TestPath path;

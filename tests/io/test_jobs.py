@@ -35,7 +35,11 @@ class Jobs(unittest.TestCase):
         self.assertEqual([file.name for file in self.folder.iterdir()], ["grid.bin"])
 
     def test_a_failed_write_that_no_handler_hears_of_prints_one_line(self):
-        for story in ("unchecked_failure", "failure_of_a_freed_request"):
+        for story in (
+            "unchecked_failure",
+            "failure_of_a_freed_request",
+            "failure_of_a_forgotten_request",
+        ):
             self.assertRegex(
                 self.errors_of("1", "stories", story),
                 r"\A.*cannot write /dev/full: No space left.*MPI_ERR_NO_SPACE.*\n\Z",
@@ -48,6 +52,10 @@ class Jobs(unittest.TestCase):
 
     def test_a_program_that_chose_a_handler_is_left_in_peace(self):
         self.assertEqual(self.errors_of("1", "stories", "handled_failure"), "")
+
+    def test_finalize_completes_a_write_that_is_still_running(self):
+        self.errors_of("2", "stories", "forgotten_write")
+        self.assertEqual((self.folder / "forgotten").read_bytes(), b"a" * 2**18 + b"b" * 2**18)
 
     def test_waiting_for_the_disk_is_no_deadlock(self):
         self.assertEqual(self.errors_of("2", "stories", "slow_disk"), "")

@@ -55,16 +55,13 @@ class FileRequest final : public Request {
       : Request(nullptr),
         open_(&open),
         writing_(arguments.writing),
-        access_(open.file, arguments, Context::Form::nonblocking) {}
+        access_(open.file, arguments, Context::Form::nonblocking) {
+    if (writing_) open.unreported_writes.insert(&access_);
+  }
 
   // If the program has freed the request, no handler can ever hear of a failure.
   ~FileRequest() override {
-    if (reported_ || !writing_ || !access_.done() || !access_.error()) return;
-    try {
-      std::rethrow_exception(access_.error());
-    } catch (const std::exception& error) {
-      open_->warn_of_loss(error);
-    }
+    if (open_->unreported_writes.erase(&access_) != 0) open_->warn_if_failed(access_);
   }
 
   bool done() const override { return access_.done(); }
@@ -72,7 +69,7 @@ class FileRequest final : public Request {
   void cancel() override {}
 
   void report(MPI_Status* status) override {
-    reported_ = true;
+    open_->unreported_writes.erase(&access_);
     try {
       as_access(*open_, writing_, [&] { conclude_access(access_, status); });
     } catch (const std::exception& error) {
@@ -83,7 +80,6 @@ class FileRequest final : public Request {
  private:
   Ref<OpenFile> open_;
   bool writing_;
-  bool reported_ = false;
   io::Access access_;
 };
 

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 
 #include <bit>
+#include <vector>
 
 #include "api/c/comm.hpp"
 #include "api/c/entry.hpp"
@@ -137,6 +138,29 @@ void OpenFile::warn_of_loss(const std::exception& error) {
   const Rejection cause(error);
   process.runtime->log().write(LogLevel::warning, "data may be missing from {}: {} ({})",
                                printable(file.path()), cause.what(), error_name(cause.code()));
+}
+
+void OpenFile::warn_if_failed(const io::Access& write) {
+  if (!write.done() || !write.error()) return;
+  try {
+    std::rethrow_exception(write.error());
+  } catch (const std::exception& error) {
+    warn_of_loss(error);
+  }
+}
+
+void finish_file_accesses(const Scope& scope) {
+  if (scope.comm != nullptr) return;  // a file outlives the communicator that it was opened on
+  // Waiting lets other threads change the table, so the files are listed first.
+  std::vector<Ref<OpenFile>> left_open;
+  files.for_each([&](const Ref<OpenFile>& open) {
+    if (open->session.get() == scope.session) left_open.push_back(open);
+  });
+  for (const Ref<OpenFile>& open : left_open) {
+    open->file.wait_for_accesses();
+    for (const io::Access* write : open->unreported_writes) open->warn_if_failed(*write);
+    if (open->split && open->split_kind.writing) open->warn_if_failed(*open->split);
+  }
 }
 
 OpenFile& to_file(MPI_File handle, bool writing) {
