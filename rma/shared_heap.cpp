@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "rma/misuse.hpp"
+#include "runtime/os/memory.hpp"
 
 namespace minimpi::rma {
 namespace {
@@ -26,6 +27,7 @@ constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t power_of_two
 }  // namespace
 
 SharedHeap::Allocation SharedHeap::allocate_private(std::size_t size, std::size_t alignment) {
+  os::require_free_memory(size);
   void* memory = nullptr;
   if (posix_memalign(&memory, std::max(alignment, kLeastAlignment), size) != 0) refuse_size(size);
   return {static_cast<std::byte*>(memory), {this}};

@@ -13,8 +13,6 @@ namespace minimpi::rma {
 namespace {
 
 constexpr std::uint64_t kPrivate = std::numeric_limits<std::uint64_t>::max();
-// Asking the system how much memory is free takes longer than making a small window.
-constexpr std::size_t kLeastChecked = 1 << 20;
 
 }  // namespace
 
@@ -98,7 +96,6 @@ void Window::prepare_own_part(SharedHeap& heap, const WindowSpec& spec, int loca
         .get();
   };
 
-  if (allocates && !mapped_by_host_ && size >= kLeastChecked) os::require_free_memory(size);
   // Programs expect no address for an empty part of a noncontiguous shared window.
   const bool absent = size == 0 && flavor_ == Flavor::shared && !spec.contiguous;
   if (allocates && part.contiguous == 0 && !absent) base = allocate(size, spec.alignment);

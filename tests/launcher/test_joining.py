@@ -1,5 +1,6 @@
 """A process that a launcher started joins its job, or fails with the cause."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -96,6 +97,7 @@ class Descriptors(Case):
     def test_a_rank_raises_its_soft_limit(self) -> None:
         self.assert_prints(self.all_pairs_limited("-Sn 24"), [])
 
+    @unittest.skipIf(os.environ.get("TEST_SANITIZE"), "UBSan's type checks need free descriptors")
     def test_a_rank_at_its_hard_limit_names_one_that_is_enough(self) -> None:
         result = self.all_pairs_limited("-n 32")
         self.assertRegex(result.err, r"minirun: rank 0: .*out of descriptors.*`ulimit -n \d+`")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "runtime/os/channels.hpp"
 
@@ -35,8 +36,9 @@ Transport::Transport(const os::Descriptor& memory, std::vector<Rank> neighbours,
   service_.call([&] { mailbox_.lifeline.hold(); });
 }
 
-Transport::~Transport() {
-  service_.call([&] { mailbox_.lifeline.let_go(); });
+// Only the thread that holds the lifeline can let it go.
+void Transport::stop_threads() {
+  if (std::exchange(holds_lifeline_, false)) service_.call([&] { mailbox_.lifeline.let_go(); });
 }
 
 std::size_t Transport::place_of(Rank peer) const {

@@ -23,7 +23,7 @@ class Transport final : public minimpi::Transport, public SharedMemory {
             const Settings& settings, ServiceThread& service);
   Transport(const Transport&) = delete;
   Transport& operator=(const Transport&) = delete;
-  ~Transport() override;
+  ~Transport() override { Transport::stop_threads(); }
 
   // Narrows the peers to those that did map the memory.
   void keep_only(std::span<const Rank> peers);
@@ -39,6 +39,7 @@ class Transport final : public minimpi::Transport, public SharedMemory {
   void prepare_to_sleep(Protocol& protocol) override { on_leaving(protocol); }
   bool look_for_gone_peers(Protocol& protocol, std::span<const Stall::Awaited> awaited) override;
   bool shut_down(Protocol& protocol) override;
+  void stop_threads() override;
   void allow_exit(Protocol& /*protocol*/, bool allowed) override { mailbox_.may_exit = allowed; }
   bool unblock(Protocol& protocol, const Stall& stall) override;
   bool on_leaving(Protocol& protocol) override;
@@ -76,6 +77,7 @@ class Transport final : public minimpi::Transport, public SharedMemory {
   Mailbox& mailbox_;
   QueuePair::Common common_;
   ServiceThread& service_;
+  bool holds_lifeline_ = true;
   std::optional<Spreader> spreader_;
   std::size_t eager_limit_;
   std::map<std::size_t, os::Mapping> board_parts_;
