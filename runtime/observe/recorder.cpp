@@ -85,7 +85,12 @@ Recorder::~Recorder() = default;
 void Recorder::enter(const char* call) {
   const auto [entry, fresh] = calls_.try_emplace(call);
   if (fresh) entry->second = intern(call);
-  record({.type = Event::Type::enter, .name = entry->second, .number = thread_number()});
+  Event event{.type = Event::Type::enter, .name = entry->second, .number = thread_number()};
+  if (const os::CodeAddress* caller = callers_.find()) {
+    event.tag = intern(caller->object);
+    event.size = caller->offset;
+  }
+  record(event);
 }
 
 void Recorder::leave() { record({.type = Event::Type::leave, .number = thread_number()}); }

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "runtime/observe/trace_buffer.hpp"
+#include "runtime/os/call_site.hpp"
 #include "runtime/os/memory.hpp"
 #include "runtime/protocol/link.hpp"
 
@@ -43,6 +44,7 @@ class Recorder {
   std::uint64_t next_ = 0;
   std::map<std::string, std::uint16_t, std::less<>> names_;
   std::unordered_map<const char*, std::uint16_t> calls_;
+  os::CallerFinder callers_;
   std::vector<std::unique_ptr<RecordingLink>> links_;
   std::vector<std::uint32_t> frames_read_;
 };

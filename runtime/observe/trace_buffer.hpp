@@ -19,7 +19,9 @@ inline constexpr const char* kTraceBufferVariable = "MINIRUN_TRACE_BUFFER";
 
 struct Event {
   enum class Type : std::uint8_t {
-    enter,  // name: the call; number: tells threads apart
+    // name: the call; number: tells threads apart; tag: the name of the calling program or
+    // library, or 0 if unknown; size: the call's offset in it
+    enter,
     leave,
     wrote,         // a frame; number: how many went to this peer before it
     read,          // a frame; number: how many came from this peer before it

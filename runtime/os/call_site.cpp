@@ -5,6 +5,9 @@
 #include <fmt/core.h>
 #include <link.h>
 #include <sys/wait.h>
+#include <unwind.h>
+
+#include <sstream>
 
 #include "runtime/os/channels.hpp"
 #include "runtime/os/process.hpp"
@@ -21,23 +24,87 @@ bool is_fortran_binding(const void* address) {
          last_component(where.dli_fname).starts_with("libmpifort");
 }
 
-// What addr2line prints first; empty if it is not installed.
-std::string source_line(const std::string& object, std::uintptr_t address) {
+bool is_in_this_library(const void* address) {
+  Dl_info library{};
+  Dl_info where{};
+  ::dladdr(reinterpret_cast<void*>(&is_fortran_binding), &library);
+  return ::dladdr(address, &where) != 0 && where.dli_fbase == library.dli_fbase;
+}
+
+std::optional<CodeAddress> call_before(const void* return_address) {
+  Dl_info where{};
+  link_map* object = nullptr;
+  if (::dladdr1(return_address, &where, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) {
+    return std::nullopt;
+  }
+  // One byte before the return address is still in the calling line.
+  return CodeAddress{*object->l_name != '\0' ? object->l_name : executable_path(),
+                     reinterpret_cast<std::uintptr_t>(return_address) - 1 - object->l_addr};
+}
+
+// A line for each offset; empty if addr2line is not installed.
+std::string run_addr2line(const std::string& object, const std::vector<std::uint64_t>& offsets) {
   Ends output = make_pipe();
   const Descriptor nothing = open_null_device();
-  Command command{{"addr2line", "-e", object, fmt::format("{:#x}", address)},
-                  Environment::inherited()};
+  Command command{{"addr2line", "-e", object}, Environment::inherited()};
+  for (const std::uint64_t offset : offsets) {
+    command.arguments.push_back(fmt::format("{:#x}", offset));
+  }
   command.stdio = {nothing.get(), output.far.get(), nothing.get()};
   const pid_t child = spawn(command).pid;
   if (child == 0) return {};
   output.far.reset();
-  std::array<char, 4096> text{};
-  const std::string line(text.data(), read_some(output.near.get(), text.data(), text.size()));
+  std::string text;
+  std::array<char, 4096> piece{};
+  while (const std::size_t size = read_some(output.near.get(), piece.data(), piece.size())) {
+    text.append(piece.data(), size);
+  }
   ::waitpid(child, nullptr, 0);
-  return line.substr(0, std::min(line.find('\n'), line.find(" (discriminator")));
+  return text;
 }
 
 }  // namespace
+
+std::vector<std::string> places_in(const std::string& object,
+                                   const std::vector<std::uint64_t>& offsets) {
+  std::istringstream lines(run_addr2line(object, offsets));
+  std::vector<std::string> places;
+  places.reserve(offsets.size());
+  for (const std::uint64_t offset : offsets) {
+    std::string line;
+    std::getline(lines, line);
+    line = line.substr(0, line.find(" (discriminator"));
+    const bool known = !line.empty() && !line.starts_with("??") && !line.ends_with('?');
+    places.push_back(known ? last_component(line)
+                           : fmt::format("{}+{:#x}", last_component(object), offset));
+  }
+  return places;
+}
+
+const CodeAddress* CallerFinder::find() {
+  struct Search {
+    CallerFinder* finder;
+    const CodeAddress* found;
+  };
+  const auto visit = [](_Unwind_Context* frame, void* state) {
+    Search& search = *static_cast<Search*>(state);
+    search.found = search.finder->caller_at(_Unwind_GetIP(frame));
+    return search.found != nullptr ? _URC_END_OF_STACK : _URC_NO_REASON;
+  };
+  Search search{this, nullptr};
+  _Unwind_Backtrace(visit, &search);
+  return search.found;
+}
+
+const CodeAddress* CallerFinder::caller_at(std::uintptr_t return_address) {
+  const auto [entry, fresh] = known_.try_emplace(return_address);
+  std::optional<CodeAddress>& caller = entry->second;
+  const auto* address = reinterpret_cast<const void*>(return_address);
+  if (fresh && !is_in_this_library(address) && !is_fortran_binding(address)) {
+    caller = call_before(address);
+  }
+  return caller ? &*caller : nullptr;
+}
 
 CallSite CallSite::of_this_thread() {
   CallSite site;
@@ -46,14 +113,11 @@ CallSite CallSite::of_this_thread() {
 }
 
 int CallSite::entry_frame() const {
-  Dl_info library{};
-  ::dladdr(reinterpret_cast<void*>(&of_this_thread), &library);
   bool inside = false;  // a sanitizer puts a frame of its own first
   for (int frame = 0; frame < depth_; ++frame) {
-    Dl_info where{};
-    ::dladdr(frames_[frame], &where);
-    if (inside && where.dli_fbase != library.dli_fbase) return frame - 1;
-    inside = where.dli_fbase == library.dli_fbase;
+    const bool ours = is_in_this_library(frames_[frame]);
+    if (inside && !ours) return frame - 1;
+    inside = ours;
   }
   return -1;
 }
@@ -68,18 +132,9 @@ std::string CallSite::function() const {
 std::string CallSite::place() const {
   int frame = entry_frame();
   while (frame >= 0 && frame + 2 < depth_ && is_fortran_binding(frames_[frame + 1])) ++frame;
-  Dl_info where{};
-  link_map* object = nullptr;
-  if (frame < 0 || ::dladdr1(frames_[frame + 1], &where, reinterpret_cast<void**>(&object),
-                             RTLD_DL_LINKMAP) == 0) {
-    return "an unknown place";
-  }
-  // One byte before the return address is still in the calling line.
-  const auto address = reinterpret_cast<std::uintptr_t>(frames_[frame + 1]) - 1 - object->l_addr;
-  const std::string path = *object->l_name != '\0' ? object->l_name : executable_path();
-  const std::string line = source_line(path, address);
-  const bool known = !line.empty() && !line.starts_with("??") && !line.ends_with('?');
-  return known ? last_component(line) : fmt::format("{}+{:#x}", last_component(path), address);
+  const std::optional<CodeAddress> call =
+      frame >= 0 ? call_before(frames_[frame + 1]) : std::nullopt;
+  return call ? places_in(call->object, {call->offset}).front() : "an unknown place";
 }
 
 }  // namespace minimpi::os

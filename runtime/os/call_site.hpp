@@ -1,9 +1,38 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <optional>
 #include <string>
+#include <unordered_map>
+#include <vector>
 
 namespace minimpi::os {
+
+// An instruction of a program or a shared library, in terms that outlast the process.
+struct CodeAddress {
+  std::string object;  // the file's path
+  std::uint64_t offset = 0;
+};
+
+// For each offset, "ring.c:31" if the object has debugging information and addr2line is installed.
+// Otherwise "ring+0x12a4".
+std::vector<std::string> places_in(const std::string& object,
+                                   const std::vector<std::uint64_t>& offsets);
+
+// Finds where the program called into this library, for those who ask at every call: it reads no
+// more of the stack than it must, and asks the dynamic linker once about each return address.
+class CallerFinder {
+ public:
+  // Null if the stack does not tell. The result lasts as long as the finder.
+  const CodeAddress* find();
+
+ private:
+  // Null for a frame that is not the program's.
+  const CodeAddress* caller_at(std::uintptr_t return_address);
+
+  std::unordered_map<std::uintptr_t, std::optional<CodeAddress>> known_;
+};
 
 // Where the program called into this library. It is read from the stack when a call has begun to
 // wait, so calls that do not wait pay nothing for it.
@@ -13,8 +42,7 @@ class CallSite {
 
   // The library's entry point, such as "PMPI_Recv"; empty if the stack does not tell.
   std::string function() const;
-  // "ring.c:31" if the program has debugging information and addr2line is installed. Otherwise
-  // "ring+0x12a4".
+  // In the form of places_in().
   std::string place() const;
 
  private:

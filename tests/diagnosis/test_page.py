@@ -89,6 +89,7 @@ class Page(unittest.TestCase):
         """)
         self.assertEqual((seen["closed"], seen["open"], seen["rows"]), (0, 7, 9))
         self.assertIn("algorithm binomial: 7 messages, 3 from this rank and 0 to it", seen["tip"])
+        self.assertRegex(seen["tip"], r"called at \S+(:\d|\+0x)")
         self.assertAlmostEqual(seen["zoom"], 2)
         self.assertEqual(seen["step"][0], 0)
         self.assertRegex(seen["step"][1], r"eager \d+ B: rank \d to rank \d")

@@ -75,6 +75,25 @@ class Traces(unittest.TestCase):
         self.assertEqual((first["tid"], first["args"]["late_peer"]), (0, 1))
         self.assertGreater(first["args"]["late_us"], 100_000)
 
+    def test_each_call_has_its_source_line_even_in_a_rank_that_crashed(self):
+        source = (ROOT / "tests/diagnosis/traffic.c").read_text().splitlines()
+        barriers = [number for number, line in enumerate(source, 1) if "MPI_Barrier" in line]
+        trace = self.trace("-np", 2, TRAFFIC, 1, "ring")
+        self.assertEqual(
+            [call["args"]["place"] for call in trace.named("MPI_Barrier")],
+            [f"traffic.c:{number}" for number in barriers] * 2,
+        )
+        trace = self.trace("-np", 2, TRAFFIC, 1, "ring", "crash", code=137)
+        self.assertEqual(
+            [call["args"]["place"] for call in trace.named("MPI_Barrier") if call["tid"] == 1],
+            [f"traffic.c:{barriers[0]}"],
+        )
+
+    def test_without_debugging_information_a_call_has_its_offset(self):
+        run("strip", "-o", self.folder / "bare", TRAFFIC)
+        trace = self.trace("-np", 1, self.folder / "bare", 1, "ring")
+        self.assertRegex(trace.named("MPI_Barrier")[0]["args"]["place"], r"^bare\+0x[0-9a-f]+$")
+
     def test_it_survives_a_crash(self):
         trace = self.trace("-np", 2, TRAFFIC, 10, "ring", "crash", code=137)
         self.assertIn("rank 1 was killed by SIGKILL", trace.about["ending"])

@@ -1,5 +1,6 @@
 """The wrapper, the library's symbols, the description of the calls, and reports."""
 
+import json
 import os
 import re
 import shlex
@@ -143,6 +144,16 @@ class Programs(unittest.TestCase):
         run(PREFIX / "bin/minirun", "-np", "2", "--trace", trace, self.program)
         self.assertIn("MPI_Barrier", trace.read_text())
         self.assertNotIn("fromint", trace.read_text())
+
+    def test_a_trace_gives_the_fortran_line(self) -> None:
+        trace = self.folder / "trace.json"
+        for header in ("include 'mpif.h'", "use mpi", "use mpi_f08"):
+            text = f"{header}\ncall MPI_Init(i)\n" + "call MPI_Barrier(MPI_COMM_WORLD, i)\n" * 2
+            self.build("lines.f90", text + "call MPI_Finalize(i)\nend\n", "-g")
+            run(PREFIX / "bin/minirun", "-np", "1", "--trace", trace, self.program)
+            events = json.loads(trace.read_text())["traceEvents"]
+            places = [event["args"]["place"] for event in events if event["name"] == "MPI_Barrier"]
+            self.assertEqual(places, ["lines.f90:3", "lines.f90:4"], header)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/observe/trace_buffer.hpp"
+#include "runtime/os/call_site.hpp"
 
 namespace minimpi::trace {
 namespace {
@@ -41,6 +42,7 @@ class Assembler {
 
   Timeline assemble() {
     for (const Recording& recording : job_.recordings) play(recording);
+    name_places();
     pair_frames();
     find_late_members();
     start_from_zero();
@@ -83,8 +85,13 @@ class Assembler {
         lane.gap_end = time;
         close_open_calls(previous, false);
       }
-      const std::size_t name = std::min<std::size_t>(event.name, recording.names.size());
-      on_event(rank, event, time, recording.names.c_str() + name);
+      const auto name_at = [&](std::size_t start) {
+        return recording.names.c_str() + std::min(start, recording.names.size());
+      };
+      if (event.type == Event::Type::enter && event.tag != 0) {
+        calls_from_[name_at(event.tag)][event.size].push_back(timeline_.calls.size());
+      }
+      on_event(rank, event, time, name_at(event.name));
       previous = time;
     }
     close_open_calls(std::max(job_.end_time, previous), true);
@@ -136,6 +143,21 @@ class Assembler {
     for (const OpenCall& open : std::exchange(open_calls_, {})) {
       timeline_.calls[open.call].end = time;
       timeline_.calls[open.call].unfinished = unfinished;
+    }
+  }
+
+  void name_places() {
+    for (const auto& [object, calls_at] : calls_from_) {
+      std::vector<std::uint64_t> offsets;
+      offsets.reserve(calls_at.size());
+      for (const auto& [offset, calls] : calls_at) offsets.push_back(offset);
+      const std::vector<std::string> places = os::places_in(object, offsets);
+      for (std::size_t index = 0; index < offsets.size(); ++index) {
+        const std::int64_t place = name_index(places[index]);
+        for (const std::size_t call : calls_at.at(offsets[index])) {
+          timeline_.calls[call].place = place;
+        }
+      }
     }
   }
 
@@ -231,6 +253,8 @@ class Assembler {
   std::map<std::string, std::int64_t> name_indexes_;
   std::map<ContextId, std::int64_t> communicators_;
   std::map<std::pair<ContextId, Tag>, std::int64_t> collectives_;
+  // The calls that were made from each program or library, by their offset in it.
+  std::map<std::string, std::map<std::uint64_t, std::vector<std::size_t>>> calls_from_;
   std::vector<OpenCall> open_calls_;
   std::vector<End> written_;
   std::vector<End> read_;

@@ -34,6 +34,7 @@ struct Timeline {
     Rank late_peer = 0;
     bool unfinished = false;
     std::int64_t window = kNone;  // of a one-sided call, with its target and its lock
+    std::int64_t place = kNone;   // where the program made it, such as "ring.c:31"
   };
 
   struct Arrow {

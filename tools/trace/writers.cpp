@@ -51,6 +51,7 @@ void print_page_data(const Timeline& timeline, std::FILE* file) {
   print_column(file, "callAlgorithm", calls, &Call::algorithm);
   print_column(file, "callCollective", calls, &Call::collective);
   print_column(file, "callWindow", calls, &Call::window);
+  print_column(file, "callPlace", calls, &Call::place);
   print_column(file, "callLate", calls, &Call::late);
   print_column(file, "callLatePeer", calls, &Call::late_peer);
   print_column(file, "callUnfinished", calls, &Call::unfinished);
@@ -82,6 +83,7 @@ void print_chrome_call(const Call& call, const std::vector<std::string>& names, 
   std::string more;
   if (call.algorithm != Timeline::kNone) more += R"(,"algorithm":)" + names[call.algorithm];
   if (call.window != Timeline::kNone) more += R"(,"window":)" + names[call.window];
+  if (call.place != Timeline::kNone) more += R"(,"place":)" + names[call.place];
   if (call.collective != Timeline::kNone)
     more += fmt::format(R"(,"collective":{})", call.collective);
   if (call.late != 0) {

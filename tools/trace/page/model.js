@@ -84,6 +84,7 @@ function describeCall(call) {
   const time = formatTime(run.callEnd[call] - run.callStart[call]);
   const lines = [`${run.names[run.callName[call]]} on ${run.lanes[run.callRank[call]].name}`,
     run.callUnfinished[call] ? `had not returned after ${time}, when the job ended` : time];
+  if (run.callPlace[call] !== NONE) lines.push(`called at ${run.names[run.callPlace[call]]}`);
   if (run.callWindow[call] !== NONE) lines.push(run.names[run.callWindow[call]]);
   if (run.callLate[call] > 0) {
     lines.push(`${formatTime(run.callLate[call])} waiting for rank ${run.callLatePeer[call]} to begin`);
