@@ -46,7 +46,11 @@ bool ProgressEngine::progress() {
   helper_.on_rank_returning();
   lock_.note_work();
   if (poll()) return true;
-  if (job_.crowded) std::this_thread::yield();
+  if (job_.crowded) {
+    // On a busy machine, the yields until the next look can outlast the launcher's patience.
+    wait_reporter_.answer(wait_reporter_.question(), /*polling=*/true);
+    std::this_thread::yield();
+  }
   if (++idle_polls_ % kPollsBetweenLooks != 0) return false;
   const Clock::time_point now = Clock::now();
   if (idle_polls_ == kPollsBetweenLooks) idle_since_ = now;
