@@ -68,7 +68,9 @@ class Stories(unittest.TestCase):
     def test_a_trace_shows_the_calls_and_the_window_of_a_request(self):
         with tempfile.TemporaryDirectory() as folder:
             trace = Path(folder) / "run.json"
-            result = minirun(f"-np 2 --trace {trace}", "locked-put", "tcp", "created")
+            # A helper thread that runs in mid-epoch would send the lock by itself.
+            options = f"-np 2 --set progress.help=false --trace {trace}"
+            result = minirun(options, "locked-put", "tcp", "created")
             self.assertEqual(result.returncode, 0, result.stderr)
             events = json.loads(trace.read_text())["traceEvents"]
         calls = {e["name"]: e["args"] for e in events if e["ph"] == "X" and e["tid"] == 0}
