@@ -97,11 +97,11 @@ bool HelperThread::work_until_idle(bool called) {
     forwarded_for_ |= work;
     const bool more = progress_.help();
     if (lock_.contended()) {
-      // The rank is making a call. If it leaves this work again, its peers must call again. In a
-      // collective they may all be computing, so that is looked at again after a nap.
+      // The rank is making a call. If that leaves this work undone, its peers may all be computing
+      // and never call again, so look once more after a nap.
       presence_.doorbell.stop_forwarding();
       presence_.left_behind = work;
-      return (work & kCollectiveWork) != 0;
+      return work != 0;
     }
     if (!more) {
       if (work == 0) end_absence();

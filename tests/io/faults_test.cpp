@@ -160,6 +160,8 @@ MPI_CASE(so_does_a_nonblocking_collective_of_many_rounds) {
   const std::string data(64 * 4096, own_letter());
   MPI_Request request;
   MPI_File_iwrite_all(file, data.data(), data.size(), MPI_BYTE, &request);
+  // Calls that make no progress take the lock from the helper thread, which must carry on later.
+  for (int call = 0, ranks = 0; call < 3000; ++call) MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   path.await_size(data.size() * size());
   MPI_Wait(&request, MPI_STATUS_IGNORE);
   CHECK(path.contents() == interleaved_letters(64, 4096));
