@@ -45,13 +45,15 @@ class NoMemory : public OnEachTransport {
     Options impatient = options();
     impatient.timeout = 20s;
     int failed_runs = 0;
-    for (int allowed = 0; allowed == 0 || allocations_left < 0; ++allowed) {
+    // Now and then other threads do all the allocating, and a run that tested nothing is repeated.
+    for (int run = 0, allowed = 0; allocations_left < 0 || (failed_runs == 0 && run < 20); ++run) {
       SCOPED_TRACE(allowed);
       std::vector<Group> groups = join_threads(2, impatient);
       allocations_left = allowed;
       failed_runs += scenario(groups) ? 0 : 1;
       starved_thread = std::thread::id();
       on_threads(2, [&](Rank rank) { groups[rank] = {}; });
+      if (allocations_left < 0) ++allowed;
     }
     EXPECT_GT(failed_runs, 0);
   }
