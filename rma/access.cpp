@@ -23,6 +23,7 @@ void Window::compare_and_swap(const void* expected, const void* desired, void* r
   const std::size_t size = size_of(place);
   const TypedBuffer target = locate(place, size, size);
   if (Control* control = targets_[place.rank].control) {
+    note_direct_read(size);
     return accumulator_.compare_and_swap(
         *control, {target.payload().data(), size}, static_cast<const std::byte*>(expected),
         static_cast<const std::byte*>(desired), static_cast<std::byte*>(result));

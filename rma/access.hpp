@@ -43,6 +43,7 @@ inline std::size_t size_of(const Place& place) {
 [[gnu::always_inline]] inline void Window::get(const TypedBuffer& origin, const Place& place) {
   const TypedBuffer target = locate(place, size_of(place), origin.size());
   if (targets_[place.rank].is_direct()) [[likely]] {
+    note_direct_read(target.size());
     return Accumulator::copy_payload(target.payload(), origin.payload());
   }
   outbox_for(place.rank).get(origin, target, target.size());
@@ -63,6 +64,7 @@ inline std::size_t size_of(const Place& place) {
   if (size == 0) return;
   accumulator_.select(update, place.type);
   if (Control* control = targets_[place.rank].control) [[likely]] {
+    if (result != nullptr && update >= Update::replace) note_direct_read(size);
     const Payload old = result != nullptr ? result->payload() : Payload();
     return accumulator_.apply(*control, target.payload().slice(0, size), operand.payload(),
                               result != nullptr ? &old : nullptr);
@@ -86,6 +88,7 @@ inline std::size_t size_of(const Place& place) {
   if (run == nullptr) return false;
   accumulator_.select(update, place.type);
   const std::size_t size = size_of(place);
+  if (result != nullptr && update >= Update::replace) note_direct_read(size);
   const Payload old{result, size};
   accumulator_.apply(*targets_[place.rank].control, {run, size}, {operand, size},
                      result != nullptr ? &old : nullptr);

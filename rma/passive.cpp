@@ -11,11 +11,6 @@
 namespace minimpi::rma {
 namespace {
 
-constexpr int kFlushesBetweenPolls = 1024;
-// A rank that flushes itself, or calls MPI_Win_sync, is usually waiting for another rank to change
-// its memory. So such a call counts as this many flushes.
-constexpr int kWeightOfOwnFlush = 64;
-
 // Makes direct accesses visible to other ranks before any later load.
 void order_memory() { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
@@ -156,8 +151,6 @@ void Window::sync() {
   order_memory();
 }
 
-// A loop of direct accesses needs no progress, but it may be waiting for a rank that does need this
-// one to serve it, or to yield the CPU. Such a loop makes progress every few microseconds.
 inline void Window::poll_now_and_then(int urgency) {
   flushes_until_poll_ -= urgency;
   if (flushes_until_poll_ > 0) [[likely]] {

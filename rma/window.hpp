@@ -78,6 +78,10 @@ class Window final : private Server {
   // Shortcuts for the commonest access: to a run of predefined elements, on a direct target that
   // the epoch already permits. For any other they return null or false, having done nothing.
   std::byte* direct_run(const Place& place) const;
+  // Follows a get that direct_run() made possible.
+  void note_direct_read(std::size_t size) {
+    if (size <= kLongestFlag) flushes_until_poll_ -= kWeightOfFlagRead;
+  }
   bool try_accumulate(const void* operand, void* result, const Place& place, Update update);
   // What a request for an access to this rank must watch. Null if the access was direct.
   Outbox* outbox_to_watch(Rank rank) const {
@@ -111,6 +115,14 @@ class Window final : private Server {
   std::vector<std::string> describe_epochs() const;
 
  private:
+  // Direct accesses need no progress, so a loop of them polls only once in this many flushes. But a
+  // loop that waits for another rank should soon serve it, or yield the CPU to it. So the signs of
+  // waiting count as many flushes: reading a flag, and flushing or syncing one's own memory.
+  static constexpr int kFlushesBetweenPolls = 1 << 17;
+  static constexpr int kWeightOfFlagRead = kFlushesBetweenPolls / 1024;
+  static constexpr int kWeightOfOwnFlush = kFlushesBetweenPolls / 16;
+  static constexpr std::size_t kLongestFlag = 256;
+
   // This rank's access epoch. The order matters: from `fence` on, one is open.
   enum class Epoch : std::uint8_t {
     none,

@@ -77,7 +77,7 @@ void Outbox::get(const TypedBuffer& origin, const TypedBuffer& target, std::size
                        kDataToOrigin);
     append(command);
     fetch_batch_ = sent_ + 1;
-    send_batch();
+    send_batch(/*wants_reply=*/answered_ == sent_);
   });
 }
 
@@ -168,9 +168,10 @@ Bytes Outbox::append(const Command& command, std::size_t following, std::size_t 
   return bytes.last(following);
 }
 
+// A lone long access is most likely flushed next, and asking for the reply now saves a message.
 void Outbox::send_long(const Command& command, const TypedBuffer& origin) {
   append(command);
-  send_batch();
+  send_batch(/*wants_reply=*/answered_ == sent_);
   transfers_.send(origin.payload().slice(command.first, command.size), *origin.type, kDataToTarget);
 }
 

@@ -125,8 +125,7 @@ template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
 
 // The target's bytes, if a plain copy can do the access. Otherwise they are empty.
 [[gnu::always_inline]] inline Bytes plain_run(OriginArguments origin, TargetArguments target,
-                                              MPI_Win win) {
-  const rma::Window* window = find_untraced_window(win, target.rank);
+                                              const rma::Window* window) {
   const Datatype* type = plain_type(origin, target);
   if (window == nullptr || type == nullptr) return {};
   const rma::Place place{target.rank, target.displacement, target.count, *type};
@@ -136,15 +135,17 @@ template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
 
 [[gnu::always_inline]] inline void put(OriginArguments origin, TargetArguments target,
                                        MPI_Win win) {
-  const Bytes run = plain_run(origin, target, win);
+  const Bytes run = plain_run(origin, target, find_untraced_window(win, target.rank));
   if (run.empty()) return move_any<&rma::Window::put>(origin, target, win);
   copy_bytes(run.data(), displace(origin.address, 0), run.size());
 }
 
 [[gnu::always_inline]] inline void get(OriginArguments origin, TargetArguments target,
                                        MPI_Win win) {
-  const Bytes run = plain_run(origin, target, win);
+  rma::Window* window = find_untraced_window(win, target.rank);
+  const Bytes run = plain_run(origin, target, window);
   if (run.empty()) return move_any<&rma::Window::get>(origin, target, win);
+  window->note_direct_read(run.size());
   copy_bytes(displace(origin.address, 0), run.data(), run.size());
 }
 
