@@ -65,12 +65,7 @@ Access::Access(File& file, const AccessArguments& arguments, Context::Form form)
   const Tag tag = alone ? 0 : file_.team_.initiate({.kind = Collective::other}, false);
   running_.emplace(file_, tag, form);
   running_->task = run(running_->ctx, *this, cooperation, locking);
-  if (form == Context::Form::blocking) {
-    wait();
-  } else if (!alone || locking) {
-    // All ranks may now go and compute, and then none would call another's helper thread.
-    file_.lock_.request_progress();
-  }
+  if (form == Context::Form::blocking) wait();
 }
 
 void Access::prepare_data() {
@@ -131,6 +126,11 @@ Task Access::run(Context& ctx, Access& self, Cooperation cooperation, bool locki
   File& file = self.file_;
   DiskJob& disk = self.running_->disk;
   const RunningCount count(file.running_accesses_);
+  // All ranks may go and compute, and then none would call another's helper thread.
+  std::optional<RunningCount> background;
+  if (!ctx.blocking() && (cooperation != Cooperation::none || locking)) {
+    background.emplace(file.lock_.background_operations());
+  }
   if (cooperation == Cooperation::barrier) {
     const Task meeting = delegate(ctx, {.kind = Collective::barrier});
     co_await meeting;

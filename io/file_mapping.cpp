@@ -55,7 +55,7 @@ class BusErrorGuard {
   }
 
  private:
-  static void on_signal(int, siginfo_t* info, void*) {
+  static void on_signal(int number, siginfo_t* info, void* context) {
     const bool from_access = info->si_code > 0;
     const auto* address = static_cast<std::byte*>(info->si_addr);
     if (BusErrorGuard* guard = innermost; from_access && guard != nullptr) {
@@ -64,9 +64,17 @@ class BusErrorGuard {
         siglongjmp(guard->escape_, 1);
       }
     }
-    // The faulting instruction runs again on return, and then meets the program's action.
-    sigaction(SIGBUS, &old_action, nullptr);
-    if (!from_access) raise(SIGBUS);
+    // If the process lives on, this handler must stay: other threads may still be copying.
+    if (old_action.sa_handler == SIG_IGN && !from_access) return;
+    if (old_action.sa_handler == SIG_DFL || old_action.sa_handler == SIG_IGN ||
+        (old_action.sa_flags & SA_RESETHAND) != 0) {
+      sigaction(SIGBUS, &old_action, nullptr);
+      if (!from_access) raise(SIGBUS);  // a faulting instruction runs again on return
+    } else if ((old_action.sa_flags & SA_SIGINFO) != 0) {
+      old_action.sa_sigaction(number, info, context);
+    } else {
+      old_action.sa_handler(number);
+    }
   }
 
   // A signal's action belongs to the whole process.

@@ -15,7 +15,8 @@ void HelperThread::on_rank_leaving(Work work) {
   presence_.left_behind.store(work, std::memory_order_relaxed);
   // A caller and we may miss each other's writes. A sleeping peer asks again after its first nap.
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  if ((presence_.wanted.load(std::memory_order_relaxed) & work) != 0) [[unlikely]] {
+  if ((presence_.wanted.load(std::memory_order_relaxed) & work) != 0 ||
+      lock_.background_operations() != 0) [[unlikely]] {
     presence_.wanted &= static_cast<Work>(~work);
     presence_.call_helper(work);
   }

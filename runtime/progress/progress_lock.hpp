@@ -76,6 +76,9 @@ class ProgressLock {
 
   // Has the watchers polled soon: by a thread that waits, or else by the helper. It needs no lock.
   void request_progress();
+  // Counts operations that must go on although no peer may be waiting, such as a collective write
+  // while all ranks compute. As long as there are any, the helper takes over when the rank leaves.
+  int& background_operations() { return background_operations_; }
 
  private:
   static const void* this_thread() { return __builtin_thread_pointer(); }
@@ -94,6 +97,7 @@ class ProgressLock {
   bool has_new_work_ = false;
   bool enabled_ = false;
   int paused_ = 0;
+  int background_operations_ = 0;
   unsigned notifications_ = 0;
   std::atomic<int> contenders_ = 0;
 

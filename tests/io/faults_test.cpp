@@ -104,6 +104,34 @@ MPI_CASE(so_is_one_that_it_sets_during_a_copy) {
   munmap(data, 2 * page);
 }
 
+MPI_CASE(a_signal_of_its_own_reaches_it_and_leaves_the_copy_guarded) {
+  const TestPath path;
+  controls.file_system = faulty_disk::kExt4;
+  const TestFile file(path);
+  file.interleave(8);
+  static const int page = getpagesize();
+  static void* data = nullptr;
+  static volatile int received = 0;
+  static volatile bool guarded = false;
+  static constexpr auto on_bus = +[](int) { received = received + 1; };
+  data = mmap(nullptr, 2 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  mprotect(data, page, PROT_NONE);
+  const auto old_bus = std::signal(SIGBUS, on_bus);
+  const auto old_segv = std::signal(SIGSEGV, [](int) {
+    raise(SIGBUS);
+    struct sigaction now {};
+    sigaction(SIGBUS, nullptr, &now);
+    guarded = now.sa_handler != on_bus;
+    mprotect(data, page, PROT_READ);
+  });
+  MPI_File_write(file, data, 2 * page, MPI_BYTE, MPI_STATUS_IGNORE);
+  std::signal(SIGSEGV, old_segv);
+  CHECK(std::signal(SIGBUS, old_bus) == on_bus);
+  CHECK(received == 1);
+  CHECK(guarded);
+  munmap(data, 2 * page);
+}
+
 // That call waits for any other rank's write that is still making the file longer.
 MPI_CASE(a_write_call_comes_before_stores_to_a_mapping) {
   const TestPath path;
@@ -158,11 +186,16 @@ MPI_CASE(so_does_a_nonblocking_collective_of_many_rounds) {
   const TestFile file(path, kCreate, {{"cb_buffer_size", "65536"}});
   file.interleave(64);
   const std::string data(64 * 4096, own_letter());
-  MPI_Request request;
-  MPI_File_iwrite_all(file, data.data(), data.size(), MPI_BYTE, &request);
-  // Calls that make no progress take the lock from the helper thread, which must carry on later.
-  for (int call = 0, ranks = 0; call < 3000; ++call) MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  path.await_size(data.size() * size());
-  MPI_Wait(&request, MPI_STATUS_IGNORE);
-  CHECK(path.contents() == interleaved_letters(64, 4096));
+  for (int round = 1; round <= 8; ++round) {
+    MPI_Request request;
+    MPI_File_iwrite_all(file, data.data(), data.size(), MPI_BYTE, &request);
+    // Calls take the lock from the helper thread, which must carry on after the last of them.
+    for (int call = 0, result = 0; call < (round == 1 ? 3000 : round / 2); ++call) {
+      round == 1 ? MPI_Comm_size(MPI_COMM_WORLD, &result)
+                 : MPI_Test(&request, &result, MPI_STATUS_IGNORE);
+    }
+    path.await_size(round * data.size() * size());
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+  CHECK(path.contents() == interleaved_letters(64, 8 * 4096));
 }
