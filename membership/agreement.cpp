@@ -10,13 +10,14 @@ Agreement::Agreement(int size, int self, Quorum quorum, Announce announce)
   excluded_.reserve(members_.size());
 }
 
-void Agreement::join() {
+void Agreement::join(Flags flags) {
+  members_[self_].flags = flags;
   members_[self_].joined = true;
-  announce_(Step::join, self_);
-  for (const int member : excluded_) announce_(Step::exclude, member);
+  announce_(Step::join, self_, flags);
+  for (const int member : excluded_) announce_(Step::exclude, member, 0);
 }
 
-void Agreement::hear(int from, Step step, int subject) {
+void Agreement::hear(int from, Step step, int subject, Flags flags) {
   Member& sender = members_[from];
   // The count of voters needs these two facts, even from a member that is otherwise ignored.
   sender.excludes_us |= step == Step::exclude && subject == self_;
@@ -25,24 +26,25 @@ void Agreement::hear(int from, Step step, int subject) {
   switch (step) {
     case Step::join:
       sender.joined = true;
+      sender.flags = flags;
       return;
     case Step::exclude:
       ++sender.round;
       return exclude(subject);
     case Step::accept:
-      sender.proposal = std::min(subject, sender.round);
+      sender.proposal = {std::min(subject, sender.round), flags};
       sender.accepted_in = sender.round;
       return;
     case Step::decide:
       // Nobody decides before all who remain have accepted, this member among them.
-      if (members_[self_].proposal != kNone) decide();
+      if (members_[self_].proposal.round != kNone) decide();
   }
 }
 
 void Agreement::exclude(int member) {
   if (is_over() || std::exchange(members_[member].excluded, true)) return;
   excluded_.push_back(member);
-  if (joined()) announce_(Step::exclude, member);
+  if (joined()) announce_(Step::exclude, member, 0);
 }
 
 void Agreement::exclude_gone(int member) {
@@ -75,35 +77,38 @@ std::vector<int> Agreement::laggards() const {
   return found;
 }
 
-// What to accept in this round, or kNone if it is too early to tell.
-int Agreement::proposal() const {
-  bool unanimous = members_[self_].proposal != kNone;
+// What to accept in this round. Its round is kNone if it is too early to tell.
+Agreement::Proposal Agreement::proposal() const {
+  const Proposal& last = members_[self_].proposal;
+  bool unanimous = last.round != kNone;
+  Flags common = ~Flags{0};
   for (const Member& member : members_) {
     if (member.excluded) continue;
     // All work out the same proposal, so one member's word saves waiting for the rest.
     if (member.accepted_in == round()) return member.proposal;
-    unanimous &= member.proposal == members_[self_].proposal;
+    unanimous &= member.proposal.round == last.round;
+    common &= member.flags;
   }
-  if (!laggards().empty() || !has_quorum()) return kNone;
-  return unanimous ? members_[self_].proposal : round();
+  if (!laggards().empty() || !has_quorum()) return {};
+  return unanimous ? last : Proposal{round(), common};
 }
 
 void Agreement::advance() {
   if (!joined() || is_over()) return;
   if (!has_accepted(self_)) {
-    const int next = proposal();
-    if (next == kNone) return;
+    const Proposal next = proposal();
+    if (next.round == kNone) return;
     members_[self_].proposal = next;
     members_[self_].accepted_in = round();
-    announce_(Step::accept, next);
+    announce_(Step::accept, next.round, next.flags);
   }
   if (laggards().empty()) decide();
 }
 
 void Agreement::decide() {
-  std::vector<int> left_out(excluded_.begin(), excluded_.begin() + members_[self_].proposal);
+  std::vector<int> left_out(excluded_.begin(), excluded_.begin() + members_[self_].proposal.round);
   std::ranges::sort(left_out);
-  announce_(Step::decide, self_);
+  announce_(Step::decide, self_, 0);
   decision_ = std::move(left_out);
 }
 

@@ -26,7 +26,8 @@ enum class Quorum : std::uint8_t {
 //      stands. Otherwise the proposal is the round's own set.
 //   2. Once all who remain have accepted in this round, decide, and tell the others.
 //
-// A proposal is always the set of some round, so that round's number names it.
+// A proposal is always the set of some round, so that round's number names it. With it goes the
+// bitwise AND of the flags of that round's remaining members, so they agree on that too.
 //
 // Why no two members decide differently. If their deciding rounds share a member, then all who
 // remain in the later round accepted the earlier decision, and phase 1 keeps it. If they share
@@ -35,19 +36,20 @@ enum class Quorum : std::uint8_t {
 class Agreement {
  public:
   enum class Step : std::uint8_t {
-    join,
+    join,     // with the member's own flags
     exclude,  // the subject is a member
-    accept,   // the subject is a proposal
+    accept,   // the subject is a proposal, with its flags
     decide,   // on the proposal that was accepted last
   };
+  using Flags = std::uint32_t;
   // Tells all the other members.
-  using Announce = std::function<void(Step step, int subject)>;
+  using Announce = std::function<void(Step step, int subject, Flags flags)>;
 
   Agreement(int size, int self, Quorum quorum, Announce announce);
 
   // Until this, it only listens.
-  void join();
-  void hear(int from, Step step, int subject);
+  void join(Flags flags);
+  void hear(int from, Step step, int subject, Flags flags);
   // For a member that has died or left, once all that it sent has been heard.
   void exclude_gone(int member);
   // For members that may be alive. Does nothing and returns false unless a quorum would remain.
@@ -69,9 +71,16 @@ class Agreement {
   const std::vector<int>& excluded() const { return excluded_; }
   // Who is left out, in order of rank. It may lack members that were excluded at the last moment.
   const std::optional<std::vector<int>>& decision() const { return decision_; }
+  // Once decided: the bits that all have set who are not left out.
+  Flags common_flags() const { return members_[self_].proposal.flags; }
 
  private:
   static constexpr int kNone = -1;
+
+  struct Proposal {
+    int round = kNone;
+    Flags flags = 0;
+  };
 
   struct Member {
     bool joined = false;
@@ -79,15 +88,16 @@ class Agreement {
     bool gone = false;         // dead, left, or out by its own word
     bool excludes_us = false;  // so it may have voted on another side
     int round = 0;             // how many exclusions it has announced
-    int proposal = kNone;      // the last that it accepted
-    int accepted_in = kNone;   // and in which round
+    Flags flags = 0;
+    Proposal proposal;        // the last that it accepted
+    int accepted_in = kNone;  // and in which round
   };
 
   int round() const { return static_cast<int>(excluded_.size()); }
   bool is_over() const { return expelled() || decision_; }
   bool has_accepted(int member) const { return members_[member].accepted_in == round(); }
   bool is_quorum(std::size_t remaining) const;
-  int proposal() const;
+  Proposal proposal() const;
   void exclude(int member);
   void decide();
 

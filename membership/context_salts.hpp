@@ -8,6 +8,8 @@ namespace minimpi::membership {
 
 inline constexpr std::uint64_t kNoticeSalt = std::uint64_t{1} << 63;  // notices about one group
 inline constexpr std::uint64_t kRankNoticeSalt = kNoticeSalt + 1;  // notices to a rank as a whole
-inline constexpr std::uint64_t kShrinkSalt = kNoticeSalt + 2;      // and all the values above it
+inline constexpr std::uint64_t kAgreementSalt = kNoticeSalt + 2;
+inline constexpr std::uint64_t kRegroupSalt = kNoticeSalt + 3;
+inline constexpr std::uint64_t kShrinkSalt = kNoticeSalt + 4;  // and all the values above it
 
 }  // namespace minimpi::membership

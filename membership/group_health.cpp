@@ -12,9 +12,9 @@ Notice failure_notice(Notice::Kind kind, const Cause& cause) {
   return notice;
 }
 
-Notice agreement_notice(Agreement::Step step, int subject) {
+Notice agreement_notice(Agreement::Step step, int subject, Agreement::Flags flags) {
   return {Notice::Kind::agreement,
-          {static_cast<std::uint64_t>(step), static_cast<std::uint64_t>(subject)}};
+          {static_cast<std::uint64_t>(step), static_cast<std::uint64_t>(subject), flags}};
 }
 
 GroupHealth::GroupHealth(Membership& membership, const Communicator& comm, GroupHealth* parent,
@@ -58,9 +58,10 @@ void GroupHealth::hear(const Notice& notice, Clock::time_point now) {
       answered_at_[notice.from] = now;
       return;
     case Notice::Kind::agreement:
-      if (numbers.size() != 2 || std::cmp_greater_equal(numbers[1], comm_.size())) return;
+      if (numbers.size() != 3 || std::cmp_greater_equal(numbers[1], comm_.size())) return;
       return agreement().hear(notice.from, static_cast<Agreement::Step>(numbers[0]),
-                              static_cast<int>(numbers[1]));
+                              static_cast<int>(numbers[1]),
+                              static_cast<Agreement::Flags>(numbers[2]));
     default:
       return;
   }
@@ -174,8 +175,8 @@ Cause GroupHealth::absent_since(Clock::time_point asked) const {
 
 Agreement& GroupHealth::agreement() {
   if (!agreement_) {
-    const auto announce = [this](Agreement::Step step, int subject) {
-      membership_.sender().send_to_others(notices_.comm(), agreement_notice(step, subject));
+    const auto announce = [this](Agreement::Step step, int subject, Agreement::Flags flags) {
+      membership_.sender().send_to_others(notices_.comm(), agreement_notice(step, subject, flags));
     };
     agreement_.emplace(comm_.size(), comm_.rank(), membership_.quorum(), announce);
   }

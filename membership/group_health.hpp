@@ -44,6 +44,8 @@ class GroupHealth {
   // The cause counts only if the group was sound.
   void revoke(Cause cause) noexcept;
 
+  // The members whose deaths update() has found, in that order.
+  const std::vector<Rank>& dead() const { return dead_; }
   // Why a receive from any source should fail, if it should. Each death fails one such receive,
   // which may have been meant for the dead member; and all fail once nobody is left to send.
   std::optional<Cause> take_any_source_failure();
@@ -90,6 +92,6 @@ class GroupHealth {
 
 // The notices that tell of a failure, and of a step of the agreement.
 Notice failure_notice(Notice::Kind kind, const Cause& cause);
-Notice agreement_notice(Agreement::Step step, int subject);
+Notice agreement_notice(Agreement::Step step, int subject, Agreement::Flags flags = 0);
 
 }  // namespace minimpi::membership

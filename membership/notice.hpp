@@ -17,7 +17,7 @@ namespace minimpi::membership {
 // even when a failure has left the receiver's buffers full.
 struct Notice {
   enum class Kind : std::uint8_t {
-    agreement,     // numbers: an Agreement's step, and its subject
+    agreement,     // numbers: an Agreement's step, its subject and its flags
     broken,        // numbers: a Fault, then the ranks at fault
     revoked,       // the same
     who_is_there,  // a roll call

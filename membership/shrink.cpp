@@ -28,10 +28,14 @@ Communicator without(const Communicator& comm, std::vector<Rank> left_out) {
 
 }  // namespace
 
+ContextId agreement_context(ContextId group, std::uint64_t earlier_agreements) {
+  return derive_context(derive_context(group, kAgreementSalt), earlier_agreements);
+}
+
 Shrink::Outcome Shrink::advance(Clock::time_point now) {
   Agreement& agreement = group_.agreement();
   const bool has_quorum = exclude_lost_members(now);
-  if (!agreement.joined()) agreement.join();
+  if (!agreement.joined()) agreement.join(flags_);
   agreement.advance();
 
   const auto is_over = [&] { return agreement.decision() || agreement.expelled(); };
@@ -81,7 +85,7 @@ void Shrink::give_up() {
   Agreement& agreement = group_.agreement();
   if (agreement.decision()) return withdraw_from(successor(), [](Rank) { return true; });
   agreement.give_up();
-  if (!agreement.joined()) agreement.join();
+  if (!agreement.joined()) agreement.join(flags_);
   warn_other_successors();
 }
 

@@ -30,9 +30,9 @@ class Schedule {
       if (troubles.deaths && below(4) == 0) process.dies_after = below(4 * size_);
       if (troubles.freezes && below(4) == 0) process.freezes_after = below(4 * size_);
       process.side = troubles.partitions ? below(2) : 0;
-      members.emplace_back(size_, rank, quorum, [this, rank](auto step, int subject) {
+      members.emplace_back(size_, rank, quorum, [this, rank](auto step, int subject, auto flags) {
         for (int to = 0; to < size_; ++to) {
-          if (to != rank) processes_[rank].outbox.push_back({to, step, subject});
+          if (to != rank) processes_[rank].outbox.push_back({to, step, subject, flags});
         }
       });
     }
@@ -70,6 +70,7 @@ class Schedule {
     int to;
     Agreement::Step step;
     int subject;
+    Agreement::Flags flags;
   };
   struct Process {
     std::deque<Message> outbox;
@@ -118,9 +119,9 @@ class Schedule {
     }
     const bool connected = !is_cut() || side(rank) == side(other);
     if (other == rank && !member.joined()) {
-      member.join();
+      member.join(~(1U << rank));
     } else if (connected && !wire.empty()) {
-      member.hear(other, wire.front().step, wire.front().subject);
+      member.hear(other, wire.front().step, wire.front().subject, wire.front().flags);
       wire.pop_front();
     } else if (connected && is_dead(other) && process.deaths_heard.insert(other).second) {
       member.exclude_gone(other);
@@ -171,6 +172,10 @@ TEST(Agreement, AGroupNeverHasTwoSuccessors) {
       const auto& left_out = job.members[rank].decision();
       if (!left_out) continue;
       ASSERT_FALSE(std::ranges::binary_search(*left_out, rank)) << "seed " << seed;
+      // Each member clears its own bit, so those of the left out remain.
+      Agreement::Flags expected = ~0U << job.size();
+      for (const int other : *left_out) expected |= 1U << other;
+      ASSERT_EQ(job.members[rank].common_flags(), expected) << "seed " << seed;
       const auto lives = [&](int other) { return !job.is_dead(other); };
       with_living_member_left_out += std::ranges::any_of(*left_out, lives) ? 1 : 0;
     }
