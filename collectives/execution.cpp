@@ -4,10 +4,11 @@ namespace minimpi {
 namespace {
 
 // A rank that meets a dead peer gives up, and others may be waiting for that rank. So a collective
-// that has to wait fails when any member has died, not only one that it talks to.
-std::exception_ptr death_among(const Communicator& comm) {
+// that has to wait fails when any member has died, not only one that it talks to. It also fails
+// when its context is revoked, which a wait on shared memory would not notice by itself.
+std::exception_ptr failure_in(const Communicator& comm) {
   for (const Rank member : *comm.members()) {
-    const Fault fate = comm.engine().fate_of(member);
+    const Fault fate = comm.is_revoked() ? Fault::revoked : comm.engine().fate_of(member);
     if (fate == Fault::none || fate == Fault::peer_left) continue;
     try {
       throw_fate(member, fate);
@@ -25,14 +26,14 @@ std::exception_ptr outcome_of(const Task& task, Context& ctx) {
   return thrown ? thrown : late;
 }
 
-void wait_unless_one_dies(const Task& task, const Communicator& comm) {
+void wait_unless_it_fails(const Task& task, const Communicator& comm) {
   Engine& engine = comm.engine();
-  unsigned deaths_seen = 0;
+  unsigned failures_seen = 0;
   engine.wait_until([&] {
     if (task.done()) return true;
-    if (engine.job().deaths != deaths_seen) [[unlikely]] {
-      deaths_seen = engine.job().deaths;
-      if (const auto death = death_among(comm)) std::rethrow_exception(death);
+    if (engine.job().failures() != failures_seen) [[unlikely]] {
+      failures_seen = engine.job().failures();
+      if (const auto failure = failure_in(comm)) std::rethrow_exception(failure);
     }
     return false;
   });
@@ -40,6 +41,7 @@ void wait_unless_one_dies(const Task& task, const Communicator& comm) {
 
 template <class Wait>
 void run_blocking(Team& team, const Call& call, Wait wait) {
+  if (team.comm().is_revoked()) throw_fate(kAnySource, Fault::revoked);
   Context ctx(team, team.initiate(call, false), Context::Form::blocking);
   const Task task = ctx.choose(call)(ctx, call);
   wait(task);
@@ -50,7 +52,7 @@ void run_blocking(Team& team, const Call& call, Wait wait) {
 }  // namespace
 
 void run(Team& team, const Call& call) {
-  run_blocking(team, call, [&](const Task& task) { wait_unless_one_dies(task, team.comm()); });
+  run_blocking(team, call, [&](const Task& task) { wait_unless_it_fails(task, team.comm()); });
 }
 
 void run(Team& team, const Call& call, Waiter& waiter) {
@@ -65,7 +67,8 @@ Execution::Execution(Team& team, const Call& call, Form form)
 
 void Execution::start() {
   stop();
-  error_ = nullptr;
+  error_ = ctx_.comm().is_revoked() ? failure_in(ctx_.comm()) : nullptr;
+  if (error_) return;
   task_ = procedure_(ctx_, call_);
   if (task_.done()) {
     error_ = outcome_of(task_, ctx_);
@@ -120,7 +123,7 @@ void Execution::notify() const {
 
 void Workspace::supervise(Execution& execution) {
   waiting_.push_back(execution);
-  deaths_seen_ = 0;
+  failures_seen_ = 0;
   if (!linked()) engine_.watch(*this);
 }
 
@@ -130,18 +133,18 @@ void Workspace::release(Execution& execution) {
 }
 
 bool Workspace::poll() {
-  if (engine_.job().deaths == deaths_seen_) return false;
+  if (engine_.job().failures() == failures_seen_) return false;
   bool seen_by_all = true;
   for (Execution* each = waiting_.first(); each != nullptr; each = waiting_.after(*each)) {
     if (each->in_user_function()) {
       seen_by_all = false;
-    } else if (auto death = death_among(each->ctx_.comm())) {
-      each->withdraw(std::move(death));
+    } else if (auto failure = failure_in(each->ctx_.comm())) {
+      each->withdraw(std::move(failure));
       each->notify();
       return true;  // The callback may have changed the list; the next poll takes the rest.
     }
   }
-  if (seen_by_all) deaths_seen_ = engine_.job().deaths;
+  if (seen_by_all) failures_seen_ = engine_.job().failures();
   return false;
 }
 

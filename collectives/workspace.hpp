@@ -67,7 +67,7 @@ class MINIMPI_PUBLIC Workspace final : private Watcher {
  private:
   friend Execution;
 
-  // Ends each waiting execution once a member of its team has died.
+  // Ends each waiting execution once a member of its team has died, or its context is revoked.
   void supervise(Execution& execution);
   void release(Execution& execution);
   bool poll() override;
@@ -79,7 +79,7 @@ class MINIMPI_PUBLIC Workspace final : private Watcher {
   Meter* meter_;
   std::set<std::string> logged_;
   List<Execution> waiting_;
-  unsigned deaths_seen_ = 0;
+  unsigned failures_seen_ = 0;
   std::unique_ptr<Attachment> attachment_;
 };
 

@@ -21,6 +21,7 @@ constexpr ForeignOption kSynonyms[] = {
     {"machinefile default-hostfile", "hostfile"},
     {"npernode perhost", "ppn"},
     {"wd", "wdir"},
+    {"disable-auto-cleanup enable-recovery", "fault-tolerant"},
     {"prepend-rank", "tag-output"},
     {"launcher-exec bootstrap-exec", "launch-agent"},
 };
@@ -105,6 +106,10 @@ std::optional<GivenOption> take_option(std::span<const std::string>& words, Sett
   if (is_among(name, "launcher bootstrap")) {
     if (value() == "ssh") return std::nullopt;
     fail(Fault::invalid_argument, "{} takes only ssh here; see --launch-agent", spelled);
+  }
+  if (name == "with-ft") {
+    if (is_among(value(), "no false")) return std::nullopt;
+    return GivenOption{"fault-tolerant", std::nullopt};
   }
   if (name == "pernode") return GivenOption{"ppn", "1"};
   if (is_among(name, "bynode rr")) return GivenOption{"map-by", "node"};

@@ -75,6 +75,9 @@ class Job {
           loop_, options.trace_file, plan_,
           [this](std::size_t host, const Message& message) { hosts_[host].link->send(message); });
     }
+    if (options.settings.flag("fault_tolerant")) {
+      status_.outlive_ranks(std::bind_front(&Job::on_death, this));
+    }
     if (options.verbose) log_ = Log::to_stderr("minirun", "info");
     for (std::size_t host = 0; host < hosts_.size(); ++host) {
       const HostPlan& each = plan_.hosts[host];
@@ -188,6 +191,15 @@ class Job {
     if (status_.must_end() && !ending_ && !wait_for_cause_.pending()) {
       wait_for_cause_.start(kWaitForCause, [this] { end_ranks(kFailureGrace); });
     }
+  }
+
+  // Ranks that have no connection to the dead one would not find out by themselves.
+  void on_death(Rank rank, const std::string& description) {
+    supervisor_.on_death();
+    broadcast({Kind::death, control::kEveryRank, pack(rank)});
+    if (description.empty() || options_.settings.text("log.level") == "off") return;
+    console_.write(plan_.size() + static_cast<int>(hosts_.size()), Console::Stream::error, "",
+                   fmt::format("minirun: {}; the others go on\n", description));
   }
 
   Rank checked_rank(Rank rank) const {

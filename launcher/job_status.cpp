@@ -75,7 +75,9 @@ void JobStatus::finished(Rank rank) {
 }
 
 void JobStatus::disconnected(Rank rank) {
-  if (ranks_[rank].joined) blame(rank, 1, " ended without calling MPI_Finalize", true);
+  if (!ranks_[rank].joined) return;
+  if (on_death_) return on_death_(rank, "");
+  blame(rank, 1, " ended without calling MPI_Finalize", true);
 }
 
 void JobStatus::exited(Rank rank, int wait_status) {
@@ -84,9 +86,24 @@ void JobStatus::exited(Rank rank, int wait_status) {
   if (closed_ && (signal == SIGTERM || signal == SIGKILL)) return;
   const int code = signal != 0 ? 128 + signal : WEXITSTATUS(wait_status);
   const std::string how = " " + describe_exit(wait_status);
+  if (on_death_ && status.joined) return outlive(rank, code, how);
   if (code != 0 && (status.joined || !status.has_finalized)) return blame(rank, code, how);
   if (status.joined) return blame(rank, 1, " exited without calling MPI_Finalize");
   if (code != 0 && !closed_ && !late_failure_) late_failure_ = {code, status.name + how};
+  if (!exited_rank_) exited_rank_ = rank;
+  check_for_missing_rank();
+}
+
+// To be killed is a fault that the job may recover from. To exit is the program's own verdict, and
+// becomes the job's. A wrapper script reports a signal as a code above 128.
+void JobStatus::outlive(Rank rank, int exit_code, const std::string& how) {
+  if (closed_) return;
+  RankStatus& status = ranks_[rank];
+  status.joined = false;
+  on_death_(rank, status.name + (exit_code != 0 ? how : " exited without calling MPI_Finalize"));
+  const bool was_killed = exit_code > 128;
+  if (!death_code_ || (!was_killed && !death_was_an_exit_)) death_code_ = std::max(exit_code, 1);
+  death_was_an_exit_ |= !was_killed;
   if (!exited_rank_) exited_rank_ = rank;
   check_for_missing_rank();
 }
@@ -122,6 +139,10 @@ std::optional<Rank> JobStatus::lost_peer_of(const Report& report) const {
 }
 
 std::optional<Failure> JobStatus::verdict() const {
+  if (reports_.empty() && !late_failure_ && death_code_) {
+    const bool any_finished = std::ranges::any_of(ranks_, &RankStatus::has_finalized);
+    if (death_was_an_exit_ || !any_finished) return Failure{*death_code_, ""};
+  }
   if (reports_.empty()) return late_failure_;
   if (!late_failure_) return first_cause();
   // A script's first program has failed, and the other ranks wait for its second.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,11 @@ class JobStatus {
  public:
   // `names` are what to call the ranks, such as "rank 2 on b".
   explicit JobStatus(std::vector<std::string> names);
+
+  // From now on the job outlives a rank that dies after joining. `on_death` is told of each: with
+  // no words as soon as its program is gone, and with how it ended once that is known.
+  using OnDeath = std::function<void(Rank, const std::string& description)>;
+  void outlive_ranks(OnDeath on_death) { on_death_ = std::move(on_death); }
 
   // A rank is joining the job. Its card tells the others how to reach it.
   // Returns every rank's card once the last one is in.
@@ -68,6 +74,7 @@ class JobStatus {
   };
 
   void blame(Rank rank, int exit_code, const std::string& what, bool provisional = false);
+  void outlive(Rank rank, int exit_code, const std::string& how);
   void check_for_missing_rank();
   Failure first_cause() const;
   // The peer whose loss explains a rank's failure, if there is one.
@@ -80,6 +87,9 @@ class JobStatus {
   // The first rank that failed after MPI_Finalize.
   std::optional<Failure> late_failure_;
   bool closed_ = false;
+  OnDeath on_death_;               // empty unless the job outlives its ranks
+  std::optional<int> death_code_;  // of the first rank that it has outlived
+  bool death_was_an_exit_ = false;
   // In the order of arrival, which across processes and hosts is not the order of events.
   std::vector<Report> reports_;
 };

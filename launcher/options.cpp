@@ -143,6 +143,8 @@ class CommandLine {
            [this](const std::string& folder) { program().directory = folder; });
     option("--timeout", "SECONDS", "Ends the job after this long, with exit code 124",
            [this](const std::string& seconds) { set_timeout(seconds, "--timeout"); });
+    flag("--fault-tolerant", "Goes on when a rank dies, for programs that can recover",
+         [this] { options_.settings.set("fault_tolerant", "true", "--fault-tolerant"); });
     group_ = "";  // hidden
     option("--env", "", "",
            [this](const std::string& text) { add_variable(text, program().variables); });

@@ -41,7 +41,7 @@ class Agreement {
     accept,   // the subject is a proposal, with its flags
     decide,   // on the proposal that was accepted last
   };
-  using Flags = std::uint32_t;
+  using Flags = std::uint64_t;
   // Tells all the other members.
   using Announce = std::function<void(Step step, int subject, Flags flags)>;
 

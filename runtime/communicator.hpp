@@ -70,6 +70,11 @@ class MINIMPI_PUBLIC Communicator {
   // handler is not told. A peer that had matched it may get Fault::withdrawn.
   void withdraw(Operation& operation) const { engine_->withdraw(operation); }
 
+  // See Engine::revoke().
+  bool is_revoked() const {
+    return engine_->job().revocations != 0 && engine_->is_revoked(context_);
+  }
+
   // Has `server` take the requests that come under this context; null ends that.
   void serve(Server* server) const { engine_->serve(context_, server); }
 

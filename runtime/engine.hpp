@@ -47,6 +47,10 @@ struct JobInfo {
   SharedMemory* shared_memory = nullptr;  // null when this rank is alone on its host
   trace::Recorder* recorder = nullptr;    // null unless the job is being traced
   unsigned deaths = 0;                    // of peers so far; a wait returns when it grows
+  unsigned revocations = 0;               // of contexts so far; the same holds
+
+  // Grows whenever a waiting operation may have a new reason to fail.
+  unsigned failures() const { return deaths + revocations; }
 };
 
 // What communicators run on: the real runtime, or a simulated network. Peers are ranks of the job.
@@ -73,6 +77,10 @@ class Engine {
   // For a peer that counts as dead: whether it has only stopped answering, and so may live on
   // beyond a cut in the network.
   virtual bool went_silent(Rank /*peer*/) const { return false; }
+  // From now on, sends and receives of this context that have not met end as Fault::revoked. It
+  // holds for this rank only. A simulated network revokes nothing.
+  virtual void revoke(ContextId /*context*/) {}
+  virtual bool is_revoked(ContextId /*context*/) const { return false; }
   const JobInfo& job() const { return job_; }
 
   virtual void watch(Watcher& watcher) = 0;

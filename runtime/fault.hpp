@@ -20,7 +20,7 @@ enum class Fault : std::uint8_t {
   peer_left,  // the peer shut down in good order
   peer_died,
   deadline,
-  revoked,   // a member has called off all the operations of an embedded group
+  revoked,   // a member has called off all the operations of a group
   expelled,  // the other members have gone on without this one
   // Bad input.
   invalid_argument,

@@ -56,4 +56,13 @@ class List {
   Hook<Role> ends_;
 };
 
+// Calls `visit` on each member, which may leave the list meanwhile.
+template <class T, class Visit>
+void for_each_member(const List<T>& list, Visit visit) {
+  for (T *member = list.first(), *next = nullptr; member != nullptr; member = next) {
+    next = list.after(*member);
+    visit(*member);
+  }
+}
+
 }  // namespace minimpi

@@ -19,6 +19,8 @@ void throw_failure(const Operation& operation) {
           fmt::format("waiting for rank {}, which has already finalized or exited", peer));
     case Fault::peer_died:
       throw blame_peer(fmt::format("rank {} died or cannot be reached", peer));
+    case Fault::revoked:
+      fail(fault, "the communicator has been revoked");
     case Fault::protocol:
       throw blame_peer(fmt::format("rank {} sent a malformed frame", peer));
     case Fault::out_of_memory:

@@ -38,6 +38,10 @@ diagnosis::WaitReporter& Runtime::wait_reporter() const { return engine_->wait_r
 
 void Runtime::look_for_gone_peers() const { engine_->look_for_gone_peers(); }
 
+Counters Runtime::counters() const { return engine_->counters(); }
+
+void Runtime::time_waits() const { engine_->time_waits(); }
+
 void Runtime::allow_exit(bool allowed) const { engine_->allow_exit(allowed); }
 
 void Runtime::shut_down(Clock::duration patience) {

@@ -4,6 +4,7 @@
 
 #include "runtime/bootstrap/bootstrap.hpp"
 #include "runtime/communicator.hpp"
+#include "runtime/counters.hpp"
 #include "runtime/observe/log.hpp"
 #include "runtime/progress/progress_lock.hpp"
 #include "runtime/settings/settings.hpp"
@@ -36,6 +37,10 @@ class Runtime {
   // Brings Engine::fate_of() up to date. Waits do so only when idle, so a busy one that must notice
   // a death promptly calls this. It looks every 20 ms at most.
   void look_for_gone_peers() const;
+
+  Counters counters() const;
+  // Starts Counters::waiting, which costs each wait two looks at the clock.
+  void time_waits() const;
 
   // All ranks, under context 0.
   const Communicator& world() const { return world_; }

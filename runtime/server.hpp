@@ -16,6 +16,9 @@ class Server {
   // source sent them. It may post operations, but must neither wait nor throw. `body` is aligned to
   // 8 bytes, and is valid until it returns.
   virtual void on_request(Rank source, Tag tag, ConstBytes body) = 0;
+  // Whether the helper thread is to serve requests while the rank computes. If not, they may wait
+  // for the rank's next call, and having the server costs nothing.
+  virtual bool needs_help() const { return true; }
 
  protected:
   ~Server() = default;

@@ -23,6 +23,14 @@ inline constexpr ContextId kSelfContext = 1;
 inline constexpr ContextId kFreshContexts = 2;
 inline constexpr ContextId kMeetingContexts = 3;
 
+// What a rank knows of the failures among a communicator's members. See fault_tolerance.cpp.
+struct Failures {
+  std::vector<Rank> members;     // in the order in which their failures became known
+  int acknowledged = 0;          // how many of the first, by the program
+  unsigned deaths_seen = 0;      // JobInfo::deaths, when the members were last looked at
+  std::uint64_t agreements = 0;  // so far, for agreeing and for shrinking
+};
+
 // What an MPI_Comm names. Pending requests keep it alive after MPI_Comm_free.
 struct Comm : Counted {
   explicit Comm(const Communicator& members);
@@ -46,6 +54,7 @@ struct Comm : Counted {
   std::shared_ptr<const topo::Topology> topology;
   std::uint64_t children = 0;
   bool in_blocking_collective = false;
+  Failures failures;
 
   MPI_Comm handle = MPI_COMM_NULL;
   Errhandler errhandler;
@@ -67,6 +76,18 @@ inline Comm* find_comm(MPI_Comm handle) {
   }
   if (const Ref<Comm>* comm = comms.find(handle)) return comm->get();
   return handle == MPI_COMM_SELF ? process.self : nullptr;
+}
+
+template <class Predicate>
+const Comm* find_comm_where(Predicate holds) {
+  const Comm* found = nullptr;
+  for (const Comm* comm : {process.world, process.self}) {
+    if (comm != nullptr && holds(*comm)) found = comm;
+  }
+  comms.for_each([&](const Ref<Comm>& comm) {
+    if (holds(*comm)) found = comm.get();
+  });
+  return found;
 }
 
 [[noreturn, gnu::cold]] void reject_comm(MPI_Comm handle);

@@ -18,6 +18,7 @@ const int* predefined_attribute(int keyval) {
   static constexpr int kEveryRank = MPI_ANY_SOURCE;
   static constexpr int kNoRank = MPI_PROC_NULL;
   static constexpr int kFalse = 0;
+  static constexpr int kTrue = 1;
   static const int job_size = process.runtime->world().size();
   static const auto program = parse_integer(variable("MINIRUN_APPNUM"));
   switch (keyval) {
@@ -31,6 +32,8 @@ const int* predefined_attribute(int keyval) {
       return &kFalse;
     case MPI_LASTUSEDCODE:
       return &last_used_code();
+    case MPIX_FT:
+      return process.fault_tolerant ? &kTrue : &kFalse;
     case MPI_UNIVERSE_SIZE:
       return &job_size;
     default:
@@ -39,7 +42,7 @@ const int* predefined_attribute(int keyval) {
 }
 
 bool get_comm_attribute(const Comm& comm, int keyval, void* value_out) {
-  if (keyval < MPI_TAG_UB || keyval > MPI_UNIVERSE_SIZE)
+  if ((keyval < MPI_TAG_UB || keyval > MPI_UNIVERSE_SIZE) && keyval != MPIX_FT)
     return comm.attributes.get(keyval, value_out);
   const int* value = predefined_attribute(keyval);
   if (value != nullptr) out(static_cast<const int**>(value_out), "the attribute") = value;

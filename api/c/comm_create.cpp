@@ -4,6 +4,7 @@
 #include "api/c/comm_create.hpp"
 
 #include "api/c/entry.hpp"
+#include "api/c/fault_tolerance.hpp"
 #include "api/c/request.hpp"
 #include "collectives/execution.hpp"
 #include "runtime/runtime.hpp"
@@ -153,6 +154,7 @@ Task bcast_by_messages(Context& ctx, const minimpi::Call& call) {
 }  // namespace
 
 Ref<Comm> same_ranks(Comm& parent) {
+  refuse_if_revoked(parent);
   const ContextId context = parent.next_context();
   if (parent.is_inter()) {
     return make_child(parent, parent.local().view(context), parent.peers.members());

@@ -5,6 +5,7 @@
 #include <exception>
 
 #include "api/c/entry.hpp"
+#include "api/c/fault_tolerance.hpp"
 #include "api/c/request.hpp"
 #include "api/c/status.hpp"
 
@@ -14,15 +15,21 @@ namespace {
 // `peek` is a test that leaves a finished request as it is.
 enum class CompletionMode { wait, test, peek };
 
-// A null or inactive request is idle. For `peer_left`, see Request::peer_left().
-enum class RequestState { idle, pending, peer_left, done };
+// A null or inactive request is idle. For `peer_left`, see Request::peer_left(). One that is in
+// doubt ends a call as one that is done does, but with an error, and stays pending.
+enum class RequestState { idle, pending, peer_left, in_doubt, done };
+
+bool receives_in_doubt(const Request& request) {
+  return process.fault_tolerant && is_in_doubt(request.comm(), request.awaited());
+}
 
 [[gnu::always_inline]] inline RequestState state_of(MPI_Request handle) {
   const Request* request = find_request(handle);
   if (request == nullptr)
     return handle == MPI_REQUEST_NULL ? RequestState::idle : RequestState::done;
   if (request->life == Request::Life::inactive) return RequestState::idle;
-  if (!request->done()) return RequestState::pending;
+  if (!request->done())
+    return receives_in_doubt(*request) ? RequestState::in_doubt : RequestState::pending;
   return request->peer_left() ? RequestState::peer_left : RequestState::done;
 }
 
@@ -61,7 +68,13 @@ void set_empty_status(MPI_Status* status) {
                                                      CompletionMode mode) {
   Request* request = find_request(handle);
   if (request != nullptr && request->life != Request::Life::inactive) {
-    while (!request->done()) process.engine->await_progress(kNever, request->awaited());
+    while (!request->done()) {
+      if (receives_in_doubt(*request)) [[unlikely]] {
+        Comm* comm = request->comm();
+        on_behalf_of(comm, [&] { reject_in_doubt(*comm, MPIX_ERR_PROC_FAILED_PENDING); });
+      }
+      process.engine->await_progress(kNever, request->awaited());
+    }
     complete(*request, handle, status, mode);
   } else if (handle != finished_request()) {
     set_empty_status(status);
@@ -143,12 +156,19 @@ MPI_Request* first_finished(std::span<MPI_Request> handles, CompletionMode mode,
   for (bool polled = false;; polled = true) {
     bool pending = false;
     MPI_Request* peer_left = nullptr;
+    MPI_Request* in_doubt = nullptr;
     idle = false;
     for (MPI_Request& handle : handles) {
       const RequestState state = state_of(handle);
       if (state == RequestState::done) return &handle;
+      if (state == RequestState::in_doubt && in_doubt == nullptr) in_doubt = &handle;
       pending |= state == RequestState::pending;
       if (state == RequestState::peer_left) peer_left = &handle;
+    }
+    if (in_doubt != nullptr) {
+      if (polled) return in_doubt;
+      poll();
+      continue;
     }
     idle = !pending && peer_left == nullptr;
     if (mode == CompletionMode::wait) {
@@ -184,14 +204,19 @@ void test_all(std::span<MPI_Request> handles, int& flag, MPI_Status* statuses,
   const auto unfinished = std::find_if(handles.begin(), handles.end(), is_unfinished);
   if (unfinished != handles.end()) poll();
   flag = std::none_of(unfinished, handles.end(), is_unfinished);
-  if (flag != 0) wait_all(handles, statuses, mode);
+  if (flag == 0) return;
+  flag = !process.fault_tolerant || std::ranges::none_of(handles, [](MPI_Request handle) {
+    return state_of(handle) == RequestState::in_doubt;
+  });
+  wait_all(handles, statuses, mode);
 }
 
 void complete_any(std::span<MPI_Request> handles, int& index, int& flag, MPI_Status* status,
                   CompletionMode mode) {
   bool idle = false;
   MPI_Request* finished = first_finished(handles, mode, idle);
-  flag = finished != nullptr || idle;
+  flag = idle || (finished != nullptr &&
+                  !(process.fault_tolerant && state_of(*finished) == RequestState::in_doubt));
   index = finished != nullptr ? static_cast<int>(finished - handles.data()) : MPI_UNDEFINED;
   if (idle) set_empty_status(status);
   if (finished != nullptr) wait_and_complete(*finished, status, mode);

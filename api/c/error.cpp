@@ -87,6 +87,9 @@ constexpr std::array kErrorClasses = {
     MINIMPI_CLASS(MPI_ERR_SESSION, "invalid session"),
     MINIMPI_CLASS(MPI_ERR_ERRHANDLER, "invalid error handler"),
     MINIMPI_CLASS(MPI_ERR_ABI, "ABI mismatch"),
+    MINIMPI_CLASS(MPIX_ERR_PROC_FAILED, "a peer has failed"),
+    MINIMPI_CLASS(MPIX_ERR_PROC_FAILED_PENDING, "a possible sender has failed; still pending"),
+    MINIMPI_CLASS(MPIX_ERR_REVOKED, "communicator revoked"),
     MINIMPI_CLASS(MPI_ERR_LASTCODE, "the last predefined error code"),
 };
 #undef MINIMPI_CLASS
@@ -102,7 +105,13 @@ int class_of_fault(Fault fault) {
     case Fault::truncated:
       return MPI_ERR_TRUNCATE;
     case Fault::peer_died:
-      return MPI_ERR_PROC_ABORTED;
+      return process.fault_tolerant ? MPIX_ERR_PROC_FAILED : MPI_ERR_PROC_ABORTED;
+    // A peer may give up, or leave, over a death of which this rank has not heard yet.
+    case Fault::withdrawn:
+    case Fault::peer_left:
+      return process.fault_tolerant ? MPIX_ERR_PROC_FAILED : MPI_ERR_OTHER;
+    case Fault::revoked:
+      return MPIX_ERR_REVOKED;
     case Fault::invalid_argument:
       return MPI_ERR_ARG;
     case Fault::invalid_buffer:

@@ -36,7 +36,8 @@ bool wait_for_all_ranks() {
     return closing_barrier(*process.workspace, process.runtime->world(), own);
   } catch (const Error& error) {
     // A rank that is gone cannot be waited for. If it failed, its launcher says so.
-    if (error.fault() != Fault::peer_died && error.fault() != Fault::peer_left) throw;
+    const Fault fault = error.fault();
+    if (fault != Fault::peer_died && fault != Fault::peer_left && fault != Fault::withdrawn) throw;
     return own.stays;
   }
 }

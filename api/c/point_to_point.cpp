@@ -81,7 +81,9 @@ void start_buffered(const MessageArguments& arguments, MPI_Request& request) {
                                                     MPI_Status* status) {
   Posting posting(*arguments.buffer.type);
   posting.receive(arguments);
-  posting.wait();
+  // Another thread may free the communicator meanwhile.
+  const Ref<Comm> comm(process.fault_tolerant ? &arguments.comm : nullptr);
+  while (!posting.done()) await_on(comm.get(), &posting.operation());
   posting.report(status);
 }
 

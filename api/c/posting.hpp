@@ -2,6 +2,7 @@
 
 #include "api/c/datatype.hpp"
 #include "api/c/diagnosis/message_check.hpp"
+#include "api/c/fault_tolerance.hpp"
 #include "api/c/request.hpp"
 #include "api/c/status.hpp"
 
@@ -56,6 +57,12 @@ inline Tag to_receive_tag(int tag) { return tag == MPI_ANY_TAG ? kAnyTag : to_se
   return {comm, to_message_buffer(buf, count, type), to_source(comm, source), to_receive_tag(tag)};
 }
 
+// One step of a blocking call that waits for `awaited`, which may be a receive from any source.
+inline void await_on(Comm* comm, const Operation* awaited) {
+  if (is_in_doubt(comm, awaited)) reject_in_doubt(*comm, MPIX_ERR_PROC_FAILED);
+  process.engine->await_progress(kNever, awaited);
+}
+
 // A posted send or receive. It keeps its datatype alive, and is withdrawn if it is destroyed before
 // it is done.
 class Posting {
@@ -67,6 +74,8 @@ class Posting {
 
   void send(const MessageArguments& arguments, SendMode mode) {
     if (arguments.peer == MPI_PROC_NULL) return skip();
+    // A rank that only sends comes here whenever its credit runs out, and so hears of revocations.
+    if (process.fault_tolerant) poll();
     if (process.checking) [[unlikely]] {
       check_.begin_send(operation_, arguments.buffer);
     }

@@ -22,37 +22,42 @@ class Probe {
         source_(to_source(*comm_, source)),
         tag_(to_receive_tag(tag)),
         status_(status),
-        message_(message) {}
+        message_(message) {
+    awaited_.stage = Operation::Stage::posted;
+    awaited_.envelope = {comm_->peers.context(), source_, tag_};
+    awaited_.peer = source_ >= 0 ? comm_->peers.job_rank(source_) : kAnySource;
+  }
 
-  void test(int& found) const {
+  void test(int& found) {
     if (look()) {
       found = 1;
     } else {
       poll();
-      found = look();
+      found = process.fault_tolerant ? look_unless_failed() : look();
     }
   }
 
-  void wait() const {
-    Operation awaited;
-    awaited.stage = Operation::Stage::posted;
-    awaited.envelope = {comm_->peers.context(), source_, tag_};
-    awaited.peer = source_ >= 0 ? comm_->peers.job_rank(source_) : kAnySource;
-    for (;; process.engine->await_progress(kNever, &awaited)) {
-      // The fate comes first: all that a peer sent has arrived by the time it is known to be gone.
-      awaited.fault = process.engine->fate_of(awaited.peer);
-      if (look()) return;
-      if (awaited.fault != Fault::none) throw_failure(awaited);
-    }
+  void wait() {
+    while (!look_unless_failed()) process.engine->await_progress(kNever, &awaited_);
   }
 
  private:
+  bool look_unless_failed() {
+    // The fate comes first: all that a peer sent has arrived by the time it is known to be gone.
+    awaited_.fault = process.engine->fate_of(awaited_.peer);
+    if (look()) return true;
+    if (awaited_.fault != Fault::none) throw_failure(awaited_);
+    if (is_in_doubt(comm_.get(), &awaited_)) reject_in_doubt(*comm_, MPIX_ERR_PROC_FAILED);
+    return false;
+  }
+
   bool look() const {
     if (source_ == MPI_PROC_NULL) {
       set_status(status_, MPI_PROC_NULL);
       if (message_ != nullptr) *message_ = MPI_MESSAGE_NO_PROC;
       return true;
     }
+    refuse_if_revoked(*comm_);
     Arrival* arrival = comm_->peers.probe(source_, tag_);
     if (arrival == nullptr) return false;
     set_status(status_, arrival->envelope.source, arrival->envelope.tag, arrival->size);
@@ -68,6 +73,7 @@ class Probe {
   Tag tag_;
   MPI_Status* status_;
   MPI_Message* message_;
+  Operation awaited_;  // the receive that it stands for, which is never posted
 };
 
 // Checks a matched receive, starts it, and hands its request to `finish`. Errors belong to the

@@ -10,11 +10,13 @@
 
 #include "api/c/diagnosis/epilogue.hpp"
 #include "api/c/entry.hpp"
+#include "api/c/fault_tolerance.hpp"
 #include "api/c/files/file.hpp"
 #include "api/c/request.hpp"
 #include "api/c/windows/win.hpp"
 #include "collectives/settings.hpp"
 #include "collectives/ucc/backend.hpp"
+#include "membership/recovery.hpp"
 #include "runtime/bootstrap/environment.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/bootstrap/report_channel.hpp"
@@ -84,6 +86,7 @@ struct StoppedRuntime {
   std::unique_ptr<Workspace> workspace;
   std::unique_ptr<Backend> backend;
   std::unique_ptr<rma::SharedHeap> heap;
+  std::unique_ptr<membership::Recovery> recovery;
 };
 
 StoppedRuntime take_stopped_runtime() {
@@ -93,7 +96,8 @@ StoppedRuntime take_stopped_runtime() {
   return {std::unique_ptr<Runtime>(std::exchange(process.runtime, nullptr)),
           std::unique_ptr<Workspace>(std::exchange(process.workspace, nullptr)),
           std::unique_ptr<Backend>(backend),
-          std::unique_ptr<rma::SharedHeap>(std::exchange(process.heap, nullptr))};
+          std::unique_ptr<rma::SharedHeap>(std::exchange(process.heap, nullptr)),
+          std::unique_ptr<membership::Recovery>(std::exchange(process.recovery, nullptr))};
 }
 
 // The library's destructor. It runs after the program's exit handlers and static destructors, and
@@ -138,10 +142,12 @@ void start_runtime() {
   }
   process.runtime = new Runtime(std::move(bootstrap), std::move(settings), std::move(log));
   process.engine = &process.runtime->world().engine();
+  process.recovery = start_recovery();
   process.workspace =
       new Workspace(process.runtime->world(), process.runtime->settings(), process.runtime->log());
   start_backend(process.runtime->settings());
   process.checking = process.runtime->settings().flag("check");
+  process.fault_tolerant = process.runtime->settings().flag("fault_tolerant");
   set_report_vocabulary();
   process.lock_once_started = &process.runtime->lock();
   runtime_owner = getpid();

@@ -11,6 +11,9 @@
 namespace minimpi {
 class Runtime;
 class Workspace;
+namespace membership {
+class Recovery;
+}
 namespace rma {
 class SharedHeap;
 }
@@ -31,10 +34,12 @@ struct Process {
   Runtime* runtime = nullptr;
   Engine* engine = nullptr;
   Workspace* workspace = nullptr;
+  membership::Recovery* recovery = nullptr;
   // Null until it is needed. The earlier one is that of a runtime which MPI_Finalize has stopped.
   rma::SharedHeap* heap = nullptr;
   rma::SharedHeap* earlier_heap = nullptr;
-  bool checking = false;  // the `check` setting
+  bool checking = false;        // the `check` setting
+  bool fault_tolerant = false;  // the setting of that name
   // The runtime has shut down, or is doing so.
   bool stopped = false;
   // The thread that is shutting it down, or 0. The calls of other threads wait until it has.

@@ -55,7 +55,9 @@ void SendBuffer::send(const Communicator& peers, const Payload& payload, Rank to
 
 void SendBuffer::retire(Message& message) {
   try {
-    if (message.operation.fault != Fault::none) throw_failure(message.operation);
+    // Whoever revokes a communicator wants its messages dropped.
+    const Fault fault = message.operation.fault;
+    if (fault != Fault::none && fault != Fault::revoked) throw_failure(message.operation);
   } catch (const Error&) {
     failure_ = std::current_exception();
   }
@@ -132,6 +134,7 @@ void start_flush(const Ref<SendBuffer>& buffer, Comm* comm, MPI_Request& request
 void flush_process_buffer() { flush_buffer(process_buffer()); }
 
 void send_buffered(const MessageArguments& arguments) {
+  refuse_if_revoked(arguments.comm);
   if (arguments.peer == MPI_PROC_NULL) return;
   const Comm& comm = arguments.comm;
   Ref<SendBuffer> buffer = comm.send_buffer;

@@ -54,7 +54,7 @@ class SendrecvRequest final : public Request {
 void sendrecv(const MessageArguments& send, const MessageArguments& receive, Buffers buffers,
               MPI_Status* status) {
   SendrecvRequest request(send, receive, buffers);
-  while (!request.done()) process.engine->await_progress(kNever, request.awaited());
+  while (!request.done()) await_on(request.comm(), request.awaited());
   request.report(status);
 }
 

@@ -110,6 +110,11 @@ void Supervisor::end_with_explanations() {
   handlers_.end_job(*failure);
 }
 
+void Supervisor::on_death() {
+  saw_failure_ = true;
+  if (watching_) stop();
+}
+
 void Supervisor::stop() {
   watching_ = false;
   timer_.cancel();
@@ -117,6 +122,7 @@ void Supervisor::stop() {
 
 void Supervisor::on_epilogue(Rank rank, diagnosis::Epilogue epilogue) {
   balance_ += epilogue.balance;
+  saw_failure_ |= epilogue.saw_failure;
   if (!epilogue.complaints.empty()) complaints_[rank] = std::move(epilogue.complaints);
   const int program = programs_ended_[rank]++;
   for (const diagnosis::History& history : epilogue.histories) {
@@ -130,6 +136,7 @@ void Supervisor::on_epilogue(Rank rank, diagnosis::Epilogue epilogue) {
 }
 
 std::optional<Failure> Supervisor::verdict() const {
+  if (saw_failure_) return std::nullopt;
   if (balance_ != 0) {
     return Failure{1, fmt::format("the ranks made different collective calls on {}\n"
                                   "  minirun --check names the first call that differs",

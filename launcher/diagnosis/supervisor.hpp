@@ -27,6 +27,8 @@ class Supervisor {
   bool on_message(const control::Message& message);
   // Ends the job with this failure, once ranks have had a moment to say what they were doing.
   void explain_and_end(Failure failure);
+  // The job goes on without a rank. Ranks that wait for it are about to fail, and not deadlocked.
+  void on_death();
   // Stops looking for deadlock, because the job is ending anyway.
   void stop();
 
@@ -60,6 +62,7 @@ class Supervisor {
   std::optional<std::string> mismatch_;
   // The sum of the ranks' checksums, which cancel only if all made the same collective calls.
   std::uint64_t balance_ = 0;
+  bool saw_failure_ = false;
   std::map<Rank, std::vector<std::string>> complaints_;
 };
 

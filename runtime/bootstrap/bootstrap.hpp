@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/net/endpoint.hpp"
 #include "runtime/net/time_limit.hpp"
@@ -34,6 +35,8 @@ class LauncherLink {
   virtual void ask_whether_left(Rank /*peer*/, const std::function<void(bool)>& answer) {
     answer(false);
   }
+  // The ranks whose deaths the launcher has announced since the last call.
+  virtual std::vector<Rank> take_deaths() { return {}; }
   // Asks the launcher to end the job with this exit code. Returns true if the user will be told
   // this rank and `reason`; otherwise the caller should tell them.
   virtual bool abort(int /*code*/, std::string_view /*reason*/) { return false; }

@@ -53,6 +53,7 @@ enum class Kind : std::uint32_t {
   summary,    // of all the cards; in the round of addresses, their first page
   addresses,  // the page, and its addresses
   fate,       // the peer, and whether it has left in good order
+  death,      // a rank that has died, in a job that goes on
   question,   // a diagnosis::Question
   // From rank 0 of an embedded group to its members.
   cards,  // every member's

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "runtime/bootstrap/card.hpp"
 #include "runtime/bootstrap/control_socket.hpp"
@@ -95,6 +96,11 @@ class MinirunBootstrap final : public Bootstrap, LauncherLink, diagnosis::Report
     send(Kind::has_left, control::pack(peer));
   }
 
+  std::vector<Rank> take_deaths() override {
+    const std::lock_guard lock(deaths_mutex_);
+    return std::exchange(deaths_, {});
+  }
+
   bool abort(int code, std::string_view reason) override {
     return send(Kind::abort, control::pack(code, reason));
   }
@@ -120,6 +126,9 @@ class MinirunBootstrap final : public Bootstrap, LauncherLink, diagnosis::Report
       auto [page, addresses] = control::unpack<int, std::vector<std::string>>(message.body);
       pages_[page] = std::move(addresses);
       while (const auto waiting = awaiting_page_.extract(page)) waiting.mapped()();
+    } else if (message.kind == Kind::death) {
+      const std::lock_guard lock(deaths_mutex_);
+      deaths_.push_back(control::unpack<Rank>(message.body));
     } else if (message.kind == Kind::fate) {
       const auto [peer, left] = control::unpack<Rank, bool>(message.body);
       if (const auto waiting = awaiting_fate_.extract(peer)) waiting.mapped()(left);
@@ -149,6 +158,8 @@ class MinirunBootstrap final : public Bootstrap, LauncherLink, diagnosis::Report
   std::mutex sending_;
   std::atomic<diagnosis::Question> question_{};
   std::atomic<bool> finished_ = false;
+  std::mutex deaths_mutex_;
+  std::vector<Rank> deaths_;
 
   // Once the rank has joined, only the service thread uses these.
   std::map<int, std::vector<std::string>> pages_;  // of addresses

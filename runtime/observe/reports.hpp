@@ -59,9 +59,13 @@ struct Epilogue {
   std::vector<History> histories;  // of some communicators that were never freed
   // Covers all communicators. These add up to 0 over the job if every history agrees.
   std::uint64_t balance = 0;
+  // A death or a revocation has cut collectives short, so the balance says nothing.
+  bool saw_failure = false;
   std::vector<std::string> complaints;
 
-  static auto fields(auto& self) { return std::tie(self.histories, self.balance, self.complaints); }
+  static auto fields(auto& self) {
+    return std::tie(self.histories, self.balance, self.saw_failure, self.complaints);
+  }
 };
 
 }  // namespace minimpi::diagnosis

@@ -30,6 +30,7 @@ Clock::duration polling_time(const PeerTable& peers, const Settings& settings) {
 
 ProgressEngine::ProgressEngine(Bootstrap& bootstrap, const Settings& settings, const Log& log)
     : rank_(bootstrap.rank()),
+      launcher_(bootstrap.launcher()),
       peers_(build_peer_table(bootstrap, settings, service_, log)),
       presence_(peers_.shm ? peers_.shm->presence() : private_presence_),
       lock_(presence_, [this] { helper_.on_rank_leaving(unfinished_work()); }),
@@ -92,7 +93,12 @@ std::optional<std::vector<diagnosis::Traffic>> ProgressEngine::count_traffic() {
 bool ProgressEngine::try_send(Rank peer, const Envelope& envelope, const Payload& payload,
                               SendMode mode) {
   lock_.notify_waiters();
-  return Protocol::try_send(protocol_.peer(peer), envelope, payload, mode);
+  if (protocol_.is_revoked(envelope.context) ||
+      !Protocol::try_send(protocol_.peer(peer), envelope, payload, mode)) {
+    return false;
+  }
+  if (mode != SendMode::request) protocol_.counters.count_send(payload.size());
+  return true;
 }
 
 void ProgressEngine::send(Operation& operation) {
@@ -129,6 +135,19 @@ void ProgressEngine::withdraw(Operation& operation) {
 void ProgressEngine::serve(ContextId context, Server* server) {
   protocol_.set_server(context, server);
   lock_.note_work();
+}
+
+void ProgressEngine::revoke(ContextId context) {
+  protocol_.revoke(context);
+  ++job_.revocations;
+  note_change();
+}
+
+Counters ProgressEngine::counters() const {
+  Counters now = protocol_.counters;
+  now.posted_length = protocol_.posted_length();
+  now.unexpected_length = protocol_.unexpected_length();
+  return now;
 }
 
 void ProgressEngine::watch(Watcher& watcher) {

@@ -34,6 +34,8 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
     return protocol_.is_gone(peer) ? protocol_.fate_of(peer) : Fault::none;
   }
   bool went_silent(Rank peer) const override { return protocol_.went_silent(peer); }
+  void revoke(ContextId context) override;
+  bool is_revoked(ContextId context) const override { return protocol_.is_revoked(context); }
 
   void watch(Watcher& watcher) override;
   bool progress() override;
@@ -44,6 +46,8 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
   void shut_down(Clock::duration patience);
   void allow_exit(bool allowed);
   void stop_threads();
+  Counters counters() const;
+  void time_waits() { times_waits_ = true; }
   ProgressLock& lock() { return lock_; }
   diagnosis::WaitReporter& wait_reporter() { return wait_reporter_; }
 
@@ -63,6 +67,7 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
 
   bool poll();
   bool poll_watchers();
+  bool await_untimed(Clock::time_point deadline, const Operation* awaited);
   bool await_briefly();
   bool awaits_only_watchers();
   bool spin();
@@ -75,6 +80,7 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
   std::span<const Stall::Awaited> awaited_peers(std::size_t most);
 
   Rank rank_;
+  LauncherLink& launcher_;
   ServiceThread service_;
   PeerTable peers_;
   Presence private_presence_;  // for a rank with no shared memory
@@ -92,6 +98,7 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
   Clock::duration time_before_sleeping_;
   unsigned idle_polls_ = 0;  // in a row, by progress()
   unsigned watcher_waits_ = 0;
+  bool times_waits_ = false;
   Clock::time_point idle_since_;
   Clock::time_point next_look_;
   std::vector<Stall::Awaited> awaited_;

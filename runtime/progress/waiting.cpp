@@ -61,6 +61,13 @@ bool ProgressEngine::progress() {
 }
 
 bool ProgressEngine::await_progress(Clock::time_point deadline, const Operation* awaited) {
+  const std::optional start = times_waits_ ? std::optional(Clock::now()) : std::nullopt;
+  const bool in_time = await_untimed(deadline, awaited);
+  if (start) protocol_.counters.waiting += Clock::now() - *start;
+  return in_time;
+}
+
+inline bool ProgressEngine::await_untimed(Clock::time_point deadline, const Operation* awaited) {
   helper_.on_rank_returning();
   if (await_briefly()) return true;
   lock_.note_work();
@@ -217,6 +224,8 @@ bool ProgressEngine::look_for_gone_peers(const Operation* awaited) {
   next_look_ = now + kLookInterval / 2;
   awaited_peers(kMostAwaited);
   if (awaited != nullptr && awaited->peer >= 0) awaited_.push_back({awaited->peer, false});
+  // The transport confirms each of these, once it has delivered all that the peer had sent.
+  for (const Rank peer : launcher_.take_deaths()) awaited_.push_back({peer, false});
   bool found = false;
   for (Transport* transport : transports_)
     found |= transport->look_for_gone_peers(protocol_, awaited_);

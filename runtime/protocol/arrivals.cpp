@@ -42,13 +42,16 @@ inline void Protocol::on_eager(Peer& peer, const Frame& frame, ConstBytes piece)
   if (credit_held > peer.its_window) return on_gone(peer, Fault::protocol);
   const Ticket ticket = frame.kind == FrameKind::eager_sync ? peer.tickets_seen + 1 : 0;
   Operation* receive = posted_.take(frame.envelope);
-  Message* message = receive == nullptr ? &new_message(peer, frame, frame.size, ticket) : nullptr;
+  // Nothing will receive a message of a revoked context. One with a ticket is its sender's to end.
+  const bool keep = receive == nullptr && (ticket != 0 || !is_revoked(frame.envelope.context));
+  Message* message = keep ? &new_message(peer, frame, frame.size, ticket) : nullptr;
   // Only now, since making the message may have thrown.
   peer.credit_held = credit_held;
   if (ticket != 0) peer.tickets_seen = ticket;
+  counters.count_arrival(frame.size, receive != nullptr);
 
-  if (message != nullptr) {
-    unexpected_.append(*message);
+  if (receive == nullptr) {
+    if (keep) unexpected_.append(*message);
     return begin_body(peer, {frame, frame.size, ticket, nullptr, message}, piece);
   }
   bind(*receive, peer.rank, frame.envelope);
@@ -69,7 +72,7 @@ void Protocol::on_control_frame(Peer& peer, const Frame& frame, ConstBytes body)
     case FrameKind::retract:
       return on_retract(peer, frame.ticket());
     case FrameKind::abandon:
-      return on_abandon(peer, frame.ticket());
+      return on_abandon(peer, frame.ticket(), frame.outcome());
     case FrameKind::cts:
       return on_cts(peer, frame.ticket());
     case FrameKind::close:
@@ -100,9 +103,13 @@ void Protocol::on_rts(Peer& peer, const Frame& frame, ConstBytes body) {
     peer.its_window += more;
     if (more != 0) reply(peer, Frame::about(FrameKind::grant, more));
   }
-  if (Operation* receive = posted_.take(frame.envelope)) {
+  Operation* receive = posted_.take(frame.envelope);
+  counters.count_arrival(rts.size, receive != nullptr);
+  if (receive != nullptr) {
     bind(*receive, peer.rank, frame.envelope);
     answer_rts(peer, ticket, *receive, rts);
+  } else if (is_revoked(frame.envelope.context)) {
+    reply(peer, Frame::about(FrameKind::close, ticket, Fault::revoked));
   } else {
     Message& message = new_message(peer, frame, rts.size, ticket);
     message.rts = rts;

@@ -11,14 +11,6 @@ Message* find_ticket(const Peer& peer, Ticket ticket) {
   return entry != peer.unexpected.end() ? entry->second : nullptr;
 }
 
-// Calls `visit` on each member, which may leave the list meanwhile.
-template <class T, class Visit>
-void for_each_member(const List<T>& list, Visit visit) {
-  for (T* member = list.first(); member != nullptr;) {
-    visit(*std::exchange(member, list.after(*member)));
-  }
-}
-
 }  // namespace
 
 void Protocol::cancel(Operation& operation) {
@@ -62,16 +54,17 @@ void Protocol::withdraw(Operation& operation) {
 
 void Protocol::withdraw_transfer(Peer& other, Operation& operation, bool is_receive) {
   const Ticket ticket = operation.ticket;
+  const Fault outcome = is_revoked(operation.envelope.context) ? Fault::revoked : Fault::withdrawn;
   if (is_receive) {
     if (other.incoming.receive == &operation && other.incoming.message != nullptr) {
       recycle(*std::exchange(other.incoming.message, nullptr));
     }
     release_receive(other, operation);
-    if (ticket != 0) reply(other, Frame::about(FrameKind::close, ticket, Fault::withdrawn));
+    if (ticket != 0) reply(other, Frame::about(FrameKind::close, ticket, outcome));
   } else {
     release_send(other, operation);
     if (ticket != 0) other.link->hide_addresses();
-    if (ticket != 0) reply(other, Frame::about(FrameKind::abandon, ticket));
+    if (ticket != 0) reply(other, Frame::about(FrameKind::abandon, ticket, outcome));
   }
   if (other.has_backlog()) flush(other);
 }
@@ -113,12 +106,13 @@ void Protocol::on_retract(Peer& peer, Ticket ticket) {
   if (message != nullptr && !message->claimed) refuse(*message, Fault::cancelled);
 }
 
-void Protocol::on_abandon(Peer& peer, Ticket ticket) {
+void Protocol::on_abandon(Peer& peer, Ticket ticket, Fault outcome) {
+  if (outcome != Fault::revoked) outcome = Fault::withdrawn;
   if (const auto entry = peer.cleared.find(ticket); entry != peer.cleared.end()) {
-    finish(*entry->second.receive, Fault::withdrawn);
+    finish(*entry->second.receive, outcome);
     peer.cleared.erase(entry);
   } else if (Message* message = find_ticket(peer, ticket); message != nullptr && message->claimed) {
-    if (message->kind == FrameKind::rts) message->fault = Fault::withdrawn;
+    if (message->kind == FrameKind::rts) message->fault = outcome;
   } else {
     on_retract(peer, ticket);
   }

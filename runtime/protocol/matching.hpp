@@ -13,6 +13,7 @@ namespace minimpi {
 class PostedReceives {
  public:
   bool empty() const { return queue_.empty(); }
+  std::size_t size() const { return length_; }
   const List<Operation>& queue() const { return queue_; }
 
   void append(Operation& receive) {
@@ -47,6 +48,7 @@ class PostedReceives {
 
 class UnexpectedMessages {
  public:
+  std::size_t size() const { return length_; }
   const List<Message>& queue() const { return queue_; }
 
   void append(Message& message) {

@@ -2,8 +2,10 @@
 
 #include <functional>
 #include <memory>
+#include <unordered_set>
 #include <vector>
 
+#include "runtime/counters.hpp"
 #include "runtime/protocol/matching.hpp"
 #include "runtime/protocol/peer.hpp"
 #include "runtime/server.hpp"
@@ -57,6 +59,7 @@ class Protocol final : private CompletionHandler {
 
   // Receiving (receiving.cpp).
   void recv(Operation& receive) {
+    if (is_revoked(receive.envelope.context)) return finish(receive, Fault::revoked);
     Message* message = unexpected_.find(receive.envelope);
     if (message == nullptr && !is_gone(receive.peer)) {
       receive.stage = Operation::Stage::posted;
@@ -108,12 +111,18 @@ class Protocol final : private CompletionHandler {
   }
   void say_goodbye(Rank rank) { reply(peer(rank), Frame::about(FrameKind::goodbye, 0)); }
 
+  // Revoked contexts (revoking.cpp).
+  void revoke(ContextId context);
+  bool is_revoked(ContextId context) const {
+    return !revoked_.empty() && revoked_.contains(context);
+  }
+
   // Tells the handlers of the operations that have finished. Returns whether there were any.
   bool notify_handlers() { return !ready_.empty() && drain_ready(); }
 
   // Whether a frame from a peer could give this rank something to do.
   bool has_work() {
-    return !posted_.empty() || !backlog_.empty() || !ready_.empty() || !servers_.empty() ||
+    return !posted_.empty() || !backlog_.empty() || !ready_.empty() || servers_needing_help_ != 0 ||
            first_in_transfer() != nullptr;
   }
   // Whether a send has returned whose message is still here.
@@ -125,6 +134,9 @@ class Protocol final : private CompletionHandler {
   Peer* next_in_transfer(const Peer* previous);
 
   // For diagnosis and tracing.
+  Counters counters;
+  std::size_t posted_length() const { return posted_.size(); }
+  std::size_t unexpected_length() const { return unexpected_.size(); }
   const List<Message>& unexpected() const { return unexpected_.queue(); }
   // Receives that no message has matched, and sends that no receive has.
   std::vector<const Operation*> unmatched_operations() const;
@@ -194,7 +206,7 @@ class Protocol final : private CompletionHandler {
   static void release_receive(Peer& peer, const Operation& receive);
   void refuse(Message& message, Fault outcome);
   void on_retract(Peer& peer, Ticket ticket);
-  void on_abandon(Peer& peer, Ticket ticket);
+  void on_abandon(Peer& peer, Ticket ticket, Fault outcome);
   void end_sends(Peer& peer);
   void end_receives(Peer& peer);
 
@@ -204,6 +216,7 @@ class Protocol final : private CompletionHandler {
   std::function<void(Rank)> on_death_;
   std::function<void(Rank, const Frame&)> observer_;
   bool any_gone_ = false;
+  std::unordered_set<ContextId> revoked_;
 
   PostedReceives posted_;
   List<Peer, InBacklog> backlog_;
@@ -211,6 +224,7 @@ class Protocol final : private CompletionHandler {
   List<Operation> ready_;
   List<Message> requests_;  // whole, and not served yet
   std::unordered_map<ContextId, Server*> servers_;
+  int servers_needing_help_ = 0;
 
   UnexpectedMessages unexpected_;
   List<Message> claimed_;

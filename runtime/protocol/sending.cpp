@@ -12,6 +12,8 @@
 namespace minimpi {
 
 void Protocol::send(Operation& send) {
+  if (is_revoked(send.envelope.context)) return finish(send, Fault::revoked);
+  if (send.mode != SendMode::request) counters.count_send(send.payload.size());
   Peer& to = peer(send.peer);
   send.stage = Operation::Stage::queued;
   send.ticket = 0;
@@ -117,6 +119,7 @@ void Protocol::open_send(Peer& peer, Operation& send) {
     const std::uint64_t address =
         payload.contiguous() ? peer.link->address_for_peer({payload.data(), payload.size()}) : 0;
     out.rts = {payload.size(), address, send.signature};
+    ++counters.rendezvous_sends;
     out.frame.kind = FrameKind::rts;
     out.body = {&out.rts, sizeof out.rts};
   }
@@ -190,7 +193,8 @@ void Protocol::on_cts(Peer& peer, Ticket ticket) {
 }
 
 void Protocol::on_close(Peer& peer, Ticket ticket, Fault outcome) {
-  if (outcome > Fault::peer_left) return on_gone(peer, Fault::protocol);
+  if (outcome > Fault::peer_left && outcome != Fault::revoked)
+    return on_gone(peer, Fault::protocol);
   const auto entry = peer.unanswered.find(ticket);
   if (entry == peer.unanswered.end()) return;
   Operation& send = *entry->second;

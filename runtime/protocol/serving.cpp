@@ -4,11 +4,12 @@
 namespace minimpi {
 
 void Protocol::set_server(ContextId context, Server* server) {
-  if (server == nullptr) {
-    servers_.erase(context);
-  } else {
-    servers_[context] = server;
+  if (const auto old = servers_.extract(context); old && old.mapped()->needs_help()) {
+    --servers_needing_help_;
   }
+  if (server == nullptr) return;
+  servers_[context] = server;
+  if (server->needs_help()) ++servers_needing_help_;
 }
 
 // A server may write, which nothing may do while a transport is reading. So the request is queued.

@@ -21,6 +21,8 @@ const SettingsTable& runtime_settings_table() {
         {"check", Type::flag, "false",
          "Makes every send wait for its receive, and compares types, counts and operations between "
          "ranks; `minirun --check` sets it"},
+        {"fault_tolerant", Type::flag, "false",
+         "Has a job go on when a rank dies; `minirun --fault-tolerant` sets it"},
         {"deadlock.detect", Type::flag, "true", "Has minirun end a job that can never go on"},
         {"trace.events", Type::integer, "2M",
          "How many events a trace keeps, split evenly among the ranks; from 1K to 1M for each"},
@@ -77,8 +79,9 @@ const SettingsTable& runtime_settings_table() {
          "one machine"},
     };
     for (Setting& row : rows) {
-      row.shared = row.key == "transport" || row.key == "check" || row.key == "unexpected_limit" ||
-                   row.key.starts_with("group.") || row.key.starts_with("test.");
+      row.shared = row.key == "transport" || row.key == "check" || row.key == "fault_tolerant" ||
+                   row.key == "unexpected_limit" || row.key.starts_with("group.") ||
+                   row.key.starts_with("test.");
     }
     return rows;
   });

@@ -13,3 +13,7 @@ target_compile_options(out_of_memory PRIVATE -O0)
 
 minimpi_python_test(endings finalize mpi)
 minimpi_python_test(endings leaks mpi)
+
+add_executable(survivors survivors.c)
+target_link_libraries(survivors PRIVATE mpi_abi)
+minimpi_python_test(endings survival mpi)

@@ -25,6 +25,7 @@ def declared_in(*headers: Path) -> set[str]:
 
 
 CALLS = declared_in(*INCLUDE.glob("mpi/*.h"))
+STANDARD_CALLS = {call for call in CALLS if call.startswith("MPI_")}
 FOR_FORTRAN = {"minimpi_new_cell", "minimpi_is_cell", "minimpi_observe_request"}
 
 
@@ -47,7 +48,7 @@ class Exports(unittest.TestCase):
         conversions = {call for call in CALLS if call.endswith(("_toint", "_fromint"))}
         unsupported = declared_in(INCLUDE / "mpi/unsupported.h")
         self.assertEqual(listed["no"] - conversions, unsupported)
-        self.assertEqual(listed["yes"] | conversions, CALLS - unsupported)
+        self.assertEqual(listed["yes"] | conversions, STANDARD_CALLS - unsupported)
 
 
 @unittest.skipUnless(REFERENCE, "MINIMPI_ABI_REFERENCE is not set")
@@ -87,7 +88,7 @@ class AgainstMpich(unittest.TestCase):
     def test_calls_and_callbacks_have_the_same_signatures(self) -> None:
         calls = re.findall(r"^(\w+) (MPI_\w+)(\(.*\));", self.text, re.MULTILINE)
         callbacks = re.findall(r"^typedef (\w+) \((MPI_\w+)\)(\(.*\));", self.text, re.MULTILINE)
-        self.assertEqual({name for _, name, _ in calls}, CALLS)
+        self.assertEqual({name for _, name, _ in calls}, STANDARD_CALLS)
         checks = "".join(
             f"_Static_assert(__builtin_types_compatible_p(__typeof__({name}), {result}{rest}),"
             f'"{name} differs");\n'

@@ -10,7 +10,8 @@ local HEADER, CHALLENGE, RESPONSE, VERDICT = 24, 24, 64, 36
 local kinds = { "eager", "eager_sync", "rts", "data", "retract", "abandon", "cts", "close",
   "credit", "goodbye", "request", "grant", "setup", "may_exit" }
 local answers = { [0] = "declined", "admitted", "left", "given up" }
-local outcomes = { [0] = "received", [2] = "cancelled", [3] = "withdrawn", [4] = "never received" }
+local outcomes = { [0] = "received", [2] = "cancelled", [3] = "withdrawn", [4] = "never received",
+                   [7] = "revoked" }
 
 local field = {
   handshake = ProtoField.string("minimpi.handshake", "Handshake"),
@@ -78,7 +79,7 @@ local function dissect_frame(bytes, tree)
     tree:add_le(field.ticket, bytes(8, 8))
     summary = ("%s(ticket %s)"):format(kind, tostring(bytes(8, 8):le_uint64()))
   end
-  if kind == "close" then tree:add_le(field.outcome, bytes(20, 4)) end
+  if kind == "close" or kind == "abandon" then tree:add_le(field.outcome, bytes(20, 4)) end
   if kind == "rts" then
     tree:add_le(field.message_size, bytes(HEADER, 8))
   elseif size > 0 then

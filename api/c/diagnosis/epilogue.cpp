@@ -19,18 +19,6 @@ diagnosis::Epilogue& epilogue() {
   return lasting([] { return diagnosis::Epilogue(); });
 }
 
-template <class Predicate>
-const Comm* find_comm_where(Predicate holds) {
-  const Comm* found = nullptr;
-  for (const Comm* comm : {process.world, process.self}) {
-    if (comm != nullptr && holds(*comm)) found = comm;
-  }
-  comms.for_each([&](const Ref<Comm>& comm) {
-    if (holds(*comm)) found = comm.get();
-  });
-  return found;
-}
-
 std::string last_call_of(const Team& team) {
   const Collective kind = team.last_kind();
   if (kind == Collective::other) return "a neighbour exchange or the making of a communicator";
@@ -115,6 +103,7 @@ void report_epilogue() {
     note_end_of(*comm);
     keep_history(*comm);
   });
+  epilogue().saw_failure = process.engine->job().failures() != 0;
   if (process.checking) report_unfinished_work();
   const diagnosis::Epilogue gathered = std::exchange(epilogue(), {});
   if (diagnosis::ReportChannel* reports = process.runtime->bootstrap().launcher().reports()) {

@@ -50,6 +50,7 @@ extern "C" {
 #include "mpi/communicators.h"
 #include "mpi/datatypes.h"
 #include "mpi/environment.h"
+#include "mpi/fault_tolerance.h"
 #include "mpi/files.h"
 #include "mpi/point_to_point.h"
 #include "mpi/topologies.h"
