@@ -149,7 +149,6 @@ void Window::check_closable() const {
 void Window::close() {
   check_closable();
   try_complete_all(Completion::local);  // its errors were reported when their epochs ended
-  barrier();
 }
 
 Bytes Window::memory_of(Rank rank) const {

@@ -51,9 +51,11 @@ class Window final : private Server {
  public:
   // A collective of `parent`. The window's messages travel under `context`.
   Window(Team& parent, ContextId context, SharedHeap& heap, const WindowSpec& spec);
-  // A collective, after which no rank touches this one's memory, and the window may be destroyed.
-  void close();
   void check_closable() const;
+  // Ends this rank's part in accesses. Once all living ranks have done so, none touches this one's
+  // memory, and the window may be destroyed.
+  void close();
+  void barrier();
 
   const Communicator& comm() const { return comm_; }
   Team& team() { return team_; }
@@ -173,7 +175,6 @@ class Window final : private Server {
   Outbox& outbox_for(Rank rank);
   std::exception_ptr try_complete_all(Completion completion);
   void complete_all(Completion completion);
-  void barrier();
   bool is_alive(Rank rank) const {
     return comm_.engine().fate_of(comm_.job_rank(rank)) == Fault::none;
   }

@@ -71,6 +71,10 @@ void revoke_comm(const Comm& comm) {
   process.recovery->revoke(members, {comm.peers.context(), members.context()});
 }
 
+[[noreturn]] void reject_as_expelled() {
+  reject(MPIX_ERR_PROC_FAILED, "the other ranks cannot reach this one, and go on without it");
+}
+
 // One of the communicator's agreements. They work when it is revoked, and through further deaths.
 class JoinedAgreement {
  public:
@@ -85,9 +89,7 @@ class JoinedAgreement {
 
   // Returns those whom it has left out, which are known to have failed from now on.
   const std::vector<Rank>& conclude(Comm& comm) const {
-    if (agreement_->expelled()) {
-      reject(MPIX_ERR_PROC_FAILED, "the other ranks cannot reach this one, and go on without it");
-    }
+    if (agreement_->expelled()) reject_as_expelled();
     for (const Rank member : *agreement_->decision()) add_failure(comm, member);
     return *agreement_->decision();
   }
@@ -208,6 +210,13 @@ membership::Recovery* start_recovery() {
         find_comm_where([&](const Comm& each) { return each.team.comm().context() == context; });
     return comm != nullptr ? &comm->team.comm() : nullptr;
   });
+}
+
+void meet_survivors(const Communicator& group) {
+  const auto agreement =
+      process.recovery->agree(group, derive_context(group.context(), kAgreementSalt), 0, {});
+  process.engine->wait_until([&] { return agreement->decision() || agreement->expelled(); });
+  if (agreement->expelled()) reject_as_expelled();
 }
 
 void refuse_if_revoked(const Comm& comm) {

@@ -10,6 +10,9 @@ membership::Recovery* start_recovery();
 
 void refuse_if_revoked(const Comm& comm);
 
+// A barrier that leaves out the members that fail. A group's context serves for only one.
+void meet_survivors(const Communicator& group);
+
 // A member that has failed, and whose failure the program has not acknowledged, or MPI_UNDEFINED.
 Rank unacknowledged_failure(Comm& comm);
 

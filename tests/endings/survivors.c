@@ -159,6 +159,40 @@ static void die_at_any_moment(void) {
   MPI_Comm_free(&comm);
 }
 
+/* Rank 1 dies with a lock and in the middle of each kind of epoch. The others free the windows. */
+static void free_windows(void) {
+  enum { LOCKED, FENCED, POSTED, KINDS };
+  MPI_Win wins[KINDS];
+  int* numbers[KINDS];
+  MPI_Group world;
+  MPI_Comm_group(MPI_COMM_WORLD, &world);
+  for (int kind = 0; kind < KINDS; ++kind) {
+    MPI_Win_allocate(sizeof(int), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &numbers[kind], &wins[kind]);
+    MPI_Win_set_errhandler(wins[kind], MPI_ERRORS_RETURN);
+  }
+  MPI_Win_fence(0, wins[FENCED]);
+  MPI_Put(&rank, 1, MPI_INT, (rank + 1) % size, 0, 1, MPI_INT, wins[FENCED]);
+  MPI_Win_post(world, 0, wins[POSTED]);
+  if (rank == 1) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, wins[LOCKED]);
+  int flag = 1;
+  MPIX_Comm_agree(MPI_COMM_WORLD, &flag);
+  die_if(rank == 1);
+  MPI_Win_start(world, 0, wins[POSTED]);
+  MPI_Win_complete(wins[POSTED]);
+  EXPECT(MPI_Win_wait(wins[POSTED]) != MPI_SUCCESS);
+  EXPECT(MPI_Win_fence(0, wins[FENCED]) != MPI_SUCCESS);
+  /* Rank 0 may be in MPI_Win_free by now, and must still serve this. */
+  if (rank != 0) {
+    EXPECT(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, wins[LOCKED]) == MPI_SUCCESS);
+    MPI_Put(&rank, 1, MPI_INT, 0, 0, 1, MPI_INT, wins[LOCKED]);
+    EXPECT(MPI_Win_unlock(0, wins[LOCKED]) == MPI_SUCCESS);
+  }
+  for (int kind = 0; kind < KINDS; ++kind) {
+    EXPECT(MPI_Win_free(&wins[kind]) == MPI_SUCCESS && wins[kind] == MPI_WIN_NULL);
+  }
+  MPI_Group_free(&world);
+}
+
 static void exit_early(void) {
   if (rank == 1) exit(3);
 }
@@ -187,6 +221,7 @@ int main(int argc, char** argv) {
   RUN(receive_from_any);
   RUN(between_two_groups);
   RUN(die_at_any_moment);
+  RUN(free_windows);
   RUN(exit_early);
   RUN(all_die);
   RUN(fatal_handler);

@@ -26,6 +26,9 @@ class Survival(unittest.TestCase):
     def test_an_intercommunicator_shrinks(self) -> None:
         self.survives(4, 3, "between_two_groups")
 
+    def test_survivors_free_their_windows(self) -> None:
+        self.survives(4, 3, "free_windows")
+
     def test_ranks_may_die_at_any_moment(self) -> None:
         for seed in range(3):
             self.survives(7, 4, "die_at_any_moment", str(seed))

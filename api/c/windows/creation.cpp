@@ -1,6 +1,7 @@
 // Making and freeing windows, and the memory that they expose.
 
 #include "api/c/entry.hpp"
+#include "api/c/fault_tolerance.hpp"
 #include "api/c/windows/diagnosis.hpp"
 #include "api/c/windows/win.hpp"
 
@@ -45,6 +46,7 @@ void free_window(MPI_Win& handle) {
   win->window.check_closable();
   win->attributes.clear(handle);
   win->window.close();
+  process.fault_tolerant ? meet_survivors(win->window.comm()) : win->window.barrier();
   note_end_of(*win);
   wins.erase(std::exchange(handle, MPI_WIN_NULL));
 }
