@@ -6,7 +6,15 @@ find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+
+# Loading OpenSSL would slow a one-host launch, which needs only SHA-256. So those few kilobytes come
+# from its static archive, where the system has one, and libssl is loaded when a process encrypts.
+find_package(OpenSSL 3 REQUIRED)
+find_library(MINIMPI_CRYPTO_LIBRARY NAMES libcrypto.a crypto NAMES_PER_DIR REQUIRED)
+add_library(minimpi_openssl INTERFACE)
+target_include_directories(minimpi_openssl SYSTEM INTERFACE ${OPENSSL_INCLUDE_DIR})
+target_compile_definitions(minimpi_openssl INTERFACE OPENSSL_API_COMPAT=10101) # has bare SHA-256
+target_link_libraries(minimpi_openssl INTERFACE ${MINIMPI_CRYPTO_LIBRARY})
 
 find_path(MINIMPI_ASIO_INCLUDE_DIR asio.hpp REQUIRED)
 add_library(minimpi_asio INTERFACE)

@@ -11,6 +11,8 @@ set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/PackageOptions.cmake)
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# It is loaded by name, so the search for linked libraries misses it.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libssl3)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, gfortran")
 
 include(CPack)

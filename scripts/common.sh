@@ -11,7 +11,7 @@ export CTEST_PARALLEL_LEVEL=${CTEST_PARALLEL_LEVEL:-$jobs}
 build_packages=(
   g++ gfortran cmake ninja-build pkg-config python3
   libasio-dev libspdlog-dev libfmt-dev libcli11-dev nlohmann-json3-dev
-  libsodium-dev libhwy-dev libhwloc-dev libgtest-dev
+  libssl-dev libhwy-dev libhwloc-dev libgtest-dev
 )
 
 is_installed() {

@@ -69,8 +69,17 @@ Options with_master_variables(Options options) {
       needs_brackets ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
   options.size = integer_variable("WORLD_SIZE", 1, kMostMembers);
   options.rank = integer_variable("RANK", 0, options.size - 1);
-  if (options.secret.empty()) options.secret = variable("MASTER_SECRET");
+  if (options.secret.empty() && options.secret_file.empty()) {
+    options.secret = variable("MASTER_SECRET");
+    options.secret_file = variable("MASTER_SECRET_FILE");
+  }
   return options;
+}
+
+std::string passphrase_in(const Options& options) {
+  if (options.secret_file.empty()) return options.secret;
+  if (!options.secret.empty()) fail(Fault::invalid_argument, "give a secret or its file, not both");
+  return read_passphrase(options.secret_file);
 }
 
 std::unique_ptr<Bootstrap> find_members(const Options& options, const Limit& limit) {
@@ -86,8 +95,11 @@ std::unique_ptr<Bootstrap> find_members(const Options& options, const Limit& lim
   if (options.rank < 0 || options.rank >= options.size) {
     fail(Fault::invalid_rank, "there is no rank {} in a group of {}", options.rank, options.size);
   }
-  const JoinRequest request{
-      options.rank, options.size, options.secret, {*limit.deadline, limit.stop}};
+  const JoinRequest request{options.rank,
+                            options.size,
+                            passphrase_in(options),
+                            {*limit.deadline, limit.stop},
+                            encryption_named(settings_for(options).text("tcp.encrypt"))};
   if (options.allgather) return join_embedded(request, exchange_through(options.allgather));
   if (options.rendezvous.empty())
     return join_embedded(request, exchange_through(options.store, request));

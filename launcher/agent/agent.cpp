@@ -205,7 +205,8 @@ class Agent {
     });
   }
 
-  void on_connection(Rank rank, os::Descriptor socket) {
+  void on_connection(Rank rank, AuthenticatedSocket connection) {
+    os::Descriptor socket = std::move(connection.descriptor);  // a Unix socket, and so plain
     const pid_t process = os::peer_process(socket.get());
     const auto found = ranks_.find(rank);
     if (found == ranks_.end()) return;

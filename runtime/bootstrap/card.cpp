@@ -1,6 +1,5 @@
 #include "runtime/bootstrap/card.hpp"
 
-#include <sodium/utils.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,7 +14,9 @@
 namespace minimpi {
 namespace {
 
-constexpr int kBase64Variant = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
+// Those of RFC 4648 that are safe in URLs. Each stands for 6 bits.
+constexpr std::string_view kBase64Digits =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
 // Numbers distinct keys from 0, in the order in which they first come.
 template <class Key>
@@ -145,20 +146,27 @@ std::string summarize(Round round, std::span<const std::string> cards) {
 }
 
 std::string to_base64(std::string_view bytes) {
-  std::string text(sodium_base64_ENCODED_LEN(bytes.size(), kBase64Variant), '\0');
-  return sodium_bin2base64(text.data(), text.size(),
-                           reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
-                           kBase64Variant);
+  std::string text;
+  unsigned bits = 0;
+  int count = 0;  // of the low bits, that are yet to be written
+  for (const unsigned char byte : bytes) {
+    bits = bits << 8 | byte;
+    for (count += 8; count >= 6; count -= 6) text += kBase64Digits[bits >> (count - 6) & 63];
+  }
+  if (count != 0) text += kBase64Digits[bits << (6 - count) & 63];
+  return text;
 }
 
 std::string from_base64(std::string_view text) {
-  std::string bytes(text.size(), '\0');
-  std::size_t size = 0;
-  if (sodium_base642bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(), text.data(),
-                        text.size(), nullptr, &size, nullptr, kBase64Variant) != 0) {
-    fail(Fault::protocol, "a rank's card is unreadable");
+  std::string bytes;
+  unsigned bits = 0;
+  int count = 0;
+  for (const char digit : text) {
+    const std::size_t value = kBase64Digits.find(digit);
+    if (value == std::string_view::npos) fail(Fault::protocol, "a rank's card is unreadable");
+    bits = bits << 6 | value;
+    for (count += 6; count >= 8; count -= 8) bytes += static_cast<char>(bits >> (count - 8));
   }
-  bytes.resize(size);
   return bytes;
 }
 

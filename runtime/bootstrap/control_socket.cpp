@@ -4,8 +4,6 @@
 
 #include <array>
 
-#include "runtime/os/socket.hpp"
-
 namespace minimpi::control {
 
 bool Socket::hung_up() const {
@@ -17,12 +15,17 @@ bool Socket::send(const Message& message, const TimeLimit& limit,
                   const TimeLimit::Overdue& overdue) {
   const std::string encoded = encode(message);
   ConstBytes rest = std::as_bytes(std::span(encoded));
-  while (const std::optional<std::size_t> count = os::send_some(socket_.get(), rest)) {
+  while (const std::optional<std::size_t> count = socket_.send_some(rest)) {
     rest = rest.subspan(*count);
-    if (rest.empty()) return true;
+    if (rest.empty() && !socket_.has_unsent()) return true;
     limit.await(socket_.get(), POLLOUT, overdue);
   }
   return false;
+}
+
+void Socket::send_if_room(const Message& message) {
+  const std::string encoded = encode(message);
+  socket_.send_some(std::as_bytes(std::span(encoded)));
 }
 
 std::optional<Message> Socket::receive(const TimeLimit& limit, const TimeLimit::Overdue& overdue) {
@@ -37,7 +40,7 @@ std::optional<Message> Socket::try_receive() {
   while (true) {
     if (std::optional<Message> message = parser_.next()) return message;
     std::array<char, 4096> buffer;
-    const auto count = os::receive_some(socket_.get(), std::as_writable_bytes(std::span(buffer)));
+    const auto count = socket_.receive_some(std::as_writable_bytes(std::span(buffer)));
     ended_ = !count;
     if (count.value_or(0) == 0) return std::nullopt;
     parser_.feed({buffer.data(), *count});

@@ -3,16 +3,16 @@
 #include <optional>
 
 #include "runtime/bootstrap/control.hpp"
+#include "runtime/net/authenticated_socket.hpp"
 #include "runtime/net/time_limit.hpp"
-#include "runtime/os/descriptor.hpp"
 
 namespace minimpi::control {
 
-// Control messages over a socket, for a thread that waits for them. One thread may send while
-// another receives.
+// Control messages over a socket, for a thread that waits for them. Unless it is encrypted, one
+// thread may send while another receives.
 class Socket {
  public:
-  explicit Socket(os::Descriptor socket) : socket_(std::move(socket)) {}
+  explicit Socket(AuthenticatedSocket socket) : socket_(std::move(socket)) {}
 
   int descriptor() const { return socket_.get(); }
   bool hung_up() const;
@@ -20,14 +20,17 @@ class Socket {
   // Returns false if the other end has gone.
   bool send(const Message& message, const TimeLimit& limit = {},
             const TimeLimit::Overdue& overdue = {});
+  // Sends as much as fits without waiting, for a last word.
+  void send_if_room(const Message& message);
   // Returns nothing if the other end has gone.
   std::optional<Message> receive(const TimeLimit& limit, const TimeLimit::Overdue& overdue);
-  // Returns nothing also if no whole message has come yet; ended() tells which it is.
+  // Returns nothing also if no whole message has come yet; ended() tells which it is. Wait for the
+  // descriptor only after this has returned nothing.
   std::optional<Message> try_receive();
   bool ended() const { return ended_; }
 
  private:
-  os::Descriptor socket_;
+  AuthenticatedSocket socket_;
   Parser parser_;
   bool ended_ = false;
 };

@@ -39,9 +39,8 @@ class Introduction {
       fail(Fault::invalid_count, "rank {} expects {} members, and rank {} expects {}", own_.rank,
            size_, other, fields[1]);
     }
-    if (own_.same_user_only && fields[2] != host_) {
-      fail(Fault::invalid_argument, "rank {} is on another host, so the group needs a secret",
-           other);
+    if (fields[2] != host_) {
+      require_long_secret(own_, fmt::format("rank {} is on another host, so the group", other));
     }
     if (own_.same_user_only && fields[3] != user_) {
       fail(Fault::invalid_argument, "rank {} belongs to another user, so the group needs a secret",

@@ -9,17 +9,18 @@
 
 #include "runtime/bootstrap/bootstrap.hpp"
 #include "runtime/bootstrap/store.hpp"
+#include "runtime/net/passphrase.hpp"
 
 namespace minimpi {
 
 struct JoinRequest {
-  // Without a passphrase, all members must be on one host and belong to one user.
-  Identity identity() const { return {derive_secret({}, passphrase), rank, passphrase.empty()}; }
+  Identity identity() const { return identity_from(passphrase, rank, encryption); }
 
   Rank rank = 0;
   Rank size = 1;
   std::string passphrase;
   TimeLimit limit;
+  Encryption encryption = Encryption::between_hosts;
 };
 
 // Gives every member every member's text. That costs the square of the group's size, but so do the

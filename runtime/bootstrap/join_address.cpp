@@ -44,9 +44,10 @@ std::vector<std::string> resolve_for(const JoinAddress& address, const JoinReque
   // All members must mean the same address by "localhost", whichever their resolver puts first.
   std::vector<std::string> found =
       resolve(address.host == "localhost" ? "127.0.0.1" : address.host, request.limit);
-  if (request.passphrase.empty() && !std::ranges::all_of(found, os::is_loopback)) {
-    fail(Fault::invalid_argument,
-         "the rendezvous address {} is beyond loopback, so it needs a secret", address.text);
+  if (!std::ranges::all_of(found, os::is_loopback)) {
+    require_long_secret(
+        request.identity(),
+        fmt::format("the rendezvous address {} is beyond loopback, so it", address.text));
   }
   return found;
 }
@@ -54,7 +55,7 @@ std::vector<std::string> resolve_for(const JoinAddress& address, const JoinReque
 // A name may mean loopback here and a real interface to the others, so rank 0 listens on all of
 // them. So it does for an address that is not its own, such as that of a port forwarder.
 std::string where_to_listen(const JoinAddress& address, const JoinRequest& request) {
-  if (request.passphrase.empty() || address.host == "localhost") {
+  if (request.identity().this_host_only || address.host == "localhost") {
     const std::vector<std::string> found = resolve_for(address, request);
     if (found.empty()) fail(Fault::system, "cannot resolve '{}'", address.host);
     return found.front();
@@ -129,7 +130,7 @@ class JoinServer final : public TextExchange {
       const bool wanted = caller > 0 && caller < request_.size && is_missing(caller);
       return wanted ? handshake::Answer::admitted : handshake::Answer::declined;
     };
-    const auto admitted = [&](Rank caller, os::Descriptor connection) {
+    const auto admitted = [&](Rank caller, AuthenticatedSocket connection) {
       os::tune_connection(connection.get(), std::chrono::seconds(25));
       members_[caller].emplace(std::move(connection));
       ++arrivals;
@@ -162,11 +163,10 @@ class JoinServer final : public TextExchange {
   void tell_members(const Error& error) {
     const Error told =
         error.fault() == Fault::cancelled ? Error(Fault::withdrawn, "rank 0 gave up", 0) : error;
-    const std::string message =
-        control::encode({control::Kind::abort, told.rank().value_or(control::kEveryRank),
-                         control::pack(told.fault(), std::string_view(told.what()))});
-    for (const auto& member : members_) {
-      if (member) os::send_some(member->descriptor(), std::as_bytes(std::span(message)));
+    const control::Message message{control::Kind::abort, told.rank().value_or(control::kEveryRank),
+                                   control::pack(told.fault(), std::string_view(told.what()))};
+    for (auto& member : members_) {
+      if (member) member->send_if_room(message);
     }
   }
 
@@ -210,7 +210,7 @@ class JoinClient final : public TextExchange {
     throw Error(fault, reason, answer.rank >= 0 ? std::optional(answer.rank) : std::nullopt);
   }
 
-  os::Descriptor call_until_admitted() const {
+  AuthenticatedSocket call_until_admitted() const {
     constexpr std::chrono::seconds kPatience{4};
     std::string trouble = "no handshake came";
     const auto overdue = [&] {

@@ -26,7 +26,7 @@ Error minirun_is_late() {
   return {Fault::deadline, "not all the ranks that minirun started have joined in time"};
 }
 
-os::Descriptor call_agent(const Identity& identity, const TimeLimit& limit) {
+AuthenticatedSocket call_agent(const Identity& identity, const TimeLimit& limit) {
   const Endpoint agent{fmt::format("@{}", variable(control::kSocketVariable))};
   DialResult result = dial({{agent}, identity, control::kAgent}, limit, minirun_is_late);
   if (!result.connection) {

@@ -67,7 +67,7 @@ class MemoryHandover {
     memory_ = std::move(memory);
     listener_.open(identity_, callers,
                    {[](Rank) { return handshake::Answer::admitted; },
-                    [this](Rank, const os::Descriptor& connection) {
+                    [this](Rank, const AuthenticatedSocket& connection) {
                       os::send_descriptor(connection.get(), memory_);
                     }});
     return memory_;

@@ -54,6 +54,8 @@ class AuthenticatedListener::Acceptor : public std::enable_shared_from_this<Acce
   }
 
  private:
+  using Caller = std::shared_ptr<HandshakeSocket>;
+
   std::error_code listen(const AnyStream::endpoint& where) {
     std::error_code error;
     socket_.close(error);
@@ -102,27 +104,48 @@ class AuthenticatedListener::Acceptor : public std::enable_shared_from_this<Acce
     caller->challenge = handshake::challenge();
     caller->write(caller->challenge);
     caller->read(caller->response, [self = shared_from_this(), caller](std::error_code error) {
-      self->handshakes_.remove(caller);
-      if (!error && caller->socket.is_open()) self->judge(*caller);
-      caller->close();
+      !error && caller->socket.is_open() ? self->judge(caller) : self->dismiss(caller);
     });
     handshakes_.push_back(caller);
   }
 
-  void judge(HandshakeSocket& caller) {
-    const handshake::Response& response = caller.response;
+  void judge(const Caller& caller) try {
+    const handshake::Response& response = caller->response;
     const auto known = std::ranges::find_if(secrets_, [&](const auto& entry) {
-      return handshake::is_genuine(entry.first, caller.challenge, response);
+      return handshake::is_genuine(entry.first, caller->challenge, response);
     });
     if (known == secrets_.end() || response.callee != identity_.rank || response.caller < 0 ||
-        response.caller > INT_MAX - known->second ||
-        (identity_.same_user_only && !os::is_same_user(caller.socket.native_handle()))) {
-      return caller.write(handshake::Verdict{});
+        response.caller > INT_MAX - known->second || !caller->suits(identity_) ||
+        (identity_.same_user_only && !os::is_same_user(caller->socket.native_handle()))) {
+      caller->write(handshake::Verdict{});
+      return dismiss(caller);
     }
+    const Secret secret = known->first;
     const Rank rank = known->second + response.caller;
-    const handshake::Answer answer = handlers_.answer(rank);
-    caller.write(handshake::judge(known->first, response, answer));
-    if (answer == handshake::Answer::admitted) handlers_.admitted(rank, caller.release());
+    if (response.wants_encryption == 0 && !caller->wants_encryption(identity_)) {
+      return answer(caller, secret, rank);
+    }
+    caller->write(handshake::judge(secret, response, handshake::Answer::encrypt));
+    caller->start_tls(secret, TlsSession::Role::client,
+                      [self = shared_from_this(), caller, secret, rank](std::error_code error) {
+                        error ? self->dismiss(caller) : self->answer(caller, secret, rank);
+                      });
+  } catch (...) {
+    dismiss(caller);
+    throw;
+  }
+
+  // The two handlers run in one step, so that what the first has looked at cannot change between.
+  void answer(const Caller& caller, const Secret& secret, Rank rank) {
+    const handshake::Answer given = handlers_.answer(rank);
+    caller->write(handshake::judge(secret, caller->response, given));
+    if (given == handshake::Answer::admitted) handlers_.admitted(rank, caller->release());
+    dismiss(caller);
+  }
+
+  void dismiss(const Caller& caller) {
+    handshakes_.remove(caller);
+    caller->close();
   }
 
   EventLoop& loop_;
@@ -131,7 +154,7 @@ class AuthenticatedListener::Acceptor : public std::enable_shared_from_this<Acce
   Identity identity_;
   std::vector<std::pair<Secret, Rank>> secrets_;  // each with the number of its job's rank 0
   Handlers handlers_;
-  std::list<std::shared_ptr<HandshakeSocket>> handshakes_;  // oldest first
+  std::list<Caller> handshakes_;  // oldest first
   std::size_t most_handshakes_ = 0;
 };
 

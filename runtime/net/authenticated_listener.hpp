@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "runtime/net/authenticated_socket.hpp"
 #include "runtime/net/endpoint.hpp"
 #include "runtime/net/event_loop.hpp"
 #include "runtime/net/handshake.hpp"
@@ -11,6 +12,7 @@ namespace minimpi {
 
 // A listening socket that hands a connection on only once its caller has proved that it holds the
 // secret. Agents, ranks and forming groups all listen with it; dial() is its counterpart.
+// Between them they also set up encryption, if either one's Identity asks for it.
 //
 // Strangers can neither hold up real callers nor use up descriptors: each handshake has a time
 // limit, and when too many are open the oldest is dropped. A real caller that is dropped calls
@@ -21,7 +23,7 @@ class AuthenticatedListener {
   // Both run on the loop.
   struct Handlers {
     std::function<handshake::Answer(Rank caller)> answer;
-    std::function<void(Rank caller, os::Descriptor connection)> admitted;
+    std::function<void(Rank caller, AuthenticatedSocket connection)> admitted;
   };
 
   // Binds the first free port from `where.port` to `last_port`; any port if both are 0.

@@ -75,15 +75,23 @@ class Dialling : public std::enable_shared_from_this<Dialling> {
     HandshakeSocket& end = *route.end;
     const Identity& own = request_.caller;
     try {
-      end.response = handshake::respond(own.secret, end.challenge, own.rank, request_.callee);
+      end.response = handshake::respond(own.secret, end.challenge, own.rank, request_.callee,
+                                        end.wants_encryption(own));
     } catch (const Error& mismatch) {
       return decide(route, Outcome::unreachable, mismatch.what());
     }
     if (own.same_user_only && !os::is_same_user(end.socket.native_handle())) {
       return decide(route, Outcome::other_user, "the listener is not known to be this user's");
     }
+    if (!end.suits(own)) {
+      return decide(route, Outcome::short_secret, "the secret is too short to leave this host");
+    }
     end.write(end.response);
-    end.read(end.verdict, then(route, &Dialling::on_verdict));
+    await_verdict(route);
+  }
+
+  void await_verdict(Route& route) {
+    route.end->read(route.end->verdict, then(route, &Dialling::on_verdict));
   }
 
   void on_verdict(Route& route) {
@@ -92,6 +100,8 @@ class Dialling : public std::enable_shared_from_this<Dialling> {
       return decide(route, Outcome::other_secret, "refused by another job or rank");
     }
     switch (end.verdict.answer) {
+      case handshake::Answer::encrypt:
+        return start_tls(route);
       case handshake::Answer::admitted:
         result_.connection = end.release();
         return decide(route, Outcome::connected, "connected");
@@ -102,6 +112,14 @@ class Dialling : public std::enable_shared_from_this<Dialling> {
       default:
         return decide(route, Outcome::unreachable, "it could not reach this rank, and gave up");
     }
+  }
+
+  void start_tls(Route& route) try {
+    route.end->start_tls(request_.caller.secret, TlsSession::Role::server,
+                         then(route, &Dialling::await_verdict));
+  } catch (...) {  // This is no fault of the callee.
+    close_routes();
+    throw;
   }
 
   void on_error(Route& route, std::error_code error) {

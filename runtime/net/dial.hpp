@@ -7,6 +7,7 @@
 #include <functional>
 #include <vector>
 
+#include "runtime/net/authenticated_socket.hpp"
 #include "runtime/net/endpoint.hpp"
 #include "runtime/net/event_loop.hpp"
 #include "runtime/net/time_limit.hpp"
@@ -28,13 +29,14 @@ struct DialResult {
     unreachable,
     other_secret,  // the listener there has another secret, or is another rank
     other_user,
+    short_secret,  // it is on another host, where this secret must not go
     declined,
     left,
     connected,
   };
 
   Outcome outcome = Outcome::unreachable;
-  os::Descriptor connection;
+  AuthenticatedSocket connection;
   std::string detail;  // what happened at each endpoint
 };
 

@@ -11,9 +11,10 @@
 #include <functional>
 #include <memory>
 
+#include "runtime/net/authenticated_socket.hpp"
 #include "runtime/net/endpoint.hpp"
 #include "runtime/net/handshake.hpp"
-#include "runtime/os/socket.hpp"
+#include "runtime/os/addresses.hpp"
 
 namespace minimpi {
 
@@ -29,6 +30,7 @@ inline AnyStream::endpoint to_asio(const std::string& address, int port) {
 
 // Asio's own error categories are statics, which exit() may destroy while a loop still runs.
 inline std::string text_of(std::error_code error) {
+  if (error == std::errc::bad_message) return "the encrypted stream was altered";
   return error == asio::error::eof ? "it hung up" : std::generic_category().message(error.value());
 }
 
@@ -38,18 +40,55 @@ struct HandshakeSocket : std::enable_shared_from_this<HandshakeSocket> {
 
   explicit HandshakeSocket(asio::io_context& context) : socket(context), timer(context) {}
 
+  // Whether the secret may be used on this connection at all.
+  bool suits(const Identity& own) {
+    return !own.this_host_only || os::stays_on_host(socket.native_handle());
+  }
+  bool wants_encryption(const Identity& own) {
+    if (own.encryption != Encryption::between_hosts) return own.encryption == Encryption::always;
+    return !os::stays_on_host(socket.native_handle());
+  }
+
   // A handshake is far smaller than a socket's buffer, so writing it never waits.
   template <class Message>
   void write(const Message& message) {
-    os::send_some(socket.native_handle(), std::as_bytes(std::span(&message, 1)));
+    const ConstBytes bytes = std::as_bytes(std::span(&message, 1));
+    tls ? tls->send_some(bytes) : os::send_some(socket.native_handle(), bytes);
   }
   template <class Message>
   void read(Message& message, const Step& next) {
-    read_bytes(asio::buffer(&message, sizeof message), next);
+    read_bytes(std::as_writable_bytes(std::span(&message, 1)), next);
   }
-  void read_bytes(asio::mutable_buffer bytes, Step next) {
-    asio::async_read(socket, bytes,
-                     [step = std::move(next)](std::error_code error, std::size_t) { step(error); });
+  void read_bytes(Bytes bytes, const Step& next) {
+    if (!tls) {
+      return asio::async_read(socket, asio::buffer(bytes.data(), bytes.size()),
+                              [next](std::error_code error, std::size_t) { next(error); });
+    }
+    // A message is one record, so it comes whole or not at all.
+    const auto attempt = [this, bytes] {
+      const std::optional<std::size_t> count = tls->receive_some(bytes);
+      return count ? std::optional(*count != 0) : std::nullopt;
+    };
+    repeat_on_input(attempt, next);
+  }
+
+  void start_tls(const Secret& secret, TlsSession::Role role, const Step& next) {
+    tls = std::make_unique<TlsSession>(socket.native_handle(),
+                                       handshake::tls_key(secret, challenge, response), role);
+    repeat_on_input([this] { return tls->advance_handshake(); }, next);
+  }
+
+  // `attempt` returns whether it is done, or nothing if the encrypted stream is over.
+  void repeat_on_input(const std::function<std::optional<bool>()>& attempt, const Step& next) {
+    if (!socket.is_open()) return next(asio::error::operation_aborted);
+    const std::optional<bool> done = attempt();
+    if (!done && tls->was_altered()) return next(std::make_error_code(std::errc::bad_message));
+    if (!done) return next(asio::error::eof);
+    if (*done) return next({});
+    socket.async_wait(asio::socket_base::wait_read,
+                      [self = shared_from_this(), attempt, next](std::error_code) {
+                        self->repeat_on_input(attempt, next);
+                      });
   }
 
   // Closing makes the step that is under way end with an error.
@@ -64,9 +103,9 @@ struct HandshakeSocket : std::enable_shared_from_this<HandshakeSocket> {
       if (!cancelled) self->close();
     });
   }
-  os::Descriptor release() {
+  AuthenticatedSocket release() {
     timer.cancel();
-    return os::Descriptor(socket.release());
+    return {os::Descriptor(socket.release()), std::move(tls)};
   }
 
   AnyStream::socket socket;
@@ -74,6 +113,7 @@ struct HandshakeSocket : std::enable_shared_from_this<HandshakeSocket> {
   handshake::Challenge challenge;
   handshake::Response response;
   handshake::Verdict verdict;
+  std::unique_ptr<TlsSession> tls;
 };
 
 }  // namespace minimpi

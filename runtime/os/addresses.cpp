@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 
 #include "runtime/os/descriptor.hpp"
 
@@ -54,6 +55,16 @@ std::string local_address(int socket) {
   auto* address = reinterpret_cast<sockaddr*>(&storage);
   checked(::getsockname(socket, address, &size), "read a socket's address");
   return numeric_text(address, size);
+}
+
+bool stays_on_host(int socket) {
+  sockaddr_storage storage{};
+  socklen_t size = sizeof storage;
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  if (::getpeername(socket, address, &size) != 0) return errno == ENOTCONN;
+  if (address->sa_family == AF_UNIX) return true;
+  const std::string peer = numeric_text(address, size);
+  return is_loopback(peer) || peer == local_address(socket);
 }
 
 std::vector<InterfaceAddress> interface_addresses() {

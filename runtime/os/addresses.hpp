@@ -13,6 +13,9 @@ std::vector<std::string> parse_numeric(const std::string& text);
 bool is_loopback(const std::string& address);
 // The address at this end of a TCP connection.
 std::string local_address(int socket);
+// Whether nothing sent on the connection reaches a network: it is a Unix socket, or leads to a
+// loopback address or to its own, or has been reset.
+bool stays_on_host(int socket);
 
 struct InterfaceAddress {
   std::string interface;

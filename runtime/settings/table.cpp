@@ -58,6 +58,12 @@ const SettingsTable& runtime_settings_table() {
          "Uses Reno congestion control, which does not pace, between ranks of one machine"},
         {"tcp.eager_limit", Type::integer, "1M",
          "The largest message sent over TCP before its receive is posted; at most 1M"},
+        {"tcp.encrypt",
+         Type::choice,
+         "auto",
+         "`auto` encrypts connections that leave the host; `always` those over loopback too; `off` "
+         "none, for a trusted network",
+         {"auto", "always", "off"}},
         {"tcp.interface", Type::text, "",
          "The network interface or address to use between hosts; found by itself if empty"},
         {"tcp.port_range", Type::text, "",
@@ -80,8 +86,8 @@ const SettingsTable& runtime_settings_table() {
     };
     for (Setting& row : rows) {
       row.shared = row.key == "transport" || row.key == "check" || row.key == "fault_tolerant" ||
-                   row.key == "unexpected_limit" || row.key.starts_with("group.") ||
-                   row.key.starts_with("test.");
+                   row.key == "unexpected_limit" || row.key == "tcp.encrypt" ||
+                   row.key.starts_with("group.") || row.key.starts_with("test.");
     }
     return rows;
   });

@@ -7,6 +7,8 @@ import unittest
 from cluster import HOSTS, STATE, address_of, enter_sandbox, run, start_hosts
 from support import DEADLINE, PREFIX
 
+SECRET = "long enough to leave its host, 0123456789"
+
 
 def train(master: str, secret: str) -> list[tuple[int, str]]:
     """Two workers on each host. The one of rank 0 crashes half-way."""
@@ -42,14 +44,15 @@ class Rendezvous(unittest.TestCase):
     def test_by_name_and_by_either_kind_of_address(self) -> None:
         for master in ("master", address_of("a"), "fd77::2"):
             with self.subTest(master):
-                results = train(master, "words")
+                results = train(master, SECRET)
                 self.assertEqual([code for code, _ in results], [-9, 0, 0, 0, 0, 0], results)
                 self.assertIn("5 workers learnt y = 2.000", results[1][1])
 
     def test_it_needs_a_secret(self) -> None:
-        for code, output in train(address_of("a"), ""):
-            self.assertEqual(code, 1)
-            self.assertIn("beyond loopback, so it needs a secret", output)
+        for secret in ("", SECRET[:31], SECRET[:31] + "\n"):
+            for code, output in train(address_of("a"), secret):
+                self.assertEqual(code, 1)
+                self.assertIn("beyond loopback, so it needs a secret of at least 32", output)
 
 
 def partition(behaviour: str, settings: dict[str, str]) -> list[str]:
@@ -59,7 +62,7 @@ def partition(behaviour: str, settings: dict[str, str]) -> list[str]:
         variables = {
             "MASTER_ADDR": address_of("a"),
             "MASTER_PORT": "7001",
-            "MASTER_SECRET": "words",
+            "MASTER_SECRET": SECRET,
             "RANK": str(rank),
             "WORLD_SIZE": str(len(HOSTS)),
             "MINIMPI_TCP_TIMEOUT": "2",

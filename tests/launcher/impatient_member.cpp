@@ -5,7 +5,8 @@
 
 int main(int argc, char** argv) {
   minimpi::Options options;
-  if (argc > 2) options = {.rendezvous = argv[2], .rank = 1, .size = 2, .secret = "words"};
+  if (argc > 2)
+    options = {.rendezvous = argv[2], .rank = 1, .size = 2, .secret = std::string(32, 's')};
   if (argc > 1) try {
       static_cast<void>(minimpi::join(options, std::chrono::milliseconds(std::stoi(argv[1]))));
     } catch (const minimpi::Error& error) {

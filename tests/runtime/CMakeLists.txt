@@ -1,4 +1,4 @@
-minimpi_unit_test(runtime minimpi_runtime)
+minimpi_unit_test(runtime minimpi_runtime OpenSSL::SSL)
 
 add_executable(all_pairs all_pairs.c)
 target_link_libraries(all_pairs PRIVATE mpi_abi)

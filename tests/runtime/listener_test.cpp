@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <gtest/gtest.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -23,12 +24,15 @@ using handshake::Answer;
 // Rank 0 listens on loopback. It admits rank 1, and tells rank 3 that it has left.
 class Listener : public ::testing::Test {
  protected:
-  void open(bool same_user_only = false) {
+  void open(bool same_user_only = false, Encryption encryption = Encryption::between_hosts) {
     const auto answer = [](Rank caller) {
       return caller == 1 ? Answer::admitted : caller == 3 ? Answer::left : Answer::declined;
     };
-    listener->open({secret, 0, same_user_only}, 1,
-                   {answer, [this](Rank, os::Descriptor) { ++admitted; }});
+    listener->open({secret, 0, same_user_only, false, encryption}, 1,
+                   {answer, [this](Rank, const AuthenticatedSocket& connection) {
+                      connection.send_some(std::as_bytes(std::span("x", 1)));
+                      ++admitted;
+                    }});
   }
 
   Outcome call(const Identity& caller, Rank callee, std::vector<Endpoint> endpoints = {}) const {
@@ -78,6 +82,30 @@ TEST_F(Listener, EachEndCanInsistOnTheSameUser) {
   listener.reset();
   EXPECT_EQ(admitted, 1);
   ::prctl(PR_SET_DUMPABLE, 1);  // which changing the user has turned off
+}
+
+// Whether rank 1's call is encrypted. The listener's first byte must arrive either way.
+bool call_is_encrypted(const Secret& secret, int port, Encryption encryption) {
+  const Identity caller{.secret = secret, .rank = 1, .encryption = encryption};
+  const AuthenticatedSocket connection =
+      dial({{{"127.0.0.1", port}}, caller}, TimeLimit{}, {}).connection;
+  std::array<std::byte, 1> first{};
+  while (connection.receive_some(first) == 0) TimeLimit().await(connection.get(), POLLIN, {});
+  EXPECT_EQ(first[0], std::byte{'x'});
+  return connection.tls != nullptr;
+}
+
+TEST_F(Listener, LoopbackIsPlainUnlessTheCallerAsks) {
+  open();
+  EXPECT_FALSE(call_is_encrypted(secret, port, Encryption::between_hosts));
+  EXPECT_TRUE(call_is_encrypted(secret, port, Encryption::always));
+}
+
+TEST_F(Listener, ACallerCannotTurnEncryptionOff) {
+  open(false, Encryption::always);
+  EXPECT_TRUE(call_is_encrypted(secret, port, Encryption::off));
+  EXPECT_EQ(call({random_secret(), 1}, 0), Outcome::other_secret);
+  EXPECT_EQ(call({secret, 3}, 0), Outcome::left);
 }
 
 TEST_F(Listener, ASilentAddressDoesNotHoldUpTheRealOne) {
@@ -142,6 +170,18 @@ TEST(Handshake, NoMutatedChallengeOrVerdictPasses) {
       EXPECT_EQ(error.fault(), Fault::protocol);
     }
   }
+}
+
+TEST(Handshake, EachConnectionHasAKeyOfItsOwn) {
+  const Secret secret = random_secret();
+  const handshake::Challenge challenge = handshake::challenge();
+  const handshake::Response response = handshake::respond(secret, challenge, 1, 0);
+  handshake::Response reflected = response;
+  std::swap(reflected.caller, reflected.callee);
+  const Secret key = handshake::tls_key(secret, challenge, response);
+  EXPECT_NE(key, handshake::tls_key(secret, challenge, reflected));
+  EXPECT_NE(key, handshake::tls_key(secret, handshake::challenge(), response));
+  EXPECT_NE(key, handshake::tls_key(random_secret(), challenge, response));
 }
 
 TEST(Handshake, NamesAVersionMismatch) {

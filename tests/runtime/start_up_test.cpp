@@ -97,16 +97,16 @@ Settings over_tcp() {
 // One rank, up to the point where it has sockets.
 struct ConnectingRank {
   explicit ConnectingRank(std::unique_ptr<Bootstrap> own) : bootstrap(std::move(own)) {
-    connector.start([this](Rank peer, os::Descriptor socket, Fault fate) {
+    connector.start([this](Rank peer, AuthenticatedSocket socket, Fault fate) {
       results[peer].set_value({std::move(socket), fate});
     });
   }
-  std::pair<os::Descriptor, Fault> connect(Rank peer) {
+  std::pair<AuthenticatedSocket, Fault> connect(Rank peer) {
     connector.connect(peer);
     return results[peer].get_future().get();
   }
 
-  std::array<std::promise<std::pair<os::Descriptor, Fault>>, 5> results;
+  std::array<std::promise<std::pair<AuthenticatedSocket, Fault>>, 5> results;
   std::unique_ptr<Bootstrap> bootstrap;
   Settings settings = over_tcp();
   Log log;
@@ -161,8 +161,8 @@ TEST(Connector, ReachesAJobThatIsAddedLater) {
   for (const Rank left : {0, 1}) {
     for (const Rank right : {0, 1, 2}) {
       jobs[1][right]->connector.connect(3 + left);  // so that both call at once
-      const os::Descriptor near = jobs[0][left]->connect(2 + right).first;
-      const os::Descriptor far = jobs[1][right]->connect(3 + left).first;
+      const AuthenticatedSocket near = jobs[0][left]->connect(2 + right).first;
+      const AuthenticatedSocket far = jobs[1][right]->connect(3 + left).first;
       ASSERT_EQ(os::send_all(near.get(), "x"), 0);
       char got = 0;
       EXPECT_EQ(os::read_some(far.get(), &got, 1), 1U);

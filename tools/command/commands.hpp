@@ -22,6 +22,9 @@ struct AlgorithmsOptions {
 };
 void list_algorithms(const AlgorithmsOptions& options);
 
+// Prints a new secret, or writes it to a new file if `path` is not empty.
+void make_secret(const std::string& path);
+
 struct TuneOptions {
   std::vector<Rank> ranks;  // empty: one for each CPU
   std::vector<std::string> collectives;

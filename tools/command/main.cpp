@@ -114,6 +114,12 @@ void add_simulate(CLI::App& parent, SimulateOptions& options) {
   app.callback([&] { simulate(options); });
 }
 
+void add_secret(CLI::App& parent, std::string& path) {
+  CLI::App& app = *parent.add_subcommand("secret", "Make a random secret for an embedded group");
+  app.add_option("file", path, "Write it to this new file, which only you can read");
+  app.callback([&] { make_secret(path); });
+}
+
 // For minirun --trace, and so hidden.
 void add_render(CLI::App& parent, std::string& path) {
   CLI::App& app = *parent.add_subcommand("render")->group("");
@@ -130,12 +136,14 @@ int run_command(std::vector<std::string> words) {
   TuneOptions tuning;
   ExplainOptions explaining;
   SimulateOptions simulating;
+  std::string secret_path;
   std::string trace_path;
   add_info(app, info);
   add_algorithms(app, algorithms);
   add_tune(app, tuning);
   add_explain(app, explaining);
   add_simulate(app, simulating);
+  add_secret(app, secret_path);
   add_render(app, trace_path);
 
   if (words.empty()) words.emplace_back("--help");

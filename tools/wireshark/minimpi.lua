@@ -6,10 +6,10 @@
 
 local minimpi = Proto("minimpi", "minimpi")
 
-local HEADER, CHALLENGE, RESPONSE, VERDICT = 24, 24, 64, 36
+local HEADER, CHALLENGE, RESPONSE, VERDICT = 24, 24, 68, 36
 local kinds = { "eager", "eager_sync", "rts", "data", "retract", "abandon", "cts", "close",
   "credit", "goodbye", "request", "grant", "setup", "may_exit" }
-local answers = { [0] = "declined", "admitted", "left", "given up" }
+local answers = { [0] = "declined", "admitted", "left", "given up", "encrypt" }
 local outcomes = { [0] = "received", [2] = "cancelled", [3] = "withdrawn", [4] = "never received",
                    [7] = "revoked" }
 
@@ -18,6 +18,7 @@ local field = {
   version = ProtoField.uint32("minimpi.version", "Protocol version"),
   caller = ProtoField.int32("minimpi.caller", "Calling rank"),
   callee = ProtoField.int32("minimpi.callee", "Called rank"),
+  wants_encryption = ProtoField.uint32("minimpi.wants_encryption", "Wants encryption"),
   nonce = ProtoField.bytes("minimpi.nonce", "Nonce"),
   mac = ProtoField.bytes("minimpi.mac", "MAC"),
   admitted = ProtoField.uint32("minimpi.admitted", "Answer", base.DEC, answers),
@@ -38,6 +39,7 @@ minimpi.fields = field
 local stream_of = Field.new("tcp.stream")
 local listener_port = {} -- by stream
 local verdict_packet = {} -- by stream
+local encrypted = {} -- by stream
 
 local function dissect_greeting(bytes, tree, from_listener)
   tree:add(field.handshake, from_listener and "challenge" or "response")
@@ -48,8 +50,9 @@ local function dissect_greeting(bytes, tree, from_listener)
   end
   tree:add_le(field.caller, bytes(8, 4))
   tree:add_le(field.callee, bytes(12, 4))
-  tree:add(field.nonce, bytes(16, 16))
-  tree:add(field.mac, bytes(32, 32))
+  tree:add_le(field.wants_encryption, bytes(16, 4))
+  tree:add(field.nonce, bytes(20, 16))
+  tree:add(field.mac, bytes(36, 32))
   return ("response: rank %d calls rank %d"):format(bytes(8, 4):le_int(), bytes(12, 4):le_int())
 end
 
@@ -57,6 +60,7 @@ local function dissect_verdict(bytes, tree)
   tree:add(field.handshake, "verdict")
   tree:add_le(field.admitted, bytes(0, 4))
   tree:add(field.mac, bytes(4, 32))
+  encrypted[stream_of().value] = answers[bytes(0, 4):le_uint()] == "encrypt"
   return "verdict: " .. (answers[bytes(0, 4):le_uint()] or "unknown")
 end
 
@@ -108,7 +112,12 @@ function minimpi.dissector(bytes, packet, root)
   while offset < bytes:len() do
     local left = bytes:len() - offset
     local length, dissect
-    if left >= HEADER then length, dissect = next_unit(bytes, offset, packet) end
+    local stream = stream_of().value
+    if encrypted[stream] and (packet.number > verdict_packet[stream] or offset > 0) then
+      length, dissect = left, function() return "encrypted" end
+    elseif left >= HEADER then
+      length, dissect = next_unit(bytes, offset, packet)
+    end
     if not length or length > left then
       packet.desegment_offset = offset
       packet.desegment_len = length and length - left or DESEGMENT_ONE_MORE_SEGMENT

@@ -1,9 +1,10 @@
 #include "runtime/transport/shm/remote_memory.hpp"
 
-#include <sodium/randombytes.h>
 #include <unistd.h>
 
 #include <algorithm>
+
+#include "runtime/net/secret.hpp"
 
 namespace minimpi::shm {
 namespace {
@@ -19,7 +20,7 @@ bool read_through_kernel(const Mailbox& owner, std::uint64_t address, Bytes out)
 
 RemoteMemory::RemoteMemory(const Segment& segment, const Heap& heap, Mailbox& own, bool enabled)
     : segment_(segment), heap_(heap), own_(own), enabled_(enabled) {
-  randombytes_buf(&token_, sizeof token_);
+  fill_randomly({reinterpret_cast<unsigned char*>(&token_), sizeof token_});
   own.process = ::getpid();
   own.token = token_;
   own.token_address = reinterpret_cast<std::uintptr_t>(&token_);

@@ -16,6 +16,13 @@ class ByteStream {
   virtual std::optional<std::size_t> read_some(Bytes into) = 0;
   virtual std::optional<std::size_t> write_some(ConstBytes first, ConstBytes second) = 0;
 
+  // An encrypted stream keeps bytes of its own, of which its socket knows nothing. Any write moves
+  // the unsent ones on, even an empty write.
+  virtual bool has_unsent() const = 0;
+  virtual bool has_unread() const = 0;
+  // Whether it is over because somebody has changed it on its way.
+  virtual bool was_altered() const = 0;
+
   // Each calls back once, on whichever thread runs the event loop then.
   virtual void when_readable(std::function<void()> callback) = 0;
   virtual void when_writable(std::function<void()> callback) = 0;

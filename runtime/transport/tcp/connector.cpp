@@ -14,6 +14,11 @@ Loopback reach_of_loopback(const PeerTable& peers, const Identity& identity) {
   return peers.job.guessed ? Loopback::may_reach_some : Loopback::reaches_none;
 }
 
+Identity identity_under(const Settings& settings, Identity identity) {
+  identity.encryption = encryption_named(settings.text("tcp.encrypt"));
+  return identity;
+}
+
 // Two jobs both have a rank 0, so between jobs the callee's address goes into the secret too.
 Secret secret_for_calls_to(const std::string& address, const Secret& shared) {
   return derive_secret(shared, address);
@@ -35,13 +40,15 @@ Connector::Connector(Bootstrap& bootstrap, const PeerTable& peers, const Setting
       peers_(peers),
       service_(service),
       log_(log),
-      identity_(bootstrap.membership().identity),
+      identity_(identity_under(settings, bootstrap.membership().identity)),
       patience_(std::clamp<std::uint64_t>(settings.integer("tcp.timeout"), 1, 30000)),
       unpaced_(settings.flag("tcp.unpaced_on_one_machine")),
       remote_peers_(bootstrap.size() - 1 - static_cast<Rank>(peers.neighbours.size())),
       point_(listen(service, settings, reach_of_loopback(peers, identity_),
                     bootstrap.membership().reachable_address)),
       peer_count_(bootstrap.size()) {
+  // If OpenSSL is missing, the job should fail as it starts, and not at some later message.
+  if (identity_.encryption != Encryption::off && !peers.all_share_loopback()) TlsSession::prepare();
   bootstrap.exchange(Round::addresses, point_.address);
 }
 
@@ -55,7 +62,7 @@ void Connector::start(OnResult on_result) {
   service_.on_failure(while_open([this](const std::exception& cause) { break_down(cause); }));
   point_.listener->open(identity_, remote_peers_,
                         {[this](Rank caller) { return answer(caller); },
-                         [this](Rank caller, os::Descriptor socket) {
+                         [this](Rank caller, AuthenticatedSocket socket) {
                            decide(caller, std::move(socket), Fault::none);
                          }});
 }
@@ -100,7 +107,10 @@ void Connector::find_and_dial(Rank peer) {
   }
   const auto& [first, job] = *std::prev(other_jobs_.upper_bound(peer));
   const std::string& address = job.addresses.at(peer - first);
-  dial_at(peer, address, {secret_for_calls_to(address, job.secret), identity_.rank}, peer - first);
+  const Identity caller{.secret = secret_for_calls_to(address, job.secret),
+                        .rank = identity_.rank,
+                        .encryption = identity_.encryption};
+  dial_at(peer, address, caller, peer - first);
 }
 
 void Connector::dial_at(Rank peer, const std::string& address, const Identity& caller,
@@ -170,7 +180,7 @@ bool Connector::outranks_us(Rank peer) const {
   return job.addresses.at(peer - first) < point_.address;
 }
 
-void Connector::decide(Rank peer, os::Descriptor socket, Fault fate) {
+void Connector::decide(Rank peer, AuthenticatedSocket socket, Fault fate) {
   if (socket) os::tune_connection(socket.get(), patience_);
   if (socket && unpaced_ && peers_.on_this_machine(peer)) os::turn_pacing_off(socket.get());
   const std::lock_guard lock(mutex_);

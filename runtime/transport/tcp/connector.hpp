@@ -19,7 +19,7 @@ class Connector {
   //   Fault::peer_left   the peer or its launcher says that it has shut down in good order
   //   Fault::peer_died   it cannot be reached, for all that anyone knows
   //   Fault::system      this rank can make no more connections, as when it is out of descriptors
-  using OnResult = std::function<void(Rank peer, os::Descriptor socket, Fault fate)>;
+  using OnResult = std::function<void(Rank peer, AuthenticatedSocket socket, Fault fate)>;
 
   // All ranks make theirs together. No result comes before start().
   Connector(Bootstrap& bootstrap, const PeerTable& peers, const Settings& settings,
@@ -63,7 +63,7 @@ class Connector {
   void on_unreachable(Rank peer, const std::string& detail);
   handshake::Answer answer(Rank caller);
   bool outranks_us(Rank peer) const;
-  void decide(Rank peer, os::Descriptor socket, Fault fate);
+  void decide(Rank peer, AuthenticatedSocket socket, Fault fate);
   void break_down(const std::exception& cause);
 
   Bootstrap& bootstrap_;

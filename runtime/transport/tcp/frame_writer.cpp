@@ -41,7 +41,7 @@ void FrameWriter::attach(ByteStream& stream, const Frame& first) {
 void FrameWriter::detach() {
   stream_ = nullptr;
   outbox_ = {};
-  blocked_ = false;
+  blocked_ = stream_has_unsent_ = false;
   last_held_size_ = 0;
 }
 
@@ -132,11 +132,12 @@ std::size_t FrameWriter::write_out(ConstBytes more) {
   last_held_size_ = 0;
   const ConstBytes waiting = outbox_.bytes();
   blocked_ = false;
-  if (stream_ == nullptr || waiting.size() + more.size() == 0) return 0;
+  if (stream_ == nullptr || (more.empty() && !has_unsent())) return 0;
   // If the stream has broken, the reading side finds out, after what the peer sent before.
   const std::size_t taken = stream_->write_some(waiting, more).value_or(0);
   bytes_written_ += taken;
-  blocked_ = taken < waiting.size() + more.size();
+  stream_has_unsent_ = stream_->has_unsent();
+  blocked_ = stream_has_unsent_ || taken < waiting.size() + more.size();
   const std::size_t from_outbox = std::min(taken, waiting.size());
   outbox_.consume(from_outbox);
   return taken - from_outbox;

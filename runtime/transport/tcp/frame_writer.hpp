@@ -45,8 +45,8 @@ class FrameWriter {
   // Writes all that the stream will take. Returns whether it took any.
   bool flush();
 
-  bool has_unsent() const { return outbox_.size() != 0; }
-  // Whether the stream would not take all of the last write.
+  bool has_unsent() const { return outbox_.size() != 0 || stream_has_unsent_; }
+  // Whether the stream would not send all of the last write.
   bool blocked() const { return blocked_; }
   std::uint64_t bytes_accepted() const { return bytes_written_ + outbox_.size(); }
 
@@ -60,6 +60,7 @@ class FrameWriter {
   Outbox outbox_;
   std::uint64_t bytes_written_ = 0;
   bool blocked_ = false;
+  bool stream_has_unsent_ = false;
 
   bool batches_sends_;
   BurstPredictor predictor_;

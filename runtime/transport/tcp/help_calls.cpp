@@ -1,11 +1,10 @@
 #include "runtime/transport/tcp/help_calls.hpp"
 
-#include <sodium/randombytes.h>
-
 #include <array>
 #include <asio/io_context.hpp>
 #include <asio/ip/udp.hpp>
 
+#include "runtime/net/secret.hpp"
 #include "runtime/os/descriptor.hpp"
 
 namespace minimpi::tcp {
@@ -40,7 +39,7 @@ class HelpCalls::Port : public std::enable_shared_from_this<Port> {
     where.port(0);
     socket_.bind(where);
     address_.port = socket_.local_endpoint().port();
-    randombytes_buf(&address_.token, sizeof address_.token);
+    fill_randomly({reinterpret_cast<unsigned char*>(&address_.token), sizeof address_.token});
   }
 
   const Address& address() const { return address_; }

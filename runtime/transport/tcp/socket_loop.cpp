@@ -1,6 +1,5 @@
 #include "runtime/transport/tcp/socket_loop.hpp"
 
-#include <array>
 #include <asio/executor_work_guard.hpp>
 #include <asio/generic/stream_protocol.hpp>
 #include <asio/io_context.hpp>
@@ -14,11 +13,9 @@ namespace {
 
 class SocketStream final : public ByteStream {
  public:
-  SocketStream(asio::io_context& context, os::Descriptor descriptor)
-      : descriptor_(std::move(descriptor)), socket_(context) {
-    socket_.assign(asio::generic::stream_protocol(AF_UNSPEC, 0), descriptor_.get());
-    std::error_code error;
-    socket_.non_blocking(true, error);
+  SocketStream(asio::io_context& context, AuthenticatedSocket connection)
+      : connection_(std::move(connection)), socket_(context) {
+    socket_.assign(asio::generic::stream_protocol(AF_UNSPEC, 0), connection_.get());
   }
   ~SocketStream() override {
     std::error_code error;
@@ -26,19 +23,14 @@ class SocketStream final : public ByteStream {
   }
 
   std::optional<std::size_t> read_some(Bytes into) override {
-    std::error_code error;
-    const std::size_t count = socket_.read_some(asio::buffer(into.data(), into.size()), error);
-    return outcome(count, error);
+    return connection_.receive_some(into);
   }
-
   std::optional<std::size_t> write_some(ConstBytes first, ConstBytes second) override {
-    const std::array parts{asio::const_buffer(first.data(), first.size()),
-                           asio::const_buffer(second.data(), second.size())};
-    std::error_code error;
-    const std::size_t count =
-        second.empty() ? socket_.write_some(parts[0], error) : socket_.write_some(parts, error);
-    return outcome(count, error);
+    return connection_.send_some(first, second);
   }
+  bool has_unsent() const override { return connection_.has_unsent(); }
+  bool has_unread() const override { return connection_.has_unread(); }
+  bool was_altered() const override { return connection_.was_altered(); }
 
   void when_readable(std::function<void()> callback) override {
     when(asio::socket_base::wait_read, std::move(callback));
@@ -46,20 +38,14 @@ class SocketStream final : public ByteStream {
   void when_writable(std::function<void()> callback) override {
     when(asio::socket_base::wait_write, std::move(callback));
   }
-  int socket() const override { return descriptor_.get(); }
+  int socket() const override { return connection_.get(); }
 
  private:
-  // By number: Asio's error categories are statics, which an exit handler may outlive.
-  static std::optional<std::size_t> outcome(std::size_t count, const std::error_code& error) {
-    const bool fine = error.value() == 0 || error.value() == EAGAIN || error.value() == EINTR;
-    return fine ? std::optional(count) : std::nullopt;
-  }
-
   void when(asio::socket_base::wait_type ready, std::function<void()> callback) {
     socket_.async_wait(ready, [call = std::move(callback)](std::error_code /*error*/) { call(); });
   }
 
-  os::Descriptor descriptor_;
+  AuthenticatedSocket connection_;
   asio::basic_stream_socket<asio::generic::stream_protocol, asio::io_context::executor_type>
       socket_;
 };
@@ -98,7 +84,7 @@ void SocketLoop::stop() {
   state_->relay.reset();
 }
 
-std::unique_ptr<ByteStream> SocketLoop::adopt(os::Descriptor socket) {
+std::unique_ptr<ByteStream> SocketLoop::adopt(AuthenticatedSocket socket) {
   return std::make_unique<SocketStream>(state_->context, std::move(socket));
 }
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "runtime/os/descriptor.hpp"
+#include "runtime/net/authenticated_socket.hpp"
 #include "runtime/progress/doorbell.hpp"
 #include "runtime/transport/tcp/byte_stream.hpp"
 
@@ -18,7 +18,7 @@ class SocketLoop {
   ~SocketLoop();
 
   // The stream must be destroyed before the loop.
-  std::unique_ptr<ByteStream> adopt(os::Descriptor socket);
+  std::unique_ptr<ByteStream> adopt(AuthenticatedSocket socket);
   // Runs the callbacks of the streams that are ready.
   void poll();
   // Has the next callback run in the background, and the doorbell rung after it.

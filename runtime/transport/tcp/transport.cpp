@@ -22,7 +22,7 @@ Transport::Transport(const Settings& settings, const Surroundings& surroundings)
       help_calls_(around_.service, around_.presence),
       scratch_(128 << 10) {
   connector_.emplace(around_.bootstrap, around_.peers, settings, around_.service, around_.log);
-  connector_->start([this](Rank peer, os::Descriptor socket, Fault fate) {
+  connector_->start([this](Rank peer, AuthenticatedSocket socket, Fault fate) {
     const auto kind = socket ? Event::Kind::connected : Event::Kind::unreachable;
     post({kind, peer, std::move(socket), fate});
     around_.lock.request_progress();
@@ -92,7 +92,10 @@ bool Transport::read_from(Connection& connection, Protocol& protocol) {
   Peer& peer = protocol.peer(connection.rank);
   std::optional<bool> came;
   try {
-    came = connection.reader.read(*connection.stream, protocol, peer, scratch_);
+    // What has left the socket but is still in the stream would wake nobody.
+    do {
+      came = connection.reader.read(*connection.stream, protocol, peer, scratch_);
+    } while (came && peer.fate == Fault::none && connection.stream->has_unread());
   } catch (const std::bad_alloc&) {
     post({Event::Kind::readable, connection.rank});  // the socket itself may have no more
     throw;
@@ -100,6 +103,7 @@ bool Transport::read_from(Connection& connection, Protocol& protocol) {
   if (!came || peer.fate != Fault::none) {
     // Our own kernel may have ended the stream, having had no answer.
     peer.went_silent = os::tcp_statistics(connection.stream->socket()).was_asking_in_vain;
+    if (connection.stream->was_altered()) report_altered(peer);
     drop(connection, protocol, Fault::peer_died);
     return true;
   }
@@ -108,6 +112,16 @@ bool Transport::read_from(Connection& connection, Protocol& protocol) {
                                         : connection.Hook<WithMoreToCome>::unlink();
   }
   return *came;
+}
+
+// The peer is out of reach from now on, but may well be alive.
+void Transport::report_altered(Peer& peer) {
+  constexpr std::string_view kCause = "the encrypted stream was altered";
+  peer.went_silent = true;
+  if (peer.rank >= around_.bootstrap.size() ||
+      !around_.bootstrap.launcher().report_unreachable(peer.rank, kCause)) {
+    around_.log.write(LogLevel::warning, "lost rank {}: {}", peer.rank, kCause);
+  }
 }
 
 bool Transport::flush_unsent() {
@@ -170,6 +184,7 @@ void Transport::handle(Event& event, Protocol& protocol) {
         connection.open(loop_.adopt(std::move(event.socket)), std::move(help_route), timeout_);
         open_.push_back(&connection);
         unwatched_.push_back(&connection);
+        if (connection.stream->has_unread()) post({Event::Kind::readable, event.peer});
       } catch (const std::exception&) {
         drop(connection, protocol, Fault::out_of_memory);
       }

@@ -58,7 +58,7 @@ class Transport final : public minimpi::Transport {
 
     Kind kind;
     Rank peer;
-    os::Descriptor socket = {};
+    AuthenticatedSocket socket = {};
     Fault fate = Fault::none;
   };
 
@@ -70,6 +70,7 @@ class Transport final : public minimpi::Transport {
   bool flush_unsent();
   bool read_expected(Protocol& protocol);
   bool read_from(Connection& connection, Protocol& protocol);
+  void report_altered(Peer& peer);
   void await_readable();
   void drop(Connection& connection, Protocol& protocol, Fault fate);
 

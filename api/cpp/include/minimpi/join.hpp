@@ -18,8 +18,11 @@ struct Options {
   Allgather allgather = {};
   Rank rank = 0;
   Rank size = 0;
-  // Any text that all members share. Without one, the group is confined to loopback.
+  // Text that all members share, which keys their encryption: `minimpi secret` makes one. With
+  // fewer than 32 characters, the group is confined to one host.
   std::string secret = {};
+  // Or the file that holds it.
+  std::string secret_file = {};
 
   // For operations that are given no deadline. Without it they wait as long as their peers live.
   std::optional<Limit::Clock::duration> timeout = {};
