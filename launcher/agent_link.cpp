@@ -30,19 +30,28 @@ AgentProcess start_local_agent() {
   return {pid, "the agent", std::move(link.near), {}};
 }
 
-AgentProcess start_remote_agent(const std::vector<std::string>& launch_agent,
-                                const std::string& host) {
+AgentProcess start_remote(const Route& route, std::string_view role) {
   os::Ends link = os::make_socket_pair();
   os::Ends error_output = os::make_pipe();
   // Only minirun's own path meets the remote shell. The rest travels as data, over the link.
-  os::Command command{launch_agent, os::Environment::inherited()};
-  command.arguments.push_back(host);
-  command.arguments.push_back(
-      fmt::format("exec {} {}", shell_quoted(os::executable_path()), kAgentOption));
+  os::Command command{route.command, os::Environment::inherited()};
+  if (route.line_start.empty()) {
+    command.arguments.push_back(os::executable_path());
+    command.arguments.emplace_back(role);
+  } else {
+    command.arguments.push_back(
+        fmt::format("{} {} {}", route.line_start, shell_quoted(os::executable_path()), role));
+  }
+  if (!route.command.empty()) {
+    // A batch system would hand the first on as if it described the new login. The second makes
+    // srun write a label into the link.
+    for (const char* name : {"SSH_CONNECTION", "SLURM_LABELIO"}) command.environment.unset(name);
+  }
   command.stdio = {link.far.get(), link.far.get(), error_output.far.get()};
   const os::Spawned spawned = os::spawn(command);
-  if (spawned.error != 0) fail(Fault::system, "host {}: {}", host, spawned.problem);
-  return {spawned.pid, launch_agent.front(), std::move(link.near), std::move(error_output.near)};
+  if (spawned.error != 0) fail(Fault::system, "{}", spawned.problem);
+  return {spawned.pid, command.arguments.front(), std::move(link.near),
+          std::move(error_output.near)};
 }
 
 std::string AgentBanner::text() { return fmt::format("{}{}\n", kBannerStart, control::kVersion); }
@@ -92,6 +101,7 @@ AgentLink::AgentLink(EventLoop& loop, AgentProcess process, Handlers handlers)
       heartbeat_(
           loop, [this] { send({Kind::heartbeat}); },
           [this] {
+            fell_silent_ = true;
             close_link(fmt::format("no answer for {:g} s",
                                    static_cast<double>(silence_limit_.count()) / 1000),
                        {});

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "launcher/channel.hpp"
+#include "launcher/route.hpp"
 
 namespace minimpi::launcher {
 
@@ -20,8 +21,8 @@ struct AgentProcess {
 
 // Forks, so call it before there is a thread or an event loop.
 AgentProcess start_local_agent();
-AgentProcess start_remote_agent(const std::vector<std::string>& launch_agent,
-                                const std::string& host);
+// `role` is the option that makes minirun an agent or a relay.
+AgentProcess start_remote(const Route& route, std::string_view role);
 
 // The first line that an agent sends, with its protocol version. Over ssh it may come after
 // whatever a login script prints.
@@ -39,7 +40,7 @@ class AgentBanner {
   bool found_ = false;
 };
 
-// minirun's end of the connection to one agent, from its start until its process is gone.
+// The upper end of the connection to one agent or relay, from its start until its process is gone.
 class AgentLink {
  public:
   struct Handlers {
@@ -55,6 +56,8 @@ class AgentLink {
   void when_sent(Callback callback) { channel_.when_sent(std::move(callback)); }
   // Counts the agent as lost once nothing has come from it for this long.
   void limit_silence(Milliseconds limit);
+  void allow_silence() { heartbeat_.stop(); }
+  bool fell_silent() const { return fell_silent_; }
   // Closes the link. If the agent is running, it notices and ends its ranks.
   void cancel();
 
@@ -74,6 +77,7 @@ class AgentLink {
   Milliseconds silence_limit_{};
   Timer kill_timer_;
   bool expected_to_end_ = false;
+  bool fell_silent_ = false;
   std::string problem_;
 };
 

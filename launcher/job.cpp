@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
-#include <deque>
 
 #include "launcher/agent/agent.hpp"
-#include "launcher/agent_link.hpp"
+#include "launcher/agent_tree.hpp"
 #include "launcher/console.hpp"
 #include "launcher/diagnosis/supervisor.hpp"
 #include "launcher/diagnosis/trace_collector.hpp"
@@ -31,10 +30,6 @@ using control::unpack;
 // After a failure the other ranks run on for a moment. One may be about to print the reason, and
 // the news that came first may be only a consequence.
 constexpr Milliseconds kWaitForCause{250};
-// From SIGTERM to SIGKILL when the user ends the job.
-constexpr Milliseconds kInterruptGrace{2000};
-// How long an ending job waits for a silent host, or an interrupted one for its output's reader.
-constexpr Milliseconds kFinalWait{5000};
 // How long a job that has timed out waits for its output's reader.
 constexpr Milliseconds kOutputWaitAfterTimeout{2000};
 constexpr int kTimeoutExitCode = 124;
@@ -60,6 +55,17 @@ std::vector<int> signals_to_catch(bool has_remote_hosts) {
   return signals;
 }
 
+Milliseconds seconds_setting(const Options& options, std::string_view key, std::uint64_t least) {
+  constexpr std::uint64_t kDay = 86400;
+  return std::chrono::seconds(
+      std::clamp<std::uint64_t>(options.settings.integer(key), least, kDay));
+}
+
+std::size_t fanout(const Options& options) {
+  const std::uint64_t given = options.settings.integer("launch.fanout");
+  return given != 0 ? given : kMaxRanks;
+}
+
 // minirun's event loop: it starts an agent on each host, passes on the ranks' output, and decides
 // when and how the job ends.
 class Job {
@@ -71,21 +77,22 @@ class Job {
                  std::bind_front(&Job::on_signal, this)),
         hosts_(plan_.hosts.size()) {
     if (!options.trace_file.empty()) {
-      tracer_.emplace(
-          loop_, options.trace_file, plan_,
-          [this](std::size_t host, const Message& message) { hosts_[host].link->send(message); });
+      tracer_.emplace(loop_, options.trace_file, plan_,
+                      std::bind_front(&AgentTree::send, &agents_));
     }
     if (options.settings.flag("fault_tolerant")) {
       status_.outlive_ranks(std::bind_front(&Job::on_death, this));
     }
     if (options.verbose) log_ = Log::to_stderr("minirun", "info");
+    std::vector<Route> routes;
     for (std::size_t host = 0; host < hosts_.size(); ++host) {
       const HostPlan& each = plan_.hosts[host];
-      log_.write(LogLevel::info, "starting {} on {}{}", describe_ranks(each.ranks()), each.name,
-                 each.local ? "" : " through " + options.launch_agent.front());
-      connect(host, each.local ? std::move(*local_agent)
-                               : start_remote_agent(options.launch_agent, each.name));
+      log_.write(
+          LogLevel::info, "starting {} on {}{}", describe_ranks(each.ranks()), each.name,
+          each.local || each.route.command.empty() ? "" : " through " + each.route.command.front());
+      each.local ? agents_.adopt(host, std::move(*local_agent)) : routes.push_back(each.route);
     }
+    agents_.start(routes);
     if (options.timeout_seconds > 0) {
       timeout_.start(std::chrono::seconds(options.timeout_seconds), [this] { on_timeout(); });
     }
@@ -100,43 +107,19 @@ class Job {
 
  private:
   struct HostState {
-    std::optional<AgentLink> link;
     bool said_hello = false;
     bool launched = false;
+    std::string login_output;  // held back while there may be a second attempt
   };
 
   int exit_code() const { return status_.verdict().value_or(Failure{0, ""}).exit_code; }
 
-  Milliseconds silence_limit() const {
-    constexpr std::uint64_t kDay = 86400;
-    return std::chrono::seconds(
-        std::clamp<std::uint64_t>(options_.settings.integer("tcp.timeout"), 1, kDay));
-  }
-
-  void connect(std::size_t host, AgentProcess process) {
-    // The console keeps writers apart by number: first the ranks, then each host's ssh, then
-    // minirun.
-    const int source = plan_.size() + static_cast<int>(host);
-    AgentLink& link = hosts_[host].link.emplace(
-        loop_, std::move(process),
-        AgentLink::Handlers{
-            .message = [this, host](const Message& message) { on_message(host, message); },
-            .error_output =
-                [this, source](std::string_view text) {
-                  console_.write(source, Console::Stream::error, "", text);
-                },
-            .ended = [this, host](const std::string& problem) { on_host_ended(host, problem); }});
-    if (!plan_.hosts[host].local) link.limit_silence(silence_limit());
-  }
-
-  void broadcast(const Message& message) {
-    for (HostState& state : hosts_) {
-      if (state.launched) state.link->send(message);
-    }
-  }
+  void broadcast(const Message& message) { agents_.broadcast(message); }
 
   void on_message(std::size_t host, const Message& message) {
     if (message.kind == Kind::hello) return on_hello(host, message.body);
+    if (message.kind == Kind::login_output) return on_login_output(host, message.body);
+    if (message.kind == Kind::host_ended) return on_host_ended(host, message.body);
     const Rank rank = checked_rank(message.rank);
     if (directory_.on_message(host, message)) return;
     if (supervisor_.on_message(message) || (tracer_ && tracer_->on_message(host, message))) return;
@@ -176,7 +159,10 @@ class Job {
       case Kind::may_exit:
         status_.allow_exit(rank, control::unpack<bool>(message.body));
         break;
+      case Kind::terminated:
+        return end({128 + SIGTERM, "ended by SIGTERM on host " + plan_.hosts[host].name}, grace_);
       case Kind::disconnected:
+        signals_.drain();
         status_.disconnected(rank);
         break;
       case Kind::exited:
@@ -209,16 +195,32 @@ class Job {
 
   void on_hello(std::size_t host, std::string_view body) {
     hosts_[host].said_hello = true;
+    if (!hosts_[host].login_output.empty()) on_login_output(host, {});
     if (!plan_.hosts[host].local) {
       const auto [ours, theirs] = unpack<std::string, std::string>(body);
       plan_.hosts[host].address = theirs;
       if (!own_address_) own_address_ = ours;
     }
+    if (ending_) return;
     // No rank starts until a remote agent has told by which address its host reaches this one.
+    awaiting_launch_.push_back(host);
     if (hosts_.size() > 1 && !own_address_) return;
-    for (std::size_t each = 0; each < hosts_.size(); ++each) {
-      if (hosts_[each].said_hello && !hosts_[each].launched && !ending_) launch(each);
-    }
+    for (const std::size_t each : std::exchange(awaiting_launch_, {})) launch(each);
+  }
+
+  // The console keeps writers apart by number: first the ranks, then each host's ssh, then minirun.
+  void on_login_output(std::size_t host, std::string_view text) {
+    constexpr std::size_t kMostHeld = 1 << 12;
+    std::string& held = hosts_[host].login_output;
+    held += text;
+    if (may_retry(host) && held.size() < kMostHeld) return;
+    const int source = plan_.size() + static_cast<int>(host);
+    console_.write(source, Console::Stream::error, "", std::exchange(held, {}));
+  }
+
+  // Hosts may accept logins from this one only. So where a relay has failed, minirun tries itself.
+  bool may_retry(std::size_t host) const {
+    return !hosts_[host].said_hello && !agents_.is_direct(host) && !ending_;
   }
 
   void launch(std::size_t host) {
@@ -226,15 +228,15 @@ class Job {
     if (plan.local) plan.address = own_address_.value_or("");
     plan.secret = secret_;
     plan.output_is_terminal = ::isatty(STDOUT_FILENO) == 1;
-    plan.silence_limit_ms = silence_limit().count();
+    plan.silence_limit_ms = silence_limit_.count();
+    plan.grace_ms = grace_.count();
     if (tracer_) plan.trace_capacity = trace_capacity(options_.settings, plan_.size());
-    AgentLink& link = *hosts_[host].link;
-    link.send({Kind::launch, control::kEveryRank, pack(plan)});
+    agents_.send(host, {Kind::launch, control::kEveryRank, pack(plan)});
     hosts_[host].launched = true;
     if (tracer_) tracer_->on_launched(host);
     if (!plan.local && plan_.host_of.front() == host) {
-      input_.emplace(loop_, [&link](std::string piece) {
-        link.send({Kind::input, 0, std::move(piece)});
+      input_.emplace(loop_, [this, host](std::string piece) {
+        agents_.send(host, {Kind::input, 0, std::move(piece)});
       });
     }
   }
@@ -246,7 +248,7 @@ class Job {
     console_.write(message.rank, stream, tag, message.body);
     if (message.body.empty()) return;
     console_.when_written([this, host, bytes = message.body.size()] {
-      hosts_[host].link->send({Kind::output_taken, control::kEveryRank, pack(bytes)});
+      agents_.send(host, {Kind::output_taken, control::kEveryRank, pack(bytes)});
     });
   }
 
@@ -259,9 +261,7 @@ class Job {
 
   void reap() {
     while (const std::optional<os::Exit> ended = os::reap()) {
-      for (HostState& state : hosts_) {
-        if (state.link->pid() == ended->pid) state.link->process_exited(ended->status);
-      }
+      agents_.process_exited(ended->pid, ended->status);
     }
   }
 
@@ -275,10 +275,9 @@ class Job {
     } else {
       const bool repeated = exit_deadline_.pending();
       end({128 + signal, "ended by " + os::signal_name(signal)},
-          repeated ? Milliseconds(0) : kInterruptGrace);
+          repeated ? Milliseconds(0) : grace_);
       // The agents clean up whether or not minirun is there to see it.
-      exit_deadline_.start(repeated ? kFailureGrace : kInterruptGrace + kFinalWait,
-                           [this] { exit_now(); });
+      exit_deadline_.start(repeated ? kFailureGrace : grace_ + kFinalWait, [this] { exit_now(); });
     }
   }
 
@@ -306,24 +305,25 @@ class Job {
     supervisor_.stop();
     wait_for_cause_.cancel();
     broadcast({Kind::end, control::kEveryRank, pack(grace.count())});
-    if (std::exchange(ending_, true)) return;
-    for (std::size_t host = 0; host < hosts_.size(); ++host) {
-      if (!hosts_[host].launched) {
-        hosts_[host].link->cancel();
-      } else if (!plan_.hosts[host].local) {
-        hosts_[host].link->limit_silence(std::min(kFinalWait, silence_limit()));
-      }
-    }
+    ending_ = true;
   }
 
-  void on_host_ended(std::size_t host, const std::string& problem) {
+  void on_host_ended(std::size_t host, std::string_view body) {
+    const auto [problem, fell_silent] = unpack<std::string, bool>(body);
+    if (may_retry(host) && !fell_silent) {
+      log_.write(LogLevel::info, "starting host {} directly, since a relay could not: {}",
+                 plan_.hosts[host].name, problem);
+      hosts_[host].login_output.clear();
+      return agents_.start({&plan_.hosts[host].route, 1});
+    }
     directory_.on_host_ended(host);
     if (!problem.empty()) {
       const HostPlan& plan = plan_.hosts[host];
       const char* const what = hosts_[host].launched ? "lost" : "cannot start on";
       status_.lost_host({1, fmt::format("{} host {} ({}): {}", what, plan.name,
                                         describe_ranks(plan.ranks()), printable(problem))});
-      end_ranks(kFailureGrace);
+      // The other hosts' ranks keep a grace that they have been given.
+      if (!ending_) end_ranks(kFailureGrace);
     }
     if (++hosts_ended_ < hosts_.size()) return;
     supervisor_.stop();
@@ -357,6 +357,8 @@ class Job {
 
   const Options& options_;
   JobPlan plan_;
+  const Milliseconds silence_limit_ = seconds_setting(options_, "tcp.timeout", 1);
+  const Milliseconds grace_ = seconds_setting(options_, "launch.grace", 0);
   const std::string secret_ = secret_to_text(random_secret());
   Log log_;
   JobStatus status_{rank_names(plan_)};
@@ -365,15 +367,21 @@ class Job {
   // Separate, because on_message() drains signals_, and must not reap the agent that it is reading.
   Signals children_{loop_, {SIGCHLD}, [this](int) { reap(); }};
   Console console_{loop_, std::bind_front(&Job::on_write_error, this)};
-  std::deque<HostState> hosts_;  // by host
-  PeerDirectory directory_{
-      plan_.host_of, plan_.hosts.size(),
-      [this](std::size_t host, const Message& message) { hosts_[host].link->send(message); }};
-  Supervisor supervisor_{loop_,
-                         rank_names(plan_),
-                         options_.settings.flag("deadlock.detect"),
-                         {.broadcast = std::bind_front(&Job::broadcast, this),
-                          .end_job = [this](Failure failure) { end(std::move(failure)); }}};
+  std::vector<HostState> hosts_;  // by host
+  std::vector<std::size_t> awaiting_launch_;
+  AgentTree agents_{
+      loop_,
+      {fanout(options_), static_cast<int>(silence_limit_.count()), exported_environment()},
+      std::bind_front(&Job::on_message, this)};
+  PeerDirectory directory_{plan_.host_of, plan_.hosts.size(),
+                           std::bind_front(&AgentTree::send, &agents_)};
+  Supervisor supervisor_{
+      loop_,
+      rank_names(plan_),
+      options_.settings.flag("deadlock.detect"),
+      {.broadcast = std::bind_front(&Job::broadcast, this), .end_job = [this](Failure failure) {
+         end(std::move(failure), timed_out_ ? grace_ : kFailureGrace);
+       }}};
   std::optional<TraceCollector> tracer_;
   std::optional<InputReader> input_;
   std::optional<std::string> own_address_;
@@ -392,8 +400,8 @@ int run_job(const Options& options, JobPlan plan) {
   std::optional<AgentProcess> local_agent;
   if (std::ranges::any_of(plan.hosts, &HostPlan::local)) local_agent = start_local_agent();
   if (plan.hosts.size() > 1) {
-    constexpr std::size_t kOwnDescriptors = 16;  // and each host takes a socket and a pipe
-    os::require_descriptors(2 * plan.hosts.size() + kOwnDescriptors,
+    constexpr std::size_t kOwnDescriptors = 16;  // and each branch takes a socket and a pipe
+    os::require_descriptors(2 * std::min(plan.hosts.size(), fanout(options)) + kOwnDescriptors,
                             fmt::format("{} hosts", plan.hosts.size()));
     os::raise_descriptor_limit();
   }

@@ -83,7 +83,6 @@ void JobStatus::disconnected(Rank rank) {
 void JobStatus::exited(Rank rank, int wait_status) {
   const RankStatus& status = ranks_[rank];
   const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
-  if (closed_ && (signal == SIGTERM || signal == SIGKILL)) return;
   const int code = signal != 0 ? 128 + signal : WEXITSTATUS(wait_status);
   const std::string how = " " + describe_exit(wait_status);
   if (on_death_ && status.joined) return outlive(rank, code, how);
@@ -125,7 +124,7 @@ void JobStatus::blame(Rank rank, int exit_code, const std::string& what, bool pr
   }
   // Once minirun is ending the ranks, a failure counts only if it explains an earlier one.
   const auto explains = [&](const Report& earlier) { return lost_peer_of(earlier) == rank; };
-  if (closed_ && (provisional || std::ranges::none_of(reports_, explains))) return;
+  if (closed_ && std::ranges::none_of(reports_, explains)) return;
   status.report = reports_.size();
   reports_.push_back(std::move(report));
 }

@@ -46,7 +46,8 @@ class JobStatus {
   void record(Failure failure);
   // The same, but it counts even after close(): ranks may have noticed the loss before minirun did.
   void lost_host(Failure failure);
-  // minirun is about to end the ranks, so their exits from now on are no failures of their own.
+  // minirun is about to end the ranks. Agents do not report the deaths that they cause, but news of
+  // an earlier one may still come.
   void close() { closed_ = true; }
 
   bool failed() const { return must_end() || late_failure_; }

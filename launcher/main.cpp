@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "launcher/agent/agent.hpp"
+#include "launcher/agent/relay.hpp"
 #include "launcher/job.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/channels.hpp"
@@ -35,9 +36,14 @@ void reset_inherited_state() {
 
 int run(const std::vector<std::string>& words) {
   reset_inherited_state();
-  if (words.size() == 1 && words.front() == launcher::kAgentOption) {
+  if (words.size() == 1 &&
+      (words.front() == launcher::kAgentOption || words.front() == launcher::kRelayOption)) {
     os::Descriptor in = os::duplicate(STDIN_FILENO);
     ::dup2(os::open_null_device().get(), STDIN_FILENO);
+    if (words.front() == launcher::kRelayOption) {
+      launcher::serve_as_relay(std::move(in), os::duplicate(STDOUT_FILENO));
+      return 0;
+    }
     launcher::serve_as_agent(std::move(in), os::duplicate(STDOUT_FILENO), /*remote=*/true);
   }
   const std::optional<launcher::Options> options = launcher::parse_options(words);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "launcher/route.hpp"
 #include "runtime/bootstrap/fields.hpp"
 
 namespace minimpi::launcher {
@@ -20,7 +21,7 @@ void PeerDirectory::on_cards(Round round, std::vector<std::string> cards) {
     addresses_ = std::move(cards);
     summary.body = control::pack(page_of_addresses(0));  // so a small job never has to ask
   }
-  for (std::size_t host = 0; host < hosts_.size(); ++host) send_(host, summary);
+  send_(kEveryHost, summary);
 }
 
 bool PeerDirectory::on_message(std::size_t host, const control::Message& message) {

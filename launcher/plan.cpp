@@ -95,10 +95,6 @@ ProgramPlan plan_program(const ProgramOptions& program, const Options& options, 
   ProgramPlan plan{
       program.arguments, {}, {}, {}, static_cast<int>(&program - options.programs.data())};
   std::vector<std::string>& variables = plan.variables;
-  if (!local) {
-    variables = os::Environment::inherited().assignments();
-    std::erase_if(variables, belongs_to_login);
-  }
   if (!local || !program.directory.empty()) {
     plan.directory =
         program.directory.empty() ? working_directory() : working_directory() / program.directory;
@@ -170,6 +166,8 @@ class Planner {
     if (is_new) {
       plan_.hosts.emplace_back().name = name;
       plan_.hosts.back().local = local;
+      plan_.hosts.back().route = {entry->second, options_.launch_agent, "exec"};
+      plan_.hosts.back().route.command.push_back(name);
     }
     return index_[name] = entry->second;
   }
@@ -187,6 +185,12 @@ std::vector<Rank> HostPlan::ranks() const {
     ranks.insert(ranks.end(), program.ranks.begin(), program.ranks.end());
   }
   return ranks;
+}
+
+std::vector<std::string> exported_environment() {
+  std::vector<std::string> variables = os::Environment::inherited().assignments();
+  std::erase_if(variables, belongs_to_login);
+  return variables;
 }
 
 JobPlan plan_job(const Options& options) { return Planner(options).plan(); }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "launcher/options.hpp"
+#include "launcher/route.hpp"
 #include "runtime/envelope.hpp"
 
 namespace minimpi::launcher {
@@ -31,11 +32,13 @@ struct HostPlan {
   Rank job_size = 0;
   bool bind_to_core = false;
   bool report_bindings = false;
+  Route route;  // only minirun needs it
   // Filled in as the job starts.
   std::string secret;
   std::string address;  // this host's end of an ssh connection, or empty
   bool output_is_terminal = false;
   int silence_limit_ms = 0;
+  std::int64_t grace_ms = 0;
   std::uint64_t trace_capacity = 0;  // events for each rank; 0 unless the job is traced
 
   std::vector<Rank> ranks() const;
@@ -43,7 +46,7 @@ struct HostPlan {
   static auto fields(auto& self) {
     return std::tie(self.name, self.local, self.programs, self.job_size, self.bind_to_core,
                     self.report_bindings, self.secret, self.address, self.output_is_terminal,
-                    self.silence_limit_ms, self.trace_capacity);
+                    self.silence_limit_ms, self.grace_ms, self.trace_capacity);
   }
 };
 
@@ -56,5 +59,8 @@ struct JobPlan {
 
 // Decides which rank runs where. More ranks than slots wrap around.
 JobPlan plan_job(const Options& options);
+
+// The variables of this process that ranks on other hosts get too, as NAME=value.
+std::vector<std::string> exported_environment();
 
 }  // namespace minimpi::launcher

@@ -27,9 +27,6 @@ constexpr std::size_t kOutputWindow = std::size_t{512} << 10;
 // How long a process that the ranks have left behind, such as `tee`, gets to end by itself.
 constexpr Milliseconds kWaitForLeftovers{250};
 
-// A remote agent learns the job's own limit on silence only with its plan.
-constexpr Milliseconds kWaitForPlan{25000};
-
 // The addresses of minirun's host and of this one, which ssh has just shown to work.
 std::string ssh_addresses() {
   const auto words = split(variable("SSH_CONNECTION"), " ");
@@ -51,11 +48,7 @@ class Agent {
     if (remote) heartbeat_.start(kWaitForPlan);
   }
 
-  // Returns the exit code.
-  int run() {
-    loop_.run();
-    return exit_code_;
-  }
+  void run() { loop_.run(); }
 
  private:
   struct LocalRank {
@@ -67,11 +60,17 @@ class Agent {
     pid_t mpi_process = 0;
     bool finished = false;  // or has withdrawn from joining
     int programs_finished = 0;
+    // Whether the process that the agent started, and the one that called MPI_Init, were alive when
+    // the agent began to end them. If not, the death is their own, however late it is noticed.
+    bool is_being_ended = false;
+    bool mpi_process_is_being_ended = false;
   };
 
   void on_message(const Message& message) {
     heartbeat_.heard();
     switch (message.kind) {
+      case Kind::environment:
+        return adopt_environment(control::unpack<std::vector<std::string>>(message.body));
       case Kind::launch:
         return launch(control::unpack<HostPlan>(message.body));
       case Kind::input:
@@ -232,7 +231,9 @@ class Agent {
       link_.send(message);
     };
     const auto on_closed = [this, rank, &local](const std::string&) {
-      if (!local.finished) link_.send({Kind::disconnected, rank});
+      if (!local.finished && !local.mpi_process_is_being_ended) {
+        link_.send({Kind::disconnected, rank});
+      }
     };
     local.control.emplace(loop_, std::move(socket), os::Descriptor(),
                           Channel::Handlers{.message = relay, .closed = on_closed});
@@ -240,8 +241,9 @@ class Agent {
 
   void on_signal(int signal) {
     if (signal == SIGCHLD) return reap();
-    exit_code_ = 128 + signal;
-    close_link_and_end();
+    // As a batch system does at the job's time limit.
+    link_.send({Kind::terminated, commands_ ? plan_.ranks().front() : 0});
+    end(Milliseconds(plan_.grace_ms));
   }
 
   void reap() {
@@ -250,6 +252,9 @@ class Agent {
       if (!rank) continue;
       // Whether it has finalized decides what its exit means, so its messages go first.
       if (auto& channel = ranks_[rank.mapped()].control) channel->drain();
+      const int signal = WIFSIGNALED(ended->status) ? WTERMSIG(ended->status) : 0;
+      if (ranks_[rank.mapped()].is_being_ended && (signal == SIGTERM || signal == SIGKILL))
+        continue;
       link_.send({Kind::exited, rank.mapped(), control::pack(ended->status)});
     }
     const bool will_start_more = commands_ ? !all_started_ : !ending_;
@@ -270,7 +275,14 @@ class Agent {
     const auto deadline = std::chrono::steady_clock::now() + grace;
     if (ending_ && deadline >= kill_deadline_) return;
     kill_deadline_ = deadline;
-    if (!std::exchange(ending_, true)) os::signal_descendants({SIGTERM, SIGCONT});
+    if (!std::exchange(ending_, true)) {
+      for (const auto& [pid, rank] : running_) ranks_[rank].is_being_ended = os::is_alive(pid);
+      for (auto& [rank, local] : ranks_) {
+        local.mpi_process_is_being_ended =
+            local.mpi_process == 0 || os::is_alive(local.mpi_process);
+      }
+      os::signal_descendants({SIGTERM, SIGCONT});
+    }
     timer_.start(grace, [this] {
       os::kill_descendants();
       finish();
@@ -278,7 +290,7 @@ class Agent {
     reap();
   }
 
-  // Either minirun is gone, or this agent must go, which minirun learns from the closed link.
+  // minirun is gone or silent.
   void close_link_and_end() {
     link_.close();
     heartbeat_.stop();
@@ -323,7 +335,6 @@ class Agent {
   bool all_started_ = false;
   bool ending_ = false;
   bool done_ = false;
-  int exit_code_ = 0;
 };
 
 // Forks the agent, waits for it, and kills whatever it has left. Returns its exit code.
@@ -341,7 +352,8 @@ int run_reaper(os::Descriptor in, os::Descriptor out, bool remote) {
     os::adopt_orphans();
     if (remote) ::setpgid(0, 0);
     os::write_all(out.get(), AgentBanner::text());
-    return Agent(std::move(in), std::move(out), remote, rank_group).run();
+    Agent(std::move(in), std::move(out), remote, rank_group).run();
+    return 0;
   }
   if (!remote) ::setsid();
   in = {};
@@ -353,6 +365,13 @@ int run_reaper(os::Descriptor in, os::Descriptor out, bool remote) {
 }
 
 }  // namespace
+
+void adopt_environment(const std::vector<std::string>& assignments) {
+  for (const std::string& assignment : assignments) {
+    const auto [name, value] = cut(assignment, '=');
+    ::setenv(std::string(name).c_str(), std::string(value).c_str(), 1);
+  }
+}
 
 void serve_as_agent(os::Descriptor in, os::Descriptor out, bool remote) {
   try {

@@ -14,7 +14,9 @@
 // the job could orphan the group, and the kernel sends SIGHUP to a newly orphaned group that has a
 // stopped process, which might be one of the user's other programs.
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/net/event_loop.hpp"
 
@@ -23,6 +25,11 @@ namespace minimpi::launcher {
 inline constexpr std::string_view kAgentOption = "--serve-as-agent";
 // From SIGTERM to SIGKILL, unless the user has ended the job.
 inline constexpr Milliseconds kFailureGrace{500};
+// A remote agent or relay learns the job's own limit on silence only with its plan.
+inline constexpr Milliseconds kWaitForPlan{25000};
+
+// Sets minirun's variables, NAME=value, in this process, from which ranks inherit them.
+void adopt_environment(const std::vector<std::string>& assignments);
 
 // Turns this process into the reaper. `in` and `out` are the link to minirun.
 [[noreturn]] void serve_as_agent(os::Descriptor in, os::Descriptor out, bool remote);

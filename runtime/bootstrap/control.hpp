@@ -4,7 +4,7 @@
 //
 //   rank <- Unix socket -> agent (one per host) <- ssh, or a socket pair -> minirun
 //
-// An agent relays every kind that is not addressed to it. So a new exchange between ranks and
+// An agent passes on every kind that is not addressed to it. So a new exchange between ranks and
 // minirun takes a new Kind and a case at each end, and nothing in between. The members of an
 // embedded group send the same messages to their rank 0 while they join at its address.
 
@@ -60,6 +60,7 @@ enum class Kind : std::uint32_t {
   // From an agent to a rank that has just connected.
   admission,  // an Admission, and how many programs have finished as this rank
   // From minirun to an agent.
+  environment,   // minirun's variables, for a remote host
   launch,        // a HostPlan
   input,         // raw bytes for rank 0; none at the end
   output_taken,  // bytes
@@ -77,6 +78,12 @@ enum class Kind : std::uint32_t {
   exited,        // wait status
   recording,     // a trace::Recording
   done,          // nothing runs any more, and all output was sent
+  terminated,    // the agent itself has received SIGTERM
+  // Within the tree of agents.
+  branch,        // to a relay: the tree's rules, and the routes to its hosts
+  routed,        // through a relay: a host, and another message's kind and body
+  login_output,  // raw bytes that ssh, or the like, has written to standard error
+  host_ended,    // what went wrong, if anything, and whether that was silence
   // Both ways between an agent and minirun.
   heartbeat,
   clock,  // minirun's time; the answer adds the agent's

@@ -108,13 +108,31 @@ SpawnStep become(const PreparedSpawn& prepared) {
   return pid;
 }
 
-// 0 if the process is gone.
-pid_t parent_of(pid_t pid) {
+// A field of /proc/PID/stat, counted from the state. Nothing if the process is gone.
+std::optional<int> status_field(pid_t pid, std::size_t index) {
   std::string status;
   std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), status, '\0');
   // "pid (name) state parent ...", where the name may hold anything.
   const auto words = split(std::string_view(status).substr(status.rfind(')') + 1), " ");
-  return words.size() > 1 ? parse_integer(words[1]).value_or(0) : 0;
+  return words.size() > index ? parse_integer(words[index]) : std::nullopt;
+}
+
+// 0 if the process is gone.
+pid_t parent_of(pid_t pid) { return status_field(pid, 1).value_or(0); }
+
+// The system says "No such file" of a script that is there, if the program in its #! line is not.
+std::string why_not_run(const std::string& path, int error) {
+  std::array<char, 256> start{};
+  std::ifstream file(path);
+  const bool exists = file.is_open();
+  file.get(start.data(), start.size());
+  const std::string_view line = start.data();
+  if (error != ENOENT || !exists) return std::strerror(error);
+  if (!line.starts_with("#!"))
+    return "the dynamic loader that it was built for is not on this host";
+  if (line.ends_with('\r'))
+    return "its #! line ends in a carriage return; convert it with dos2unix";
+  return fmt::format("the interpreter in its line '{}' does not exist", line);
 }
 
 // Parents before their children.
@@ -174,7 +192,11 @@ Spawned spawn(const Command& command) {
   const std::string step = failure.step == SpawnStep::enter  ? "enter " + command.directory
                            : failure.step == SpawnStep::bind ? "bind to its CPUs"
                                                              : "run " + command.arguments.front();
-  return {0, failure.error, fmt::format("cannot {}: {}", step, std::strerror(failure.error))};
+  const std::string cause =
+      failure.step == SpawnStep::run && !prepared.program.empty()
+          ? why_not_run(std::filesystem::path(command.directory) / prepared.program, failure.error)
+          : std::strerror(failure.error);
+  return {0, failure.error, fmt::format("cannot {}: {}", step, cause)};
 }
 
 std::optional<Exit> reap() {
@@ -186,6 +208,12 @@ std::optional<Exit> reap() {
 bool has_children() {
   siginfo_t info{};
   return ::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+bool is_alive(pid_t pid) {
+  constexpr std::size_t kFlagsField = 6;
+  constexpr int kExiting = 4;  // the kernel's PF_EXITING
+  return (status_field(pid, kFlagsField).value_or(kExiting) & kExiting) == 0;
 }
 
 void adopt_orphans() { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }

@@ -56,6 +56,8 @@ struct Exit {
 // Collects one child that has ended, without waiting.
 std::optional<Exit> reap();
 bool has_children();
+// False from the moment that a process begins to exit, which is before it closes its sockets.
+bool is_alive(pid_t pid);
 
 // From now on orphaned descendants become this process's children, so none can slip away.
 void adopt_orphans();

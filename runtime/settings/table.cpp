@@ -24,6 +24,11 @@ const SettingsTable& runtime_settings_table() {
         {"fault_tolerant", Type::flag, "false",
          "Has a job go on when a rank dies; `minirun --fault-tolerant` sets it"},
         {"deadlock.detect", Type::flag, "true", "Has minirun end a job that can never go on"},
+        {"launch.grace", Type::integer, "2",
+         "Seconds from SIGTERM to SIGKILL when a job is interrupted or times out, in which its "
+         "ranks can write a checkpoint"},
+        {"launch.fanout", Type::integer, "32",
+         "The most hosts that minirun, or a relay in its tree, logs in to; 0 for no tree"},
         {"trace.events", Type::integer, "2M",
          "How many events a trace keeps, split evenly among the ranks; from 1K to 1M for each"},
         {"unexpected_limit", Type::integer, "48M",

@@ -114,7 +114,6 @@ TEST(JobStatus, IgnoresWhatEndingTheJobCauses) {
   status.disconnected(1);
   status.close();
   status.exited(0, W_EXITCODE(143, 0));
-  status.exited(1, SIGTERM);
   status.record({130, "ended by SIGINT"});
   EXPECT_EQ(summary(status), "1 rank 1 ended without calling MPI_Finalize");
 }

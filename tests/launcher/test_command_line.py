@@ -47,6 +47,15 @@ class Surroundings(Case):
         self.assert_fails(self.minirun("-np", 3, "/etc/passwd"), 126, "Permission denied")
         self.assert_fails(self.minirun("-wdir", "/no/where", "true"), 127, "cannot enter /no/where")
 
+    def test_a_bad_first_line_is_named(self) -> None:
+        script = self.script("app", "")
+        for line, cause in (
+            ("#!/no/python -u\n", "interpreter in its line '#!/no/python -u' does not exist"),
+            ("#!/bin/sh\r\n", "#! line ends in a carriage return"),
+        ):
+            script.write_text(line)
+            self.assert_fails(self.minirun("-np", 1, "-wdir", self.folder, "app"), 127, cause)
+
 
 class RemoteSurroundings(Surroundings):
     placement = (*PRETEND_SSH, "-H", "a,b")

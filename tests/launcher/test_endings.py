@@ -1,6 +1,7 @@
 """How jobs end. Job.finish() also checks that no process is left."""
 
 import contextlib
+import functools
 import os
 import signal
 import socket
@@ -26,6 +27,10 @@ WRAPPER = ("sh", "-c", '"$@"; exit $?', "sh")
 
 def is_in_state(pid: int, letter: str) -> bool:
     return f") {letter} ".encode() in read_proc(pid, "stat")
+
+
+def has_ended(pid: int) -> bool:
+    return not read_proc(pid, "environ")
 
 
 class Failures(Case):
@@ -128,6 +133,16 @@ class Failures(Case):
                     os.kill(pid, number)
         self.assertEqual(job.finish().code, -signal.SIGKILL)
 
+    def checkpoint(self, end: Callable[[Job], None]) -> None:
+        """The ranks take longer than the usual grace."""
+        line = "trap 'sleep 2.5; echo saved; exit' TERM; echo ready $PMI_RANK $$; sleep 600 & wait"
+        job = self.start("-np", 2, "--set", "launch.grace=100", "bash", "-c", line)
+        job.ready(2)
+        wait_until(lambda: len(job.processes("sleep")) == 2, "the ranks to sleep")
+        end(job)
+        result = job.finish()
+        self.assertEqual((result.code, result.lines), (128 + signal.SIGTERM, ["saved"] * 2))
+
     def test_signals_reach_the_ranks(self) -> None:
         traps = "trap 'echo usr1' USR1; trap 'echo term; exit' TERM"
         line = f"{traps}; echo ready $PMI_RANK $$; while :; do sleep 0.02; done"
@@ -150,6 +165,32 @@ class RemoteFailures(Failures):
         (self.folder / "go").touch()
         job.process.send_signal(signal.SIGCONT)
         self.assert_prints(job.finish(), [])
+
+    def test_a_death_that_is_heard_of_late_is_still_blamed(self) -> None:
+        hold = (SCENARIO, "hold", self.folder / "never")
+        lingering = ("sh", "-c", '"$@"; exec sleep 600', "sh")
+        for wrapper, code, how in (
+            ((), 137, "was killed by SIGKILL"),
+            (lingering, 1, "ended with"),
+        ):
+            job = self.start("-np", 3, *wrapper, *hold)
+            pids = job.ready(3)
+            host = variable_of(pids[1], "HOSTNAME")
+            agents = job.processes("minirun-agent")
+            [agent] = [pid for pid in agents if variable_of(pid, "HOSTNAME") == host]
+            os.kill(agent, signal.SIGSTOP)
+            os.kill(pids[1], signal.SIGKILL)
+            # Rank 0 is outside MPI, so only minirun ends it.
+            wait_until(functools.partial(has_ended, pids[0]), "minirun to end the job")
+            os.kill(agent, signal.SIGCONT)
+            self.assertRegex((result := job.finish()).err, f"minirun: rank 1 on b {how}")
+            self.assertEqual(result.code, code)
+
+    def test_ranks_get_their_grace(self) -> None:
+        self.checkpoint(lambda job: job.process.terminate())
+
+    def test_ranks_get_their_grace_when_a_batch_system_ends_an_agent(self) -> None:
+        self.checkpoint(lambda job: os.kill(job.processes("minirun-agent")[0], signal.SIGTERM))
 
 
 class ProcessGroups(Case):
