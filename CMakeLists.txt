@@ -14,7 +14,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Fortran.cmake)
 include(cmake/Ucc.cmake)
 
-foreach(layer runtime datatype collectives topo rma io membership api launcher tools)
+foreach(layer runtime datatype collectives topo rma io dynamic membership api launcher tools)
   add_subdirectory(${layer})
 endforeach()
 

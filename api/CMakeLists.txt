@@ -4,7 +4,8 @@ set_target_properties(mpi_abi PROPERTIES SOVERSION 1 LINK_DEPENDS
                                          ${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map)
 target_include_directories(mpi_abi PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/c/include>
                                           $<INSTALL_INTERFACE:include>)
-target_link_libraries(mpi_abi PRIVATE minimpi_io minimpi_membership minimpi_rma minimpi_topo)
+target_link_libraries(mpi_abi PRIVATE minimpi_dynamic minimpi_io minimpi_membership minimpi_rma
+                                      minimpi_topo)
 # A DT_RPATH, so that LD_LIBRARY_PATH cannot put another MPI in its place.
 target_link_options(mpi_abi INTERFACE LINKER:--disable-new-dtags)
 # dlclose() leaves it mapped: its threads may still run, and a process initializes MPI only once.

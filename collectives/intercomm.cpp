@@ -12,9 +12,9 @@ namespace {
 // Communicators that are made from this one count up from 0, and a Team takes the highest number.
 constexpr std::uint64_t kLocalSideSalt = std::uint64_t{1} << 63;
 
-// The group whose rank 0 is earlier in the job comes first.
+// The group whose rank 0 has the lower process id comes first.
 bool comes_first(const Communicator& own, const Members& remote) {
-  return own.job_rank(0) < remote->front();
+  return own.engine().process_id(own.job_rank(0)) < own.engine().process_id(remote->front());
 }
 
 // Turns a group's own ranks into those of the Context, which spans both groups.
@@ -199,10 +199,10 @@ Procedure procedure_across(const Call& call) {
 
 Communicator both_groups(const Communicator& own, const Members& remote) {
   const bool first = comes_first(own, remote);
-  auto all = std::make_shared<std::vector<Rank>>(*own.members());
-  all->insert(first ? all->end() : all->begin(), remote->begin(), remote->end());
+  std::vector<Rank> all = *own.members();
+  all.insert(first ? all.end() : all.begin(), remote->begin(), remote->end());
   const Rank rank = own.rank() + static_cast<Rank>(first ? 0 : remote->size());
-  return {own.engine(), std::move(all), rank, own.context()};
+  return {own.engine(), own.engine().make_members(std::move(all)), rank, own.context()};
 }
 
 Sides::Sides(Workspace& workspace, const Communicator& own, const Members& remote)

@@ -14,6 +14,7 @@
 #include "launcher/job_status.hpp"
 #include "launcher/peer_directory.hpp"
 #include "launcher/signals.hpp"
+#include "launcher/spawning.hpp"
 #include "launcher/text.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/net/secret.hpp"
@@ -112,16 +113,19 @@ class Job {
     std::string login_output;  // held back while there may be a second attempt
   };
 
-  int exit_code() const { return status_.verdict().value_or(Failure{0, ""}).exit_code; }
+  int exit_code() const { return family_.verdict().value_or(Failure{0, ""}).exit_code; }
 
-  void broadcast(const Message& message) { agents_.broadcast(message); }
+  void broadcast(const Message& message) {
+    family_.on_broadcast(message);
+    agents_.broadcast(message);
+  }
 
   void on_message(std::size_t host, const Message& message) {
     if (message.kind == Kind::hello) return on_hello(host, message.body);
     if (message.kind == Kind::login_output) return on_login_output(host, message.body);
     if (message.kind == Kind::host_ended) return on_host_ended(host, message.body);
     const Rank rank = checked_rank(message.rank);
-    if (directory_.on_message(host, message)) return;
+    if (directory_.on_message(host, message) || family_.on_message(host, message)) return;
     if (supervisor_.on_message(message) || (tracer_ && tracer_->on_message(host, message))) return;
     switch (message.kind) {
       case Kind::standard_output:
@@ -175,6 +179,7 @@ class Job {
              static_cast<unsigned>(message.kind));
     }
     if (status_.must_end() && !ending_ && !wait_for_cause_.pending()) {
+      family_.on_failing();
       wait_for_cause_.start(kWaitForCause, [this] { end_ranks(kFailureGrace); });
     }
   }
@@ -285,6 +290,7 @@ class Job {
     timed_out_ = true;
     const std::string text = fmt::format("timed out after {} s", options_.timeout_seconds);
     if (hosts_ended_ < hosts_.size()) return supervisor_.explain_and_end({kTimeoutExitCode, text});
+    if (family_.has_running_children()) return end({kTimeoutExitCode, text});
     // The ranks are done. Unless the output is taken after all, losing it fails the job.
     output_wait_.start(kOutputWaitAfterTimeout, [this, text] {
       status_.record({kTimeoutExitCode, text + ", because nothing reads the output"});
@@ -325,8 +331,12 @@ class Job {
       // The other hosts' ranks keep a grace that they have been given.
       if (!ending_) end_ranks(kFailureGrace);
     }
-    if (++hosts_ended_ < hosts_.size()) return;
-    supervisor_.stop();
+    if (++hosts_ended_ == hosts_.size()) supervisor_.stop();
+    conclude_if_all_ended();
+  }
+
+  void conclude_if_all_ended() {
+    if (hosts_ended_ < hosts_.size() || family_.has_running_children()) return;
     if (const std::optional<Failure> mistake = supervisor_.verdict();
         mistake && !status_.failed()) {
       status_.record(*mistake);
@@ -340,14 +350,15 @@ class Job {
   }
 
   std::string verdict_text() const {
-    const std::optional<Failure> failure = status_.verdict();
+    const std::optional<Failure> failure = family_.verdict();
     if (!failure || failure->description.empty()) return {};
     return fmt::format("minirun: {}\n", printable_lines(failure->description));
   }
 
   // The verdict comes after all output, where it is seen.
   void report() {
-    if (const std::string text = verdict_text(); !text.empty()) {
+    if (const std::string text = verdict_text();
+        !family_.pass_verdict_to_parent() && !text.empty()) {
       console_.write(plan_.size() + static_cast<int>(hosts_.size()), Console::Stream::error, "",
                      text);
       console_.flush();
@@ -382,6 +393,15 @@ class Job {
       {.broadcast = std::bind_front(&Job::broadcast, this), .end_job = [this](Failure failure) {
          end(std::move(failure), timed_out_ ? grace_ : kFailureGrace);
        }}};
+  JobFamily family_{loop_,
+                    options_,
+                    plan_.size(),
+                    status_,
+                    console_,
+                    {.send = std::bind_front(&AgentTree::send, &agents_),
+                     .broadcast = std::bind_front(&Job::broadcast, this),
+                     .end_job = std::bind_front(&Job::end, this),
+                     .child_ended = [this] { conclude_if_all_ended(); }}};
   std::optional<TraceCollector> tracer_;
   std::optional<InputReader> input_;
   std::optional<std::string> own_address_;

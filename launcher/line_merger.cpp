@@ -8,6 +8,7 @@ namespace minimpi::launcher {
 void LineMerger::write(Writer writer, std::string_view tag, std::string_view text,
                        Clock::time_point now) {
   constexpr std::size_t kStdioBlock = 4096;
+  ended_.erase(writer);  // its number may be used again
   Held& held = held_[writer];
   held.tag = tag;
   const std::size_t last_newline = text.rfind('\n');

@@ -7,6 +7,7 @@
 #include "launcher/agent/agent.hpp"
 #include "launcher/agent/relay.hpp"
 #include "launcher/job.hpp"
+#include "launcher/spawning.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/channels.hpp"
 #include "runtime/printable.hpp"
@@ -46,8 +47,13 @@ int run(const std::vector<std::string>& words) {
     }
     launcher::serve_as_agent(std::move(in), os::duplicate(STDOUT_FILENO), /*remote=*/true);
   }
-  const std::optional<launcher::Options> options = launcher::parse_options(words);
-  return options ? launcher::run_job(*options, launcher::plan_job(*options)) : 0;
+  if (words.size() == 1 && words.front() == minimpi::spawn::kServeSpawnOption) {
+    return launcher::run_spawned_job();
+  }
+  std::optional<launcher::Options> options = launcher::parse_options(words);
+  if (!options) return 0;
+  launcher::prepare_for_spawning(*options, words);
+  return launcher::run_job(*options, launcher::plan_job(*options));
 }
 
 }  // namespace

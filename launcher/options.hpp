@@ -6,6 +6,7 @@
 
 #include "launcher/hosts.hpp"
 #include "runtime/settings/settings.hpp"
+#include "runtime/spawn/request.hpp"
 
 namespace minimpi::launcher {
 
@@ -32,6 +33,9 @@ struct Options {
   int timeout_seconds = 0;  // 0 for none
   std::string trace_file;   // empty for none
   std::vector<std::string> launch_agent;
+  // These come from spawning.cpp.
+  spawn::Order order;    // what the jobs that this one spawns inherit
+  int parent_link = -1;  // a socket, if this job is spawned
 };
 
 // Reads the command line, without minirun's own name, and the environment. Returns nothing after

@@ -118,7 +118,7 @@ class Planner {
 
   JobPlan plan() {
     const std::vector<std::string> shared_slots = slot_order(options_.hosts, options_);
-    std::size_t next_shared = 0;
+    std::size_t next_shared = options_.order.first_slot;
     for (const ProgramOptions& program : options_.programs) {
       if (program.hosts.empty()) {
         place(program, shared_slots, next_shared);

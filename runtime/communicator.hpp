@@ -7,9 +7,6 @@
 
 namespace minimpi {
 
-// Ranks of the job, in a communicator's order. Shared, so that copying a communicator is cheap.
-using Members = std::shared_ptr<const std::vector<Rank>>;
-
 // The minimal communicator: some ranks, and a context that keeps their messages apart from all
 // others. It moves bytes, and trusts its arguments. Messages from one sender match in the order
 // sent. Operations refer only to the engine, so they may outlive the communicator.
@@ -32,6 +29,10 @@ class MINIMPI_PUBLIC Communicator {
   Rank job_rank(Rank rank) const { return job_ranks_[static_cast<std::size_t>(rank)]; }
   // Ranks with the same host share memory.
   int host_of(Rank rank) const { return engine_->host_of(job_rank(rank)); }
+  // The host of each rank, numbered in order of appearance, so that ranks of different jobs agree.
+  std::vector<int> hosts() const;
+  // Whether some member belongs to another job.
+  bool spans_jobs() const;
 
   // Sends at once, with no Operation, or returns false having done nothing. A synchronous send
   // always needs an Operation.

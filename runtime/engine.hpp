@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <climits>
+#include <memory>
+#include <vector>
 
 #include "runtime/operation.hpp"
 
@@ -15,6 +17,12 @@ class Recorder;
 }
 
 using Clock = std::chrono::steady_clock;
+
+// Peers, in a communicator's order. Shared, so that copying a communicator is cheap.
+using Members = std::shared_ptr<const std::vector<Rank>>;
+
+// Names a process among all jobs: a random number for its job, plus its rank there.
+using ProcessId = std::uint64_t;
 
 // Deadlines for a wait: none at all, and one that allows only a spin and a few yields.
 inline constexpr Clock::time_point kNever = Clock::time_point::max();
@@ -48,12 +56,14 @@ struct JobInfo {
   trace::Recorder* recorder = nullptr;    // null unless the job is being traced
   unsigned deaths = 0;                    // of peers so far; a wait returns when it grows
   unsigned revocations = 0;               // of contexts so far; the same holds
+  Rank size = INT_MAX;                    // higher peers belong to other jobs
 
   // Grows whenever a waiting operation may have a new reason to fail.
   unsigned failures() const { return deaths + revocations; }
 };
 
 // What communicators run on: the real runtime, or a simulated network. Peers are ranks of the job.
+// The processes of connected jobs follow, under numbers that mean nothing to any other rank.
 class Engine {
  public:
   // Communicator forwards these, and documents them.
@@ -82,6 +92,12 @@ class Engine {
   virtual void revoke(ContextId /*context*/) {}
   virtual bool is_revoked(ContextId /*context*/) const { return false; }
   const JobInfo& job() const { return job_; }
+  // Unlike a peer's number, this is the same for every rank that asks.
+  virtual ProcessId process_id(Rank peer) const { return peer; }
+  // A connection to another job lasts as long as a list that is made here names one of its peers.
+  virtual Members make_members(std::vector<Rank> peers) {
+    return std::make_shared<const std::vector<Rank>>(std::move(peers));
+  }
 
   virtual void watch(Watcher& watcher) = 0;
   // Moves whatever can move now, without waiting. Returns whether anything did.

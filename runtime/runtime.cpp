@@ -36,6 +36,10 @@ Runtime::~Runtime() = default;
 
 diagnosis::WaitReporter& Runtime::wait_reporter() const { return engine_->wait_reporter(); }
 
+ConnectedJobs& Runtime::connected_jobs() const { return engine_->connected_jobs(); }
+
+ServiceThread& Runtime::service() const { return engine_->service(); }
+
 void Runtime::look_for_gone_peers() const { engine_->look_for_gone_peers(); }
 
 Counters Runtime::counters() const { return engine_->counters(); }

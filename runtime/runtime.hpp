@@ -11,6 +11,7 @@
 
 namespace minimpi {
 
+class ConnectedJobs;
 class ProgressEngine;
 namespace diagnosis {
 class WaitReporter;
@@ -48,6 +49,8 @@ class Runtime {
   const Log& log() const { return log_; }
   Bootstrap& bootstrap() const { return *bootstrap_; }
   diagnosis::WaitReporter& wait_reporter() const;
+  ConnectedJobs& connected_jobs() const;
+  ServiceThread& service() const;
 
   // Hold this around every use of the runtime. A lone thread may do without, but then gets no help
   // while it computes.

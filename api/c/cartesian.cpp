@@ -29,8 +29,8 @@ Grid to_grid(int dimensions, const int* extents, const int* periods) {
 std::vector<Rank> grid_order(const Comm& parent, const Grid& grid, bool reorder) {
   std::vector<Rank> ranks = first_ranks(parent, grid.size());
   if (!reorder) return ranks;
-  std::vector<int> hosts(ranks.size());
-  for (const Rank rank : ranks) hosts[rank] = parent.peers.host_of(rank);
+  std::vector<int> hosts = parent.peers.hosts();
+  hosts.resize(ranks.size());
   return topo::reorder_by_host(grid, hosts);
 }
 

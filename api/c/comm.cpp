@@ -7,6 +7,7 @@
 #include "api/c/entry.hpp"
 #include "api/c/finalize.hpp"
 #include "api/c/group.hpp"
+#include "runtime/connect/connected_jobs.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::c {
@@ -36,6 +37,7 @@ void free_comm(MPI_Comm& handle, PendingWork pending) {
   if (pending == PendingWork::completes) complete_pending_work({.comm = &comm});
   comms.erase(comm.handle);
   handle = MPI_COMM_NULL;
+  process.runtime->connected_jobs().close_unused();
 }
 
 int compare_comms(const Comm& first, const Comm& second) {
@@ -132,8 +134,6 @@ MINIMPI_ENTRY(MPI_Comm_remote_group, (MPI_Comm comm, MPI_Group* group), comm,
               out(group) = publish(remote_group_of(to_intercomm(comm))))
 MINIMPI_ENTRY(MPI_Comm_compare, (MPI_Comm comm1, MPI_Comm comm2, int* result), comm1,
               out(result) = compare_comms(to_comm(comm1), to_comm(comm2)))
-// No job is spawned by another.
-MINIMPI_ENTRY(MPI_Comm_get_parent, (MPI_Comm * parent), kNoComm, out(parent) = MPI_COMM_NULL)
 
 MINIMPI_ENTRY(MPI_Comm_set_name, (MPI_Comm comm, const char* comm_name), comm,
               to_comm(comm).name = to_object_name(comm_name))

@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "api/c/comm.hpp"
+#include "api/c/dynamic/dynamic.hpp"
 #include "api/c/entry.hpp"
 #include "runtime/os/text.hpp"
 #include "runtime/runtime.hpp"
@@ -19,7 +20,7 @@ const int* predefined_attribute(int keyval) {
   static constexpr int kNoRank = MPI_PROC_NULL;
   static constexpr int kFalse = 0;
   static constexpr int kTrue = 1;
-  static const int job_size = process.runtime->world().size();
+  static const int universe = universe_size();
   static const auto program = parse_integer(variable("MINIRUN_APPNUM"));
   switch (keyval) {
     case MPI_TAG_UB:
@@ -35,7 +36,7 @@ const int* predefined_attribute(int keyval) {
     case MPIX_FT:
       return process.fault_tolerant ? &kTrue : &kFalse;
     case MPI_UNIVERSE_SIZE:
-      return &job_size;
+      return &universe;
     default:
       return program ? &*program : nullptr;
   }

@@ -71,7 +71,8 @@ bool spans_hosts(const Communicator& ranks) {
 // Ranks are not bound to any part of a host, so a host is the only hardware that they share.
 int color_for_type(const Comm& parent, int type, const Info& hints) {
   const Communicator& own = parent.local();
-  const int host = own.host_of(own.rank());
+  const Communicator& all = parent.team.comm();
+  const int host = all.hosts()[all.rank()];
   switch (type) {
     case MPI_UNDEFINED:
       return MPI_UNDEFINED;
@@ -102,33 +103,38 @@ Ref<Comm> split_by_type(Comm& parent, int type, int key, MPI_Info info) {
   return part;
 }
 
-// This rank's place in a group that must be part of the parent's.
-Rank rank_in_subgroup(const Comm& parent, const Group& group) {
+// The parent's ranks for the members of a group, which must be part of the parent's.
+std::vector<Rank> places_in(const Comm& parent, const Group& group) {
   const MemberIndex index(*parent.local().members());
+  std::vector<Rank> places;
   for (const Rank member : group.ranks()) {
     if (!index.contains(member)) {
       reject(MPI_ERR_GROUP, "the group has rank {} of the job, and the communicator does not",
              member);
     }
+    places.push_back(index.place_of(member));
   }
-  return own_rank_in(group.ranks());
+  return places;
 }
 
 // Ranks may name different groups, which are then disjoint.
 Ref<Comm> create_for_all(Comm& parent, const Group& group) {
-  const Rank rank = rank_in_subgroup(parent, group);
+  const std::vector<Rank> places = places_in(parent, group);
+  const Rank rank = own_rank_in(group.ranks());
   if (parent.is_inter()) return split_comm(parent, rank == MPI_UNDEFINED ? rank : 0, rank);
   const ContextId family = parent.next_context();
   if (rank == MPI_UNDEFINED) return {};
-  const ContextId context = derive_context(family, group.ranks().front());
-  return make_child(parent, Communicator(*process.engine, group.members, rank, context));
+  const ContextId context = derive_context(family, places.front());
+  return make_child(parent, parent.peers.view(places, context));
 }
 
 Ref<Comm> create_for_group(const Comm& parent, const Group& group, int tag) {
   if (tag < 0) reject(MPI_ERR_TAG, "the tag {} is negative", tag);
-  if (rank_in_subgroup(parent, group) == MPI_UNDEFINED) return {};
+  std::vector<Rank> peers = places_in(parent, group);
+  if (own_rank_in(group.ranks()) == MPI_UNDEFINED) return {};
+  for (Rank& peer : peers) peer = parent.peers.job_rank(peer);
   const ContextId place = derive_context(parent.peers.context(), kGroupMeetingSalt + tag);
-  return make_child(parent, agree_on_communicator(group, place));
+  return make_child(parent, agree_on_communicator({to_members(std::move(peers)), {}}, place));
 }
 
 Ref<Comm> create_from_group(const Group& group, std::string_view name, const Info& hints,
@@ -165,7 +171,8 @@ Ref<Comm> same_ranks(Comm& parent) {
 
 ContextId fresh_context() {
   static std::uint64_t made = 0;
-  return derive_context(derive_context(kFreshContexts, process.runtime->world().rank()), made++);
+  const ProcessId own = process.engine->process_id(process.runtime->world().rank());
+  return derive_context(derive_context(kFreshContexts, own), made++);
 }
 
 ContextId meeting_context(std::string_view name) {
@@ -189,7 +196,9 @@ std::string_view to_meeting_name(const char* stringtag) {
 Communicator agree_on_communicator(const Group& group, ContextId place) {
   const Rank rank = own_rank_in(group.ranks());
   if (rank == MPI_UNDEFINED) reject(MPI_ERR_GROUP, "this rank is not in the group");
-  for (const Rank member : group.ranks()) place = derive_context(place, member);
+  for (const Rank member : group.ranks()) {
+    place = derive_context(place, process.engine->process_id(member));
+  }
   Team team(*process.workspace, Communicator(*process.engine, group.members, rank, place));
   ContextId context = fresh_context();
   run(team, {.kind = Collective::other,

@@ -108,17 +108,38 @@ Rank own_rank_in(std::span<const Rank> members) {
   return place_among(members, process.runtime->world().rank());
 }
 
-MemberIndex::MemberIndex(std::span<const Rank> members)
-    : places_(members.empty() ? 0 : std::ranges::max(members) + 1, MPI_UNDEFINED) {
-  for (Rank place = 0; place < std::ssize(members); ++place) places_[members[place]] = place;
+Members to_members(std::vector<Rank> job_ranks) {
+  if (process.engine != nullptr) return process.engine->make_members(std::move(job_ranks));
+  return std::make_shared<const std::vector<Rank>>(std::move(job_ranks));
+}
+
+MemberIndex::MemberIndex(std::span<const Rank> members) {
+  if (members.empty()) return;
+  const Rank job_size = process.engine->job().size;
+  places_.resize(std::min(std::ranges::max(members) + 1, job_size), MPI_UNDEFINED);
+  for (Rank place = 0; place < std::ssize(members); ++place) {
+    const Rank member = members[place];
+    (member < job_size ? places_[member] : places_by_id_[process.engine->process_id(member)]) =
+        place;
+  }
+}
+
+Rank MemberIndex::place_by_id(Rank job_rank) const {
+  if (places_by_id_.empty()) return MPI_UNDEFINED;
+  const auto found = places_by_id_.find(process.engine->process_id(job_rank));
+  return found != places_by_id_.end() ? found->second : MPI_UNDEFINED;
 }
 
 int compare_members(std::span<const Rank> first, std::span<const Rank> second) {
   if (first.size() != second.size()) return MPI_UNEQUAL;
   if (std::ranges::equal(first, second)) return MPI_IDENT;
   const MemberIndex index(first);
-  const bool same = std::ranges::all_of(second, [&](Rank rank) { return index.contains(rank); });
-  return same ? MPI_SIMILAR : MPI_UNEQUAL;
+  int result = MPI_IDENT;
+  for (Rank place = 0; place < std::ssize(second); ++place) {
+    if (!index.contains(second[place])) return MPI_UNEQUAL;
+    if (index.place_of(second[place]) != place) result = MPI_SIMILAR;
+  }
+  return result;
 }
 
 Rank to_member(int rank, std::size_t members, const char* name) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "api/c/session.hpp"
@@ -25,9 +26,7 @@ Group to_group(MPI_Group handle);
 // An empty one is MPI_GROUP_EMPTY.
 MPI_Group publish(Group group);
 
-inline Members to_members(std::vector<Rank> job_ranks) {
-  return std::make_shared<const std::vector<Rank>>(std::move(job_ranks));
-}
+Members to_members(std::vector<Rank> job_ranks);
 
 // Where a rank stands in a list, or MPI_UNDEFINED.
 Rank place_among(std::span<const Rank> ranks, Rank rank);
@@ -41,12 +40,16 @@ class MemberIndex {
 
   // MPI_UNDEFINED for one that is not among them.
   Rank place_of(Rank job_rank) const {
-    return job_rank < std::ssize(places_) ? places_[job_rank] : MPI_UNDEFINED;
+    return job_rank < std::ssize(places_) ? places_[job_rank] : place_by_id(job_rank);
   }
   bool contains(Rank job_rank) const { return place_of(job_rank) != MPI_UNDEFINED; }
 
  private:
-  std::vector<Rank> places_;
+  Rank place_by_id(Rank job_rank) const;
+
+  std::vector<Rank> places_;  // of this job's ranks
+  // A process of another job has a number for each connection that reaches it, but only one id.
+  std::unordered_map<ProcessId, Rank> places_by_id_;
 };
 
 // MPI_IDENT, MPI_SIMILAR or MPI_UNEQUAL.

@@ -1,11 +1,9 @@
-// Making and merging intercommunicators. Each of the two groups names one rank as its leader. The
-// leaders exchange their groups' members, and each broadcasts what it has learned.
+// Making and merging intercommunicators.
 
 #include <algorithm>
 
-#include "api/c/comm_create.hpp"
+#include "api/c/dynamic/dynamic.hpp"
 #include "api/c/entry.hpp"
-#include "collectives/execution.hpp"
 #include "runtime/runtime.hpp"
 #include "topo/split.hpp"
 
@@ -17,26 +15,11 @@ constexpr std::uint64_t kLeadersSalt = std::uint64_t{1} << 61;
 // A communicator for the two leaders alone. Each is rank 0 at its own end, and finds the other as
 // rank 0.
 Communicator communicator_with_leader(Rank job_rank, ContextId place) {
-  const Rank own = process.runtime->world().rank();
+  const ProcessId own = process.engine->process_id(process.runtime->world().rank());
+  const ProcessId other = process.engine->process_id(job_rank);
   const ContextId context =
-      derive_context(derive_context(place, std::min(own, job_rank)), std::max(own, job_rank));
+      derive_context(derive_context(place, std::min(own, other)), std::max(own, other));
   return {*process.engine, to_members({job_rank}), 0, context};
-}
-
-// What a leader tells the other leader, and then its own group. The members follow.
-struct GroupSummary {
-  ContextId context = 0;
-  std::int32_t members = 0;
-  std::int32_t error = MPI_SUCCESS;
-};
-
-Payload bytes_of(const std::vector<Rank>& ranks) {
-  return {ranks.data(), ranks.size() * sizeof(Rank)};
-}
-
-Task swap_with_leader(Context& ctx, const minimpi::Call& call) {
-  Exchange both = ctx.exchange(call.send, 0, call.recv, 0);
-  co_await both;
 }
 
 void check_disjoint(const Communicator& own, std::span<const Rank> remote) {
@@ -47,53 +30,17 @@ void check_disjoint(const Communicator& own, std::span<const Rank> remote) {
   }
 }
 
-// The leaders' part: returns the shared context, and fills `remote`.
-ContextId exchange_groups(const Communicator& own, const Communicator& other_leader,
-                          std::vector<Rank>& remote) {
-  check_disjoint(own, *other_leader.members());
-  Team leaders(*process.workspace, other_leader);
-  const auto swap = [&](const Payload& told, const Payload& heard) {
-    run(leaders,
-        {.kind = Collective::other, .send = told, .recv = heard, .procedure = swap_with_leader});
-  };
-  const GroupSummary ours{fresh_context(), own.size()};
-  GroupSummary theirs;
-  swap({&ours, sizeof ours}, {&theirs, sizeof theirs});
-  remote.resize(theirs.members);
-  swap(bytes_of(*own.members()), bytes_of(remote));
-
-  check_disjoint(own, remote);
-  return derive_context(std::min(ours.context, theirs.context),
-                        std::max(ours.context, theirs.context));
-}
-
 // Only the leader calls `find_leader`. If it refuses the leader's arguments, the whole group fails.
 template <class FindLeader>
 Ref<Comm> connect_groups(Comm& local, int leader, FindLeader find_leader) {
-  to_member(leader, local.peers.size(), "the local leader");
-  const auto share = [&](const Payload& data) {
-    run(local.team, {.kind = Collective::bcast, .root = leader, .recv = data});
-  };
-  GroupSummary summary;
-  std::vector<Rank> remote;
-  std::exception_ptr failure;
-  if (local.peers.rank() == leader) {
-    try {
-      summary.context = exchange_groups(local.peers, find_leader(), remote);
-      summary.members = static_cast<Rank>(remote.size());
-    } catch (const Error& error) {
-      const auto* rejection = dynamic_cast<const Rejection*>(&error);
-      summary.error = rejection != nullptr ? rejection->code() : Rejection(error).code();
-      failure = std::current_exception();
-    }
-  }
-  share({&summary, sizeof summary});
-  if (failure) std::rethrow_exception(failure);
-  if (summary.error != MPI_SUCCESS)
-    reject(summary.error, "the call failed at the leader, rank {}", leader);
-  remote.resize(summary.members);
-  share(bytes_of(remote));
-  return make_child(local, local.peers.view(summary.context), to_members(std::move(remote)));
+  Ref<Comm> comm =
+      meet_group(local, to_member(leader, local.peers.size(), "the local leader"), [&] {
+        const Communicator other = find_leader();
+        check_disjoint(local.peers, *other.members());
+        return dynamic::swap_by_messages(*process.workspace, other);
+      });
+  check_disjoint(local.peers, *comm->peers.members());
+  return comm;
 }
 
 // The leaders talk under a context of their own, so the program's messages cannot get in the way.

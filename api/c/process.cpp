@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "api/c/diagnosis/epilogue.hpp"
+#include "api/c/dynamic/dynamic.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/fault_tolerance.hpp"
 #include "api/c/files/file.hpp"
@@ -67,6 +68,7 @@ void stop_runtime() {
   wins.revoke_all();
   files.revoke_all();
   revoke_messages();
+  close_all_ports();
   process.runtime->shut_down();
   process.workspace->pool().free_spares();
 }
@@ -114,6 +116,7 @@ StoppedRuntime take_stopped_runtime() {
       call.fail(error, kNoComm);
     }
   }
+  await_spawned_jobs();
   // So that a leak checker shows only what the program has left. Objects that it never freed still
   // need the rest, and so may its other threads.
   if (os::thread_count() != 1 || LastingObject::any_in_use()) return;
@@ -151,6 +154,7 @@ void start_runtime() {
   set_report_vocabulary();
   process.lock_once_started = &process.runtime->lock();
   runtime_owner = getpid();
+  connect_to_parents();
 }
 
 void initialize(int level) {
@@ -207,6 +211,7 @@ void reject_outside_init() {
 }
 
 void abort_job(int code, std::string_view reason) {
+  defer_to_failing_spawned_job();
   std::fflush(nullptr);
   Runtime* runtime = process.runtime;
   if (runtime == nullptr) {

@@ -48,11 +48,15 @@ RankDistribution distribution_of(const Communicator& comm) {
 
 Situation Selector::situation(const Team& team, const CallTraits& traits) {
   const Communicator& comm = team.comm();
-  if (!distribution_) distribution_ = distribution_of(comm);
+  if (!distribution_) {
+    distribution_ = distribution_of(comm);
+    // Each job knows only its own CPUs, and all ranks must make the same choice.
+    cpus_ = comm.spans_jobs() ? INT_MAX : comm.engine().job().cpus;
+  }
   return {.size = comm.size(),
           .distribution = *distribution_,
           .crowded = distribution_ == RankDistribution::one_host && comm.engine().job().crowded,
-          .cpus = comm.engine().job().cpus,
+          .cpus = cpus_,
           .few_cpu_rules = policy_->optimizations().few_cpu_rules,
           .reproducible = policy_->reproducible(),
           .bytes = traits.bytes,

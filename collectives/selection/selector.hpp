@@ -88,6 +88,7 @@ class Selector {
   std::shared_ptr<const Policy> policy_;
   std::shared_ptr<Selector> replaced_;
   std::optional<RankDistribution> distribution_;
+  int cpus_ = 0;  // known along with the distribution
   std::unique_ptr<ChoiceCache> cache_;
 };
 

@@ -287,7 +287,7 @@ Task run_in_ucc(Context& ctx, const Call& call) {
   co_await my_turn;
   std::optional<Turn> turn;
   turn.emplace(series);
-  if (number == 0) {
+  if (number == 0 && !ctx.comm().spans_jobs()) {  // UCC knows the ranks of one job only
     const Task forming = form_team(ctx, series);
     co_await forming;
   }

@@ -42,6 +42,14 @@ class LauncherLink {
   virtual bool abort(int /*code*/, std::string_view /*reason*/) { return false; }
   // Says that this rank has shut down in good order.
   virtual void finish() {}
+  // Passes on a packed spawn::Request. The answer comes on the service thread. Returns false if the
+  // launcher takes none.
+  virtual bool request(std::string_view /*request*/,
+                       const std::function<void(const std::string&)>& /*answer*/) {
+    return false;
+  }
+  // Where the parents of a spawned job wait for it; empty for any other job.
+  virtual std::string parent_port() const { return {}; }
   // Null unless the launcher diagnoses its job.
   virtual diagnosis::ReportChannel* reports() { return nullptr; }
 };

@@ -31,6 +31,11 @@ inline constexpr const char* kSecretVariable = "MINIRUN_SECRET";
 inline constexpr const char* kRankVariable = "MINIRUN_RANK";
 inline constexpr const char* kSizeVariable = "MINIRUN_SIZE";
 inline constexpr const char* kAddressVariable = "MINIRUN_ADDRESS";
+// For spawning: the number of slots; whether they lie on hosts that were named; and in a spawned
+// job, the port at which its parents wait.
+inline constexpr const char* kUniverseVariable = "MINIRUN_UNIVERSE_SIZE";
+inline constexpr const char* kHasHostsVariable = "MINIRUN_HAS_HOSTS";
+inline constexpr const char* kParentVariable = "MINIRUN_PARENT_PORT";
 // Repeats PMI_FD where that is minirun's decoy for other MPI libraries, and no PMI server.
 inline constexpr const char* kDecoyVariable = "MINIRUN_PMI_FD";
 
@@ -49,12 +54,14 @@ enum class Kind : std::uint32_t {
   snapshot,     // a diagnosis::Snapshot
   explanation,  // lines of text
   epilogue,     // a diagnosis::Epilogue
+  request,      // a number, and a spawn::Request
   // From minirun to ranks.
   summary,    // of all the cards; in the round of addresses, their first page
   addresses,  // the page, and its addresses
   fate,       // the peer, and whether it has left in good order
   death,      // a rank that has died, in a job that goes on
   question,   // a diagnosis::Question
+  answer,     // the number of a request, and a spawn::Answer
   // From rank 0 of an embedded group to its members.
   cards,  // every member's
   // From an agent to a rank that has just connected.

@@ -52,6 +52,7 @@ class MinirunBootstrap final : public Bootstrap, LauncherLink, diagnosis::Report
     // A script may run one MPI program after another, and they must not connect to each other.
     Secret& secret = membership_.identity.secret;
     secret = derive_secret(secret, fmt::format("program {}", earlier_programs));
+    if (earlier_programs == 0) parent_port_ = variable(control::kParentVariable);
     return admission;
   }
 
@@ -82,6 +83,7 @@ class MinirunBootstrap final : public Bootstrap, LauncherLink, diagnosis::Report
 
  private:
   void serve_on(ServiceThread& service) override {
+    service_ = &service;
     service.watch(agent_.descriptor(), [this] { return serve(); });
     service.post([this] { serve(); });  // what came along with the last summary
   }
@@ -106,6 +108,14 @@ class MinirunBootstrap final : public Bootstrap, LauncherLink, diagnosis::Report
   }
 
   void finish() override { finished_ = send(Kind::finish, {}); }
+
+  bool request(std::string_view request,
+               const std::function<void(const std::string&)>& answer) override {
+    std::uint64_t number = 0;
+    service_->call([&] { awaiting_answer_.emplace(number = ++requests_, answer); });
+    return send(Kind::request, control::pack(number, request));
+  }
+  std::string parent_port() const override { return parent_port_; }
 
   diagnosis::ReportChannel* reports() override { return this; }
   diagnosis::Question question() const override { return question_; }
@@ -132,6 +142,9 @@ class MinirunBootstrap final : public Bootstrap, LauncherLink, diagnosis::Report
     } else if (message.kind == Kind::fate) {
       const auto [peer, left] = control::unpack<Rank, bool>(message.body);
       if (const auto waiting = awaiting_fate_.extract(peer)) waiting.mapped()(left);
+    } else if (message.kind == Kind::answer) {
+      const auto [number, answer] = control::unpack<std::uint64_t, std::string>(message.body);
+      if (const auto waiting = awaiting_answer_.extract(number)) waiting.mapped()(answer);
     } else {
       fail(Fault::protocol, "minirun sent message {} out of turn",
            static_cast<unsigned>(message.kind));
@@ -160,11 +173,15 @@ class MinirunBootstrap final : public Bootstrap, LauncherLink, diagnosis::Report
   std::atomic<bool> finished_ = false;
   std::mutex deaths_mutex_;
   std::vector<Rank> deaths_;
+  std::string parent_port_;
+  ServiceThread* service_ = nullptr;
 
   // Once the rank has joined, only the service thread uses these.
   std::map<int, std::vector<std::string>> pages_;  // of addresses
   std::multimap<int, Callback> awaiting_page_;
   std::multimap<Rank, std::function<void(bool)>> awaiting_fate_;
+  std::map<std::uint64_t, std::function<void(const std::string&)>> awaiting_answer_;
+  std::uint64_t requests_ = 0;
 };
 
 }  // namespace

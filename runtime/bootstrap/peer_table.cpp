@@ -111,26 +111,21 @@ void judge_crowding(PeerTable& peers, const Location& own, const Settings& setti
 
 }  // namespace
 
-Rank PeerTable::add_job(Rank size) {
-  const Rank first = host_of.size();
-  host_of.append_counting(std::exchange(host_count, host_count + size), size);
-  return first;
-}
-
 bool PeerTable::on_this_machine(Rank peer) const {
-  return !job.guessed && peer < job.network_of.size() &&
-         job.machine_of[job.network_of[peer]] == job.machine_of[own_network];
+  return !job.guessed && job.machine_of[job.network_of[peer]] == job.machine_of[own_network];
 }
 
 bool PeerTable::on_another_network(Rank peer) const {
-  return !job.guessed && peer < job.network_of.size() && job.network_of[peer] != own_network;
+  return !job.guessed && job.network_of[peer] != own_network;
+}
+
+// Without credit nothing is sent eagerly, so every send waits for its receive.
+CreditBudget credit_budget(const Settings& settings, Rank job_size) {
+  return {settings.flag("check") ? 0 : settings.integer("unexpected_limit"), job_size};
 }
 
 PeerTable build_peer_table(Bootstrap& bootstrap, const Settings& settings, ServiceThread& service,
                            const Log& log) {
-  service.on_failure([&log](const std::exception& cause) {
-    log.write(LogLevel::warning, "the service thread has failed: {}", cause.what());
-  });
   PeerTable peers;
   const Rank rank = bootstrap.rank();
   if (bootstrap.size() == 1) {

@@ -10,13 +10,9 @@
 
 namespace minimpi {
 
-// Where a rank's peers are. The first peers are the ranks of its own job, and those of jobs that
-// are connected later follow. Its size grows with the ranks of one host, not with those of the job.
+// Where a rank's peers are. Its size grows with the ranks of one host, not with those of the job.
 // It holds no addresses: tcp::Connector fetches each when it is needed.
 struct PeerTable {
-  // Adds the ranks of another job, each as a host of its own, and returns the first one's number.
-  Rank add_job(Rank size);
-
   // These are false where it is not known.
   bool on_this_machine(Rank peer) const;
   bool on_another_network(Rank peer) const;
@@ -34,6 +30,8 @@ struct PeerTable {
   JobLayout job;
   int own_network = 0;
 };
+
+CreditBudget credit_budget(const Settings& settings, Rank job_size);
 
 // All ranks call this together. In a first round of cards they learn who seems to be on their
 // host, and the lowest there offers the others its memory. In a second they say whose they got, so

@@ -3,7 +3,6 @@
 #include <asio/basic_socket_acceptor.hpp>
 #include <asio/ip/v6_only.hpp>
 #include <cerrno>
-#include <climits>
 #include <list>
 
 #include "runtime/error.hpp"
@@ -40,11 +39,8 @@ class AuthenticatedListener::Acceptor : public std::enable_shared_from_this<Acce
     identity_ = identity;
     most_handshakes_ = std::min(callers, kMostExpected) + kRoomForStrangers;
     handlers_ = std::move(handlers);
-    add_secret(identity.secret, 0);
     await_caller();
   }
-
-  void add_secret(const Secret& secret, Rank first) { secrets_.emplace_back(secret, first); }
 
   void close() {
     if (!socket_.is_open()) return;
@@ -111,17 +107,14 @@ class AuthenticatedListener::Acceptor : public std::enable_shared_from_this<Acce
 
   void judge(const Caller& caller) try {
     const handshake::Response& response = caller->response;
-    const auto known = std::ranges::find_if(secrets_, [&](const auto& entry) {
-      return handshake::is_genuine(entry.first, caller->challenge, response);
-    });
-    if (known == secrets_.end() || response.callee != identity_.rank || response.caller < 0 ||
-        response.caller > INT_MAX - known->second || !caller->suits(identity_) ||
+    if (!handshake::is_genuine(identity_.secret, caller->challenge, response) ||
+        response.callee != identity_.rank || response.caller < 0 || !caller->suits(identity_) ||
         (identity_.same_user_only && !os::is_same_user(caller->socket.native_handle()))) {
       caller->write(handshake::Verdict{});
       return dismiss(caller);
     }
-    const Secret secret = known->first;
-    const Rank rank = known->second + response.caller;
+    const Secret secret = identity_.secret;
+    const Rank rank = response.caller;
     if (response.wants_encryption == 0 && !caller->wants_encryption(identity_)) {
       return answer(caller, secret, rank);
     }
@@ -152,7 +145,6 @@ class AuthenticatedListener::Acceptor : public std::enable_shared_from_this<Acce
   AnyStream protocol_{AF_UNSPEC, 0};
   asio::basic_socket_acceptor<AnyStream> socket_;
   Identity identity_;
-  std::vector<std::pair<Secret, Rank>> secrets_;  // each with the number of its job's rank 0
   Handlers handlers_;
   std::list<Caller> handshakes_;  // oldest first
   std::size_t most_handshakes_ = 0;
@@ -171,10 +163,6 @@ void AuthenticatedListener::open(const Identity& identity, Rank callers, Handler
   loop_.post([acceptor = acceptor_, identity, callers, own = std::move(handlers)]() mutable {
     acceptor->open(identity, callers, std::move(own));
   });
-}
-
-void AuthenticatedListener::add_secret(const Secret& secret, Rank first) {
-  loop_.call([&] { acceptor_->add_secret(secret, first); });
 }
 
 }  // namespace minimpi

@@ -36,8 +36,6 @@ class AuthenticatedListener {
   int port() const;
   // Until this is called, callers wait in the kernel's queue. `callers` may come at once.
   void open(const Identity& identity, Rank callers, Handlers handlers);
-  // Also takes calls with another job's secret. That job's rank r is the caller `first + r`.
-  void add_secret(const Secret& secret, Rank first);
 
  private:
   class Acceptor;

@@ -148,6 +148,12 @@ std::uint64_t available_memory(const std::string& root) {
   return least;
 }
 
+int usable_cpus() {
+  const int allowed = static_cast<int>(allowed_cpus().count());
+  const int quota = cpu_quota().cpus;
+  return quota != 0 ? std::min(allowed, quota) : allowed;
+}
+
 std::string boot_id() {
   std::string id;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> id;

@@ -35,6 +35,9 @@ struct CpuQuota {
 // `root` is where /proc and /sys are.
 CpuQuota cpu_quota(const std::string& root = "");
 
+// How many CPUs' worth of work this thread's process can do at once.
+int usable_cpus();
+
 // How many more bytes the machine and those control groups can give, by dropping caches if need be.
 std::uint64_t available_memory(const std::string& root = "");
 

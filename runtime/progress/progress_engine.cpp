@@ -9,11 +9,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Without credit nothing is sent eagerly, so every send waits for its receive.
-CreditBudget credit_budget(const Settings& settings, Rank size) {
-  return {settings.flag("check") ? 0 : settings.integer("unexpected_limit"), size};
-}
-
 // Polling a socket costs as much as yielding, so there is little to gain by putting that off.
 int spins_for(const PeerTable& peers) {
   if (peers.crowded) return 0;
@@ -26,12 +21,19 @@ Clock::duration polling_time(const PeerTable& peers, const Settings& settings) {
   return peers.rationed ? std::min(wanted, 50us) : wanted;
 }
 
+ServiceThread& logging_failures(ServiceThread& service, const Log& log) {
+  service.on_failure([&log](const std::exception& cause) {
+    log.write(LogLevel::warning, "the service thread has failed: {}", cause.what());
+  });
+  return service;
+}
+
 }  // namespace
 
 ProgressEngine::ProgressEngine(Bootstrap& bootstrap, const Settings& settings, const Log& log)
     : rank_(bootstrap.rank()),
       launcher_(bootstrap.launcher()),
-      peers_(build_peer_table(bootstrap, settings, service_, log)),
+      peers_(build_peer_table(bootstrap, settings, logging_failures(service_, log), log)),
       presence_(peers_.shm ? peers_.shm->presence() : private_presence_),
       lock_(presence_, [this] { helper_.on_rank_leaving(unfinished_work()); }),
       protocol_(
@@ -39,8 +41,16 @@ ProgressEngine::ProgressEngine(Bootstrap& bootstrap, const Settings& settings, c
           [this](Rank peer) -> Link& { return open_link(peer); },
           [this, &bootstrap](Rank peer) {
             ++job_.deaths;
-            bootstrap.launcher().report_death(peer);
+            if (peer < job_.size) bootstrap.launcher().report_death(peer);
           }),
+      connected_(bootstrap.membership(), peers_, {settings, service_, presence_, lock_, log},
+                 protocol_, transports_,
+                 [this] {
+                   spins_before_yielding_ = spins_for(peers_);
+                   for (const PeerTable* each : connected_.peer_tables()) {
+                     spins_before_yielding_ = std::min(spins_before_yielding_, spins_for(*each));
+                   }
+                 }),
       self_link_(protocol_, rank_),
       wait_reporter_(bootstrap.launcher().reports(), protocol_, lock_,
                      [this] { return count_traffic(); }),
@@ -49,6 +59,7 @@ ProgressEngine::ProgressEngine(Bootstrap& bootstrap, const Settings& settings, c
       helps_peers_(settings.flag("progress.help")),
       helper_(*this, presence_, lock_) {
   job_ = {peers_.crowded, peers_.cpus, peers_.shm.get()};
+  job_.size = bootstrap.size();
   if (peers_.shm) {
     peers_.shm->keep_only(peers_.neighbours);
     transports_.push_back(peers_.shm.get());
@@ -67,7 +78,9 @@ ProgressEngine::ProgressEngine(Bootstrap& bootstrap, const Settings& settings, c
   }
   if (recorder_) {
     job_.recorder = recorder_.get();
-    protocol_.observe_arrivals(std::bind_front(&trace::Recorder::frame_read, job_.recorder));
+    protocol_.observe_arrivals([this](Rank peer, const Frame& frame) {
+      if (peer < job_.size) recorder_->frame_read(peer, frame);
+    });
   }
   bootstrap.launcher().serve_on(service_);
   log.write(LogLevel::debug, "on host {} of {}, sharing memory with {} ranks{}", host_of(rank_),
@@ -79,7 +92,7 @@ Link& ProgressEngine::open_link(Rank peer) {
   const auto reaches = [&](const Transport* transport) { return transport->reaches(peer); };
   Link& link =
       peer == rank_ ? self_link_ : (*std::ranges::find_if(transports_, reaches))->link(peer);
-  return recorder_ ? recorder_->recording_link(link, peer) : link;
+  return recorder_ && peer < job_.size ? recorder_->recording_link(link, peer) : link;
 }
 
 std::optional<std::vector<diagnosis::Traffic>> ProgressEngine::count_traffic() {
@@ -158,12 +171,14 @@ void ProgressEngine::watch(Watcher& watcher) {
 Work ProgressEngine::unfinished_work() {
   const bool messages = protocol_.has_work();
   bool unsent = false;
-  if (messages || tcp_) {
+  if (messages || tcp_ || !connected_.empty()) {
     for (Transport* transport : transports_) unsent |= transport->on_leaving(protocol_);
   }
   // The bytes of a send that has returned must leave, whatever the setting.
-  if (!helps_peers_) return unsent ? kMessageWork : 0;
-  return (messages || unsent ? kMessageWork : 0) | (watchers_.empty() ? 0 : kCollectiveWork);
+  Work work = unsent || (messages && helps_peers_) ? kMessageWork : 0;
+  if (helps_peers_ && !watchers_.empty()) work |= kCollectiveWork;
+  if (!connected_.empty()) connected_.show_work(work);
+  return work;
 }
 
 void ProgressEngine::allow_exit(bool allowed) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/bootstrap/peer_table.hpp"
+#include "runtime/connect/connected_jobs.hpp"
 #include "runtime/observe/recorder.hpp"
 #include "runtime/observe/wait_reporter.hpp"
 #include "runtime/progress/helper_thread.hpp"
@@ -29,7 +30,13 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
   void withdraw(Operation& operation) override;
   void serve(ContextId context, Server* server) override;
 
-  int host_of(Rank peer) const override { return peers_.host_of[peer]; }
+  int host_of(Rank peer) const override {
+    return peer < job_.size ? peers_.host_of[peer] : connected_.host_of(peer);
+  }
+  ProcessId process_id(Rank peer) const override { return connected_.process(peer).id; }
+  Members make_members(std::vector<Rank> peers) override {
+    return connected_.make_members(std::move(peers));
+  }
   Fault fate_of(Rank peer) const override {
     return protocol_.is_gone(peer) ? protocol_.fate_of(peer) : Fault::none;
   }
@@ -49,6 +56,8 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
   Counters counters() const;
   void time_waits() { times_waits_ = true; }
   ProgressLock& lock() { return lock_; }
+  ServiceThread& service() { return service_; }
+  ConnectedJobs& connected_jobs() { return connected_; }
   diagnosis::WaitReporter& wait_reporter() { return wait_reporter_; }
 
  private:
@@ -89,6 +98,7 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
   std::unique_ptr<Transport> tcp_;
   std::vector<Transport*> transports_;  // a peer belongs to the first that reaches it
   Protocol protocol_;
+  ConnectedJobs connected_;
   SelfLink self_link_;
   List<Watcher> watchers_;
   diagnosis::WaitReporter wait_reporter_;

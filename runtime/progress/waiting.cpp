@@ -46,7 +46,7 @@ bool ProgressEngine::progress() {
   helper_.on_rank_returning();
   lock_.note_work();
   if (poll()) return true;
-  if (job_.crowded) {
+  if (spins_before_yielding_ == 0) {
     // On a busy machine, the yields until the next look can outlast the launcher's patience.
     wait_reporter_.answer(wait_reporter_.question(), /*polling=*/true);
     std::this_thread::yield();
@@ -98,6 +98,7 @@ inline bool ProgressEngine::await_briefly() {
   const bool watchers_only = job_.crowded && awaits_only_watchers();
   if (!watchers_only && spin()) return true;
   if (peers_.shm) peers_.shm->note_wait();
+  if (!connected_.empty()) connected_.note_wait();
   // With more ranks than CPUs, most waits end here.
   const unsigned notifications = lock_.notifications();
   for (int turn = 0; turn < 3; ++turn) {
@@ -222,6 +223,7 @@ bool ProgressEngine::look_for_gone_peers(const Operation* awaited) {
   const Clock::time_point now = Clock::now();
   if (now < next_look_) return false;
   next_look_ = now + kLookInterval / 2;
+  connected_.close_unused();
   awaited_peers(kMostAwaited);
   if (awaited != nullptr && awaited->peer >= 0) awaited_.push_back({awaited->peer, false});
   // The transport confirms each of these, once it has delivered all that the peer had sent.

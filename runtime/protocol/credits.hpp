@@ -36,6 +36,8 @@ class CreditBudget {
     return more;
   }
 
+  void take_back(std::size_t widening) { reserve_ += widening; }
+
   // At the sender: whether it may keep a copy of a message that it lacks the credit for, when it
   // has copied so much for that receiver already. Copies make up for what a window lacks of a full
   // one, so that a send returns as soon as it would in a small job.

@@ -173,6 +173,30 @@ void Protocol::end_receives(Peer& peer) {
   }
 }
 
+bool Protocol::is_idle(Rank rank) const {
+  const Peer* known = find_peer(rank);
+  return known == nullptr || (!known->has_backlog() && !known->in_transfer() && known->copied == 0);
+}
+
+void Protocol::forget(Rank rank) {
+  Peer* known = find_peer(rank);
+  if (known == nullptr) return;
+  on_gone(*known, Fault::peer_left);
+  const auto discard = [&](Message& message) {
+    if (message.peer == rank) recycle(message);
+  };
+  for_each_member(unexpected_.queue(), [&](Message& message) {
+    if (message.peer != rank) return;
+    claim(message);
+    recycle(message);
+  });
+  for_each_member(requests_, discard);
+  for_each_member(arriving_requests_, discard);
+  if (known->Hook<InTransfer>::linked()) List<Peer, InTransfer>::remove(*known);
+  credits_.take_back(known->its_window - known->link->first_window.value_or(known->its_window));
+  peers_[rank].reset();
+}
+
 bool Protocol::wind_down() {
   const auto discard = [&](Message& message) {
     if (peer(message.peer).incoming.message != &message) refuse(message, Fault::peer_left);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "runtime/payload.hpp"
 #include "runtime/protocol/frame.hpp"
 
@@ -33,6 +35,8 @@ class Link {
 
   // Longer messages wait for their receive.
   std::size_t eager_limit = 0;
+  // The credit that both ends start with, if they are in different jobs. See CreditBudget.
+  std::optional<std::size_t> first_window;
 
  protected:
   ~Link() = default;

@@ -20,7 +20,8 @@ Peer& Protocol::add_peer(Rank rank) {
   auto peer = std::make_unique<Peer>();
   peer->rank = rank;
   peer->link = &open_link_(rank);
-  peer->credit = peer->our_window = peer->its_window = credits_.first_window();
+  peer->credit = peer->our_window = peer->its_window =
+      peer->link->first_window.value_or(credits_.first_window());
   return *(peers_[index] = std::move(peer));
 }
 

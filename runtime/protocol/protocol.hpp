@@ -104,6 +104,10 @@ class Protocol final : private CompletionHandler {
   bool went_silent(Rank rank) const {
     return fate_of(rank) == Fault::peer_died && peers_[rank]->went_silent;
   }
+  // Whether nothing is under way with that rank.
+  bool is_idle(Rank rank) const;
+  // Drops all that is known of an idle rank, its messages too. Its number may then be used again.
+  void forget(Rank rank);
   // One step of shutting down: refuses what was never received. True once nothing is under way.
   bool wind_down();
   void allow_exit(Rank rank, bool allowed) {

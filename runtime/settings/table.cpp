@@ -23,6 +23,8 @@ const SettingsTable& runtime_settings_table() {
          "ranks; `minirun --check` sets it"},
         {"fault_tolerant", Type::flag, "false",
          "Has a job go on when a rank dies; `minirun --fault-tolerant` sets it"},
+        {"connect.timeout", Type::integer, "180",
+         "Seconds that `MPI_Comm_connect` waits for the other side to accept; 0 for no limit"},
         {"deadlock.detect", Type::flag, "true", "Has minirun end a job that can never go on"},
         {"launch.grace", Type::integer, "2",
          "Seconds from SIGTERM to SIGKILL when a job is interrupted or times out, in which its "

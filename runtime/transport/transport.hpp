@@ -25,6 +25,16 @@ struct Stall {
   bool going_to_sleep;  // so it will not ask again soon
 };
 
+// How the ranks that a transport was set up with are numbered as peers. Within one job the two are
+// the same. Between jobs, the ranks of the other group are the peers from `first` up to `end`.
+struct PeerNumbers {
+  bool contains(Rank peer) const { return peer >= first && peer < end; }
+
+  Rank offset = 0;  // from a rank to its number as a peer
+  Rank first = 0;
+  Rank end = INT_MAX;
+};
+
 // Carries frames between this rank and some of its peers. It is used under the runtime's lock.
 // Whatever a peer wrote must reach the protocol before the news that it has gone.
 class Transport {

@@ -129,7 +129,7 @@ MPI_CASE(keys_serve_one_kind_of_object) {
 
 MPI_CASE(predefined_attributes_are_read_only) {
   CHECK_EQ(attribute_or_minus_one(MPI_COMM_WORLD, MPI_TAG_UB), INT_MAX);
-  CHECK_EQ(attribute_or_minus_one(MPI_COMM_SELF, MPI_UNIVERSE_SIZE), size());
+  CHECK(attribute_or_minus_one(MPI_COMM_SELF, MPI_UNIVERSE_SIZE) >= size());
   CHECK_EQ(attribute_or_minus_one(MPI_COMM_WORLD, MPI_APPNUM), 0);
   CHECK_EQ(attribute_or_minus_one(MPI_COMM_WORLD, MPI_HOST), MPI_PROC_NULL);
   CHECK_ERROR(MPI_ERR_KEYVAL, MPI_Comm_set_attr(MPI_COMM_WORLD, MPI_TAG_UB, nullptr));

@@ -115,7 +115,7 @@ MPI_CASE(a_handler_is_inherited_and_outlives_its_handle) {
   CHECK_EQ(handled_code, MPI_ERR_TRUNCATE);
 
   MPI_Comm joined;
-  CHECK_EQ(MPI_Comm_accept("", MPI_INFO_NULL, 0, child, &joined), MPI_ERR_UNSUPPORTED_OPERATION);
+  CHECK_EQ(MPI_Comm_accept("", MPI_INFO_NULL, 0, child, &joined), MPI_ERR_PORT);
   CHECK(text_of(handled_code).find("MPI_Comm_accept") != std::string::npos);
   MPI_Comm_free(&child);
   CHECK_ERROR(MPI_ERR_ERRHANDLER, MPI_Comm_set_errhandler(MPI_COMM_WORLD, stale));

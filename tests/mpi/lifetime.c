@@ -26,7 +26,7 @@ static void play_rank_0(void) {
   MPI_Request request;
   data[kLarge - 1] = 7;
   if (is("bad-rank")) MPI_Send(data, 1, MPI_INT, 9, 0, MPI_COMM_WORLD);
-  if (is("unsupported")) MPI_Close_port("");
+  if (is("no-port")) MPI_Close_port("");
   if (is("truncated")) MPI_Send(data, 2, MPI_INT, 1, 0, MPI_COMM_WORLD);
   if (is("dies")) exit(3);
   if (is("freed-send")) {

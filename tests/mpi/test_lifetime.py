@@ -28,7 +28,7 @@ class Lifetime(unittest.TestCase):
     def test_a_fatal_error_names_the_rank_the_call_and_the_value(self) -> None:
         for story, pattern in (
             ("bad-rank", "rank 0: MPI_Send: .*rank 9.*MPI_ERR_RANK"),
-            ("unsupported", "rank 0: MPI_Close_port: .*MPI_ERR_UNSUPPORTED_OPERATION"),
+            ("no-port", "rank 0: MPI_Close_port: .*MPI_ERR_PORT"),
             ("truncated", "rank 1: MPI_Waitall: .*MPI_ERR_TRUNCATE.*rank 0.* 4-byte"),
         ):
             for result in self.jobs(story):

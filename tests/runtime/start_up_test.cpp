@@ -145,30 +145,5 @@ TEST(Connector, AnExceptionOnTheServiceThreadEndsWaitsAndNotTheProcess) {
   EXPECT_EQ(ranks[1]->connect(0).second, Fault::peer_died);
 }
 
-TEST(Connector, ReachesAJobThatIsAddedLater) {
-  const std::array jobs = {connecting_job(2), connecting_job(3)};
-  const Secret secret = random_secret();
-  for (const int side : {0, 1}) {
-    std::vector<std::string> addresses;
-    for (const auto& other : jobs[1 - side]) addresses.push_back(other->connector.address());
-    for (const auto& rank : jobs[side]) {
-      const Rank first = rank->peers.add_job(std::ssize(addresses));
-      EXPECT_EQ(first, std::ssize(jobs[side]));
-      EXPECT_EQ(rank->peers.host_of[4], 4);
-      rank->connector.add_job(first, addresses, secret);
-    }
-  }
-  for (const Rank left : {0, 1}) {
-    for (const Rank right : {0, 1, 2}) {
-      jobs[1][right]->connector.connect(3 + left);  // so that both call at once
-      const AuthenticatedSocket near = jobs[0][left]->connect(2 + right).first;
-      const AuthenticatedSocket far = jobs[1][right]->connect(3 + left).first;
-      ASSERT_EQ(os::send_all(near.get(), "x"), 0);
-      char got = 0;
-      EXPECT_EQ(os::read_some(far.get(), &got, 1), 1U);
-    }
-  }
-}
-
 }  // namespace
 }  // namespace minimpi

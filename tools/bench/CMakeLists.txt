@@ -6,13 +6,15 @@ add_executable(minimpi-bench ${sources})
 add_executable(minimpi-bench-idle idle.c)
 add_executable(minimpi-bench-scale scale.c)
 add_executable(minimpi-bench-busy busy.c)
+add_executable(minimpi-bench-spawn spawn.c)
 set_target_properties(minimpi-bench minimpi-bench-idle minimpi-bench-scale minimpi-bench-busy
-                      PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+                      minimpi-bench-spawn PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(minimpi-bench PRIVATE -O1)
 target_link_libraries(minimpi-bench PRIVATE minimpi::mpi)
 target_link_libraries(minimpi-bench-idle PRIVATE minimpi::mpi)
 target_link_libraries(minimpi-bench-scale PRIVATE minimpi::mpi)
 target_link_libraries(minimpi-bench-busy PRIVATE minimpi::mpi)
+target_link_libraries(minimpi-bench-spawn PRIVATE minimpi::mpi)
 
 foreach(transport shm tcp)
   add_test(NAME bench.${transport} COMMAND minirun -np 2 --transport ${transport} --timeout 300

@@ -32,7 +32,9 @@ std::uint64_t digest_of(const Team& team) {
 
 void keep_history(const Comm& comm) {
   const Team& team = comm.team;
-  if (team.comm().size() == 1 || epilogue().histories.size() == kMostHistories) return;
+  if (team.comm().size() == 1 || team.comm().spans_jobs() ||
+      epilogue().histories.size() == kMostHistories)
+    return;
   epilogue().histories.push_back(
       {team.comm().context(), display_name(comm), digest_of(team),
        team.calls() == 0
@@ -87,7 +89,7 @@ void set_report_vocabulary() {
 // calls. Rank r adds hash(digest, r) and subtracts hash(digest, r + 1), round the ring.
 void note_end_of(const Comm& comm) {
   const Communicator& members = comm.team.comm();
-  if (comm.team.calls() != 0) {
+  if (comm.team.calls() != 0 && !members.spans_jobs()) {  // minirun hears only its own ranks
     const std::uint64_t digest = digest_of(comm.team);
     epilogue().balance += derive_context(digest, members.rank()) -
                           derive_context(digest, (members.rank() + 1) % members.size());

@@ -53,6 +53,7 @@ extern "C" {
 #include "mpi/fault_tolerance.h"
 #include "mpi/files.h"
 #include "mpi/point_to_point.h"
+#include "mpi/processes.h"
 #include "mpi/topologies.h"
 #include "mpi/unsupported_types.h"
 #include "mpi/windows.h"

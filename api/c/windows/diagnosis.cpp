@@ -63,7 +63,8 @@ void check_fence(rma::Window& window, int assertions) {
 void trace_call(const Win& win, int target, const char* lock) {
   const Communicator& comm = win.window.comm();
   const Rank peer = target >= 0 && target < comm.size() ? comm.job_rank(target) : kAnySource;
-  process.engine->job().recorder->window(lock + display_name(win), peer);
+  process.engine->job().recorder->window(lock + display_name(win),
+                                         peer < process.engine->job().size ? peer : kAnySource);
 }
 
 void note_end_of(const Win& win) {

@@ -48,8 +48,10 @@ std::size_t Transport::place_of(Rank peer) const {
   return std::ranges::lower_bound(ranks_, peer) - ranks_.begin();
 }
 
-void Transport::keep_only(std::span<const Rank> peers) {
-  for (const Rank peer : peers) reachable_[place_of(peer)] = true;
+void Transport::keep_only(std::span<const Rank> ranks, const PeerNumbers& numbers) {
+  for (const Rank rank : ranks)
+    reachable_[place_of(rank)] = numbers.contains(rank + numbers.offset);
+  for (Rank& rank : ranks_) rank += numbers.offset;
 }
 
 bool Transport::reaches(Rank peer) const {

@@ -25,8 +25,8 @@ class Transport final : public minimpi::Transport, public SharedMemory {
   Transport& operator=(const Transport&) = delete;
   ~Transport() override { Transport::stop_threads(); }
 
-  // Narrows the peers to those that did map the memory.
-  void keep_only(std::span<const Rank> peers);
+  // Narrows the peers to those of `ranks`, which did map the memory, that `numbers` contains.
+  void keep_only(std::span<const Rank> ranks, const PeerNumbers& numbers = {});
   Presence& presence() const { return mailbox_.presence; }
   // Call when a wait is about to yield the CPU for the first time.
   void note_wait() {

@@ -14,17 +14,12 @@ Loopback reach_of_loopback(const PeerTable& peers, const Identity& identity) {
   return peers.job.guessed ? Loopback::may_reach_some : Loopback::reaches_none;
 }
 
+}  // namespace
+
 Identity identity_under(const Settings& settings, Identity identity) {
   identity.encryption = encryption_named(settings.text("tcp.encrypt"));
   return identity;
 }
-
-// Two jobs both have a rank 0, so between jobs the callee's address goes into the secret too.
-Secret secret_for_calls_to(const std::string& address, const Secret& shared) {
-  return derive_secret(shared, address);
-}
-
-}  // namespace
 
 // Wraps work for the service thread, so that it does not run once we are gone.
 template <class Work>
@@ -45,8 +40,7 @@ Connector::Connector(Bootstrap& bootstrap, const PeerTable& peers, const Setting
       unpaced_(settings.flag("tcp.unpaced_on_one_machine")),
       remote_peers_(bootstrap.size() - 1 - static_cast<Rank>(peers.neighbours.size())),
       point_(listen(service, settings, reach_of_loopback(peers, identity_),
-                    bootstrap.membership().reachable_address)),
-      peer_count_(bootstrap.size()) {
+                    bootstrap.membership().reachable_address)) {
   // If OpenSSL is missing, the job should fail as it starts, and not at some later message.
   if (identity_.encryption != Encryption::off && !peers.all_share_loopback()) TlsSession::prepare();
   bootstrap.exchange(Round::addresses, point_.address);
@@ -84,14 +78,6 @@ void Connector::stop_listening() {
   service_.call([&] { left_ = true; });
 }
 
-void Connector::add_job(Rank first, std::vector<std::string> addresses, const Secret& secret) {
-  service_.call([&] {
-    peer_count_ = first + static_cast<Rank>(addresses.size());
-    other_jobs_[first] = {std::move(addresses), secret};
-  });
-  point_.listener->add_secret(secret_for_calls_to(point_.address, secret), first);
-}
-
 Connector::State Connector::state_of(Rank peer) {
   const std::lock_guard lock(mutex_);
   const auto found = states_.find(peer);
@@ -100,21 +86,11 @@ Connector::State Connector::state_of(Rank peer) {
 
 void Connector::find_and_dial(Rank peer) {
   if (broken_) return decide(peer, {}, Fault::system);
-  if (peer < bootstrap_.size()) {
-    return bootstrap_.look_up(peer, while_open([this, peer](const std::string& address) {
-                                dial_at(peer, address, identity_, peer);
-                              }));
-  }
-  const auto& [first, job] = *std::prev(other_jobs_.upper_bound(peer));
-  const std::string& address = job.addresses.at(peer - first);
-  const Identity caller{.secret = secret_for_calls_to(address, job.secret),
-                        .rank = identity_.rank,
-                        .encryption = identity_.encryption};
-  dial_at(peer, address, caller, peer - first);
+  bootstrap_.look_up(
+      peer, while_open([this, peer](const std::string& address) { dial_at(peer, address); }));
 }
 
-void Connector::dial_at(Rank peer, const std::string& address, const Identity& caller,
-                        Rank callee) {
+void Connector::dial_at(Rank peer, const std::string& address) {
   if (state_of(peer) != State::dialling) return;  // its call came first
   std::vector<Endpoint> endpoints = endpoints_of(address);
   // Hosts often have an address in common, such as that of Docker's bridge. It leads back here.
@@ -129,7 +105,7 @@ void Connector::dial_at(Rank peer, const std::string& address, const Identity& c
                                             "another network with tcp.interface",
                                             address.substr(address.find(',') + 1)));
   }
-  dial(service_, {std::move(endpoints), caller, callee, patience_},
+  dial(service_, {std::move(endpoints), identity_, peer, patience_},
        while_open([this, peer](DialResult result) { on_dialled(peer, std::move(result)); }));
 }
 
@@ -154,30 +130,22 @@ void Connector::on_dialled(Rank peer, DialResult result) {
 void Connector::on_unreachable(Rank peer, const std::string& detail) {
   const auto conclude = while_open([this, peer, detail](bool left) {
     if (state_of(peer) != State::dialling) return;
-    if (!left &&
-        !(peer < bootstrap_.size() && bootstrap_.launcher().report_unreachable(peer, detail))) {
+    if (!left && !bootstrap_.launcher().report_unreachable(peer, detail)) {
       log_.write(LogLevel::warning, "cannot reach rank {} ({})", peer, detail);
     }
     decide(peer, {}, left ? Fault::peer_left : Fault::peer_died);
   });
-  if (peer >= bootstrap_.size()) return conclude(false);
   bootstrap_.launcher().ask_whether_left(peer, conclude);
 }
 
 handshake::Answer Connector::answer(Rank caller) {
   using handshake::Answer;
-  if (caller >= peer_count_) return Answer::declined;
+  if (caller >= bootstrap_.size()) return Answer::declined;
   const State state = state_of(caller);
   if (state == State::idle) return left_ ? Answer::left : Answer::admitted;
   if (state == State::given_up) return Answer::given_up;
-  return state == State::dialling && outranks_us(caller) ? Answer::admitted : Answer::declined;
-}
-
-// When two ranks call each other at once, both must pick the same call.
-bool Connector::outranks_us(Rank peer) const {
-  if (peer < bootstrap_.size()) return peer < identity_.rank;
-  const auto& [first, job] = *std::prev(other_jobs_.upper_bound(peer));
-  return job.addresses.at(peer - first) < point_.address;
+  // When two ranks call each other at once, both must pick the same call.
+  return state == State::dialling && caller < identity_.rank ? Answer::admitted : Answer::declined;
 }
 
 void Connector::decide(Rank peer, AuthenticatedSocket socket, Fault fate) {
@@ -205,7 +173,7 @@ void Connector::break_down(const std::exception& cause) {
     user_is_told = bootstrap_.launcher().abort(1, reason);
   }
   if (!user_is_told) log_.write(LogLevel::warning, "{}", reason);
-  for (Rank peer = 0; peer < peer_count_; ++peer) {
+  for (Rank peer = 0; peer < bootstrap_.size(); ++peer) {
     const bool local =
         peer == identity_.rank || std::ranges::binary_search(peers_.neighbours, peer);
     if (!local) decide(peer, {}, Fault::system);

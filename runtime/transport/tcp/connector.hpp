@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <mutex>
 #include <unordered_map>
 
@@ -10,6 +9,9 @@
 #include "runtime/transport/tcp/addresses.hpp"
 
 namespace minimpi::tcp {
+
+// The identity, with the encryption that the settings ask for.
+Identity identity_under(const Settings& settings, Identity identity);
 
 // Makes the one authenticated connection between this rank and each peer on another host, whichever
 // of the two asks first. It works on the service thread, and any thread may call it.
@@ -39,30 +41,18 @@ class Connector {
   // For when the launcher can tell them instead. Not for the service thread.
   void close_port() { point_.listener.reset(); }
 
-  // What another job needs to reach this rank.
-  const std::string& address() const { return point_.address; }
-  // Makes the ranks at those addresses the peers from `first` on: see PeerTable::add_job(). They
-  // must do the same with the same secret, before either side calls. Not for the service thread.
-  void add_job(Rank first, std::vector<std::string> addresses, const Secret& secret);
-
  private:
   enum class State : std::uint8_t { idle, dialling, connected, given_up };
-
-  struct OtherJob {
-    std::vector<std::string> addresses;
-    Secret secret;
-  };
 
   // On the service thread.
   template <class Work>
   auto while_open(Work work);
   State state_of(Rank peer);
   void find_and_dial(Rank peer);
-  void dial_at(Rank peer, const std::string& address, const Identity& caller, Rank callee);
+  void dial_at(Rank peer, const std::string& address);
   void on_dialled(Rank peer, DialResult result);
   void on_unreachable(Rank peer, const std::string& detail);
   handshake::Answer answer(Rank caller);
-  bool outranks_us(Rank peer) const;
   void decide(Rank peer, AuthenticatedSocket socket, Fault fate);
   void break_down(const std::exception& cause);
 
@@ -78,8 +68,6 @@ class Connector {
 
   // Only the service thread uses these.
   OnResult on_result_;
-  std::map<Rank, OtherJob> other_jobs_;  // by their first peer
-  Rank peer_count_;
   bool left_ = false;
   bool broken_ = false;
   // Work that is queued looks here first, since it may outlive us.

@@ -22,7 +22,9 @@ Transport::Transport(const Settings& settings, const Surroundings& surroundings)
       help_calls_(around_.service, around_.presence),
       scratch_(128 << 10) {
   connector_.emplace(around_.bootstrap, around_.peers, settings, around_.service, around_.log);
-  connector_->start([this](Rank peer, AuthenticatedSocket socket, Fault fate) {
+  connector_->start([this](Rank rank, AuthenticatedSocket socket, Fault fate) {
+    const Rank peer = rank + around_.numbers.offset;
+    if (!around_.numbers.contains(peer)) return;
     const auto kind = socket ? Event::Kind::connected : Event::Kind::unreachable;
     post({kind, peer, std::move(socket), fate});
     around_.lock.request_progress();
@@ -52,7 +54,7 @@ Connection* Transport::open_connection(Rank peer) const {
 
 Connection& Transport::link(Rank peer) {
   Connection& connection = connection_to(peer);
-  connector_->connect(peer);
+  connector_->connect(peer - around_.numbers.offset);
   return connection;
 }
 

@@ -22,6 +22,7 @@ class Transport final : public minimpi::Transport {
     Presence& presence;
     ProgressLock& lock;
     const Log& log;
+    PeerNumbers numbers = {};
   };
 
   Transport(const Settings& settings, const Surroundings& surroundings);

@@ -1,26 +1,6 @@
 /* Calls that minimpi does not provide, so that programs which only link them still load. Each
  * raises MPI_ERR_UNSUPPORTED_OPERATION. The library defines them from this very list. */
 
-/* Starting and connecting jobs. */
-MINIMPI_API(int, MPI_Comm_accept,
-            (const char* port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm* newcomm));
-MINIMPI_API(int, MPI_Comm_connect,
-            (const char* port_name, MPI_Info info, int root, MPI_Comm comm, MPI_Comm* newcomm));
-MINIMPI_API(int, MPI_Comm_join, (int fd, MPI_Comm* intercomm));
-MINIMPI_API(int, MPI_Comm_spawn,
-            (const char* command, char* argv[], int maxprocs, MPI_Info info, int root,
-             MPI_Comm comm, MPI_Comm* intercomm, int errcodes[]));
-MINIMPI_API(int, MPI_Comm_spawn_multiple,
-            (int count, char* commands[], char** argv[], const int maxprocs[],
-             const MPI_Info info[], int root, MPI_Comm comm, MPI_Comm* intercomm, int errcodes[]));
-MINIMPI_API(int, MPI_Close_port, (const char* port_name));
-MINIMPI_API(int, MPI_Open_port, (MPI_Info info, char* port_name));
-MINIMPI_API(int, MPI_Lookup_name, (const char* service_name, MPI_Info info, char* port_name));
-MINIMPI_API(int, MPI_Publish_name,
-            (const char* service_name, MPI_Info info, const char* port_name));
-MINIMPI_API(int, MPI_Unpublish_name,
-            (const char* service_name, MPI_Info info, const char* port_name));
-
 /* Partitioned communication. */
 MINIMPI_API(int, MPI_Psend_init,
             (const void* buf, int partitions, MPI_Count count, MPI_Datatype type, int dest, int tag,

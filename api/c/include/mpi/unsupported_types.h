@@ -1,11 +1,5 @@
 /* What the calls in unsupported.h need in order to compile. */
 
-/* Starting and connecting jobs. */
-#define MPI_ARGV_NULL ((char**)0)
-#define MPI_ARGVS_NULL ((char***)0)
-#define MPI_ERRCODES_IGNORE ((int*)0)
-#define MPI_MAX_PORT_NAME 1024
-
 /* The tool interface. */
 typedef struct MPI_T_enum_t* MPI_T_enum;
 typedef struct MPI_T_cvar_handle_t* MPI_T_cvar_handle;

@@ -1,0 +1,1 @@
+minimpi_layer(dynamic minimpi_collectives)

@@ -1,0 +1,64 @@
+#include "runtime/spawn/own_launcher.hpp"
+
+#include <dlfcn.h>
+#include <sys/wait.h>
+
+#include <filesystem>
+
+namespace minimpi::spawn {
+namespace {
+
+// The one that was installed with this library, and so speaks its protocol.
+std::string path_of_minirun() {
+  Dl_info library{};
+  ::dladdr(reinterpret_cast<void*>(&path_of_minirun), &library);
+  return std::filesystem::canonical(library.dli_fname).parent_path().parent_path() / "bin/minirun";
+}
+
+}  // namespace
+
+OwnLauncher::OwnLauncher(std::string family, int taken_slots, OnFailure on_failure)
+    : on_failure_(std::move(on_failure)),
+      server_(loop_, path_of_minirun(), {{}, std::move(family), taken_slots},
+              {.start = [](int, os::Command& command) { return os::spawn(command); },
+               .failing = [this](int) { job_is_failing_ = true; },
+               .ended = [](int, pid_t minirun) { ::waitpid(minirun, nullptr, 0); },
+               .failed =
+                   [this](int, const SpawnServer::Failure& failure) {
+                     job_is_failing_ = !failure.is_late;
+                     if (!failure.is_late) on_failure_(failure);
+                     if (!late_failure_) late_failure_ = failure;
+                   },
+               .changed = [this] { stop_if_done(); }}),
+      thread_("minimpi-spawn", [this] {
+        thread_id_ = std::this_thread::get_id();
+        try {
+          loop_.run();
+        } catch (const std::exception& error) {
+          on_failure_({1, error.what()});
+        }
+      }) {}
+
+OwnLauncher::~OwnLauncher() {
+  loop_.post([this] {
+    closing_ = true;
+    stop_if_done();
+  });
+}
+
+void OwnLauncher::stop_if_done() {
+  if (!closing_ || server_.has_running_jobs()) return;
+  if (late_failure_) on_failure_(*late_failure_);
+  loop_.stop();
+}
+
+void OwnLauncher::serve(const Request& request, const OnAnswer& answer) {
+  loop_.post([this, request, answer] { server_.serve(request, answer); });
+}
+
+void OwnLauncher::wait_if_a_job_is_failing() const {
+  if (job_is_failing_ && std::this_thread::get_id() != thread_id_)
+    std::this_thread::sleep_for(std::chrono::seconds(5));
+}
+
+}  // namespace minimpi::spawn

@@ -1,0 +1,6 @@
+foreach(program spawning connecting)
+  add_executable(${program} ${program}.c)
+  target_link_libraries(${program} PRIVATE mpi_abi Threads::Threads)
+  add_dependencies(${program} minirun)
+  minimpi_python_test(dynamic ${program} mpi)
+endforeach()

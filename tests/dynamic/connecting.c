@@ -1,0 +1,115 @@
+// Stories of ports and names, for test_connecting.py.
+
+#include <sys/socket.h>
+
+#include "checks.h"
+
+static const char* argument;
+static char port[MPI_MAX_PORT_NAME];
+
+// It prints the port's name, publishes it as the argument, and serves one client.
+static void server(void) {
+  const int root = size_of(MPI_COMM_WORLD) - 1;
+  if (rank_in(MPI_COMM_WORLD) == root) {
+    MPI_Open_port(MPI_INFO_NULL, port);
+    CHECK(strlen(port) < 256);
+    MPI_Publish_name(argument, MPI_INFO_NULL, port);
+    puts(port);
+    fflush(stdout);
+  }
+  MPI_Comm client;
+  MPI_Comm_accept(port, MPI_INFO_NULL, root, MPI_COMM_WORLD, &client);
+  if (rank_in(MPI_COMM_WORLD) == root) {
+    MPI_Unpublish_name(argument, MPI_INFO_NULL, port);
+    MPI_Close_port(port);
+  }
+  exercise_and_disconnect(&client, 0);
+}
+
+static void client(void) {
+  MPI_Comm other;
+  MPI_Comm_connect(argument, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other);
+  exercise_and_disconnect(&other, 1);
+}
+
+static void look_up(void) {
+  MPI_Lookup_name(argument, MPI_INFO_NULL, port);
+  argument = port;
+  client();
+}
+
+// Another job has published the same name.
+static void same_name(void) {
+  MPI_Publish_name(argument, MPI_INFO_NULL, "our own");
+  MPI_Lookup_name(argument, MPI_INFO_NULL, port);
+  CHECK(strcmp(port, "our own") == 0);
+}
+
+// The argument is a connected socket.
+static void join(void) {
+  const int socket = atoi(argument);
+  MPI_Comm other;
+  MPI_Comm_join(socket, &other);
+  exercise_intercomm(other);
+  MPI_Comm_disconnect(&other);
+  char byte = 'x';
+  CHECK(send(socket, &byte, 1, 0) == 1 && recv(socket, &byte, 1, 0) == 1 && byte == 'x');
+}
+
+static int try_to_connect(const char* name, const char* timeout, MPI_Comm comm) {
+  MPI_Info info;
+  MPI_Info_create(&info);
+  MPI_Info_set(info, "timeout", timeout);
+  MPI_Comm other = MPI_COMM_SELF;
+  const int code = MPI_Comm_connect(name, info, 0, comm, &other);
+  CHECK(other == MPI_COMM_NULL);
+  MPI_Info_free(&info);
+  return class_of(code);
+}
+
+// For two ranks.
+static void mistakes(void) {
+  MPI_Comm world = MPI_COMM_WORLD;
+  MPI_Comm other;
+  MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN);
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+  if (rank_in(world) == 0) MPI_Open_port(MPI_INFO_NULL, port);
+  MPI_Bcast(port, sizeof port, MPI_CHAR, 0, world);
+  CHECK(try_to_connect("nonsense", "0", world) == MPI_ERR_PORT);
+  CHECK(try_to_connect(port, "soon", world) == MPI_ERR_INFO_VALUE);
+  CHECK(class_of(MPI_Comm_accept(port, MPI_INFO_NULL, 1, world, &other)) == MPI_ERR_PORT);
+  CHECK(class_of(MPI_Comm_accept(port, MPI_INFO_NULL, 2, world, &other)) == MPI_ERR_ROOT);
+  char wrong_key[sizeof port];
+  strcpy(wrong_key, port);
+  wrong_key[strlen("minimpi/")] ^= 1;
+  CHECK(try_to_connect(wrong_key, "0", world) == MPI_ERR_PORT);
+
+  // The caller that gives up is not the one that a later accept gets.
+  CHECK(try_to_connect(port, "1", world) == MPI_ERR_PORT);
+  CHECK((rank_in(world) == 0 ? MPI_Comm_accept : MPI_Comm_connect)(
+            port, MPI_INFO_NULL, 0, MPI_COMM_SELF, &other) == MPI_SUCCESS);
+  exercise_intercomm(other);
+  MPI_Comm_disconnect(&other);
+
+  if (rank_in(world) == 0) CHECK(MPI_Close_port(port) == MPI_SUCCESS);
+  CHECK(class_of(MPI_Close_port(port)) == MPI_ERR_PORT);
+  CHECK(try_to_connect(port, "0", world) == MPI_ERR_PORT);
+  CHECK(MPI_Comm_join(-1, &other) != MPI_SUCCESS);
+
+  if (rank_in(world) != 0) return;
+  CHECK(MPI_Publish_name(argument, MPI_INFO_NULL, "first") == MPI_SUCCESS);
+  CHECK(class_of(MPI_Publish_name(argument, MPI_INFO_NULL, "second")) == MPI_ERR_SERVICE);
+  CHECK(class_of(MPI_Unpublish_name(argument, MPI_INFO_NULL, "second")) == MPI_ERR_SERVICE);
+  CHECK(MPI_Unpublish_name(argument, MPI_INFO_NULL, "first") == MPI_SUCCESS);
+  CHECK(class_of(MPI_Lookup_name(argument, MPI_INFO_NULL, port)) == MPI_ERR_NAME);
+}
+
+int main(int argc, char** argv) {
+  static const Story stories[] = {
+      {"server", server}, {"client", client},     {"look_up", look_up}, {"same_name", same_name},
+      {"join", join},     {"mistakes", mistakes}, {NULL, NULL}};
+  MPI_Init(&argc, &argv);
+  argument = argv[2];
+  run_story(stories, argv[1]);
+  MPI_Finalize();
+}

@@ -1,0 +1,68 @@
+"""Jobs that were started apart, and then connect. The checks of each call are in connecting.c."""
+
+import socket
+import subprocess
+import unittest
+import uuid
+
+from jobs import ALONE, PATHS, PREFIX, finish, lines_of, start
+
+CONNECTING = PREFIX / "tests/bin/connecting"
+
+
+class Connecting(unittest.TestCase):
+    def setUp(self) -> None:
+        self.service = f"a service / {uuid.uuid4()}"
+
+    def serve(self, ranks: int, variables: dict[str, str]) -> tuple[subprocess.Popen[str], str]:
+        server = start(ranks, [CONNECTING, "server", self.service], variables)
+        self.addCleanup(server.kill)
+        assert server.stdout is not None
+        return server, server.stdout.readline()
+
+    def test_the_name_of_a_port_is_enough(self) -> None:
+        for variables in PATHS:
+            server, port = self.serve(2, variables)
+            lines_of(start(3, [CONNECTING, "client", port], variables))
+            lines_of(server)
+
+    def test_a_caller_from_another_network_uses_tcp(self) -> None:
+        server, port = self.serve(ALONE, {})
+        prefix, key, _network, address = port.split("/")
+        lines_of(start(2, [CONNECTING, "client", f"{prefix}/{key}/0/{address}"]))
+        lines_of(server)
+
+    def test_names_need_no_server_and_a_job_finds_its_own_first(self) -> None:
+        for server_ranks, client_ranks in ((ALONE, 1), (2, ALONE)):
+            server, _port = self.serve(server_ranks, {})
+            lines_of(start(client_ranks, [CONNECTING, "same_name", self.service]))
+            lines_of(start(client_ranks, [CONNECTING, "look_up", self.service]))
+            lines_of(server)
+
+    def test_a_name_ends_with_its_job(self) -> None:
+        server, _port = self.serve(ALONE, {})
+        server.kill()
+        finish(server)
+        result = finish(start(ALONE, [CONNECTING, "look_up", self.service]))
+        self.assertIn("nobody has published", result.stderr)
+
+    def test_jobs_that_disagree_on_settings_both_fail(self) -> None:
+        server, port = self.serve(1, {})
+        for job in (start(1, ["--check", CONNECTING, "client", port]), server):
+            self.assertIn("disagree on settings", finish(job).stderr)
+
+    def test_two_processes_join_through_their_socket(self) -> None:
+        jobs = []
+        for end in socket.socketpair():
+            with end:
+                number = end.fileno()
+                jobs.append(start(ALONE, [CONNECTING, "join", str(number)], {}, [number]))
+        for job in jobs:
+            lines_of(job)
+
+    def test_mistakes_are_errors(self) -> None:
+        lines_of(start(2, [CONNECTING, "mistakes", self.service]))
+
+
+if __name__ == "__main__":
+    unittest.main()
