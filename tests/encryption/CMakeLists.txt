@@ -6,7 +6,7 @@ set_property(TEST encryption.relay APPEND PROPERTY ENVIRONMENT
                                                    PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher)
 
 # These use a stream in every way, so they run over TLS as well.
-foreach(suite point_to_point pressure random_program)
+foreach(suite point_to_point busy_peer random_program)
   add_test(NAME encryption.${suite}
            COMMAND minirun -np 4 --transport tcp --set tcp.encrypt=always --timeout 600
                    $<TARGET_FILE:mpi_test> ${suite})
