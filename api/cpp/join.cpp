@@ -34,6 +34,7 @@ Settings settings_for(const Options& options) {
   settings.set("shm.cross_copy", "false", "the embedding library");
   // Where the host's threads run is the host's business.
   settings.set("wait.spread", "false", "the embedding library");
+  if (!settings.given().contains("wait.adaptive")) settings.set("wait.adaptive", "true");
   return settings;
 }
 

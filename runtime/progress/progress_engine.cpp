@@ -55,7 +55,7 @@ ProgressEngine::ProgressEngine(Bootstrap& bootstrap, const Settings& settings, c
       wait_reporter_(bootstrap.launcher().reports(), protocol_, lock_,
                      [this] { return count_traffic(); }),
       spins_before_yielding_(spins_for(peers_)),
-      time_before_sleeping_(polling_time(peers_, settings)),
+      polling_budget_(polling_time(peers_, settings), settings.flag("wait.adaptive")),
       helps_peers_(settings.flag("progress.help")),
       helper_(*this, presence_, lock_) {
   job_ = {peers_.crowded, peers_.cpus, peers_.shm.get()};

@@ -5,6 +5,7 @@
 #include "runtime/observe/recorder.hpp"
 #include "runtime/observe/wait_reporter.hpp"
 #include "runtime/progress/helper_thread.hpp"
+#include "runtime/progress/polling_budget.hpp"
 #include "runtime/protocol/self_link.hpp"
 #include "runtime/transport/transport.hpp"
 
@@ -105,7 +106,7 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
   std::unique_ptr<trace::Recorder> recorder_;
 
   int spins_before_yielding_;
-  Clock::duration time_before_sleeping_;
+  PollingBudget polling_budget_;
   unsigned idle_polls_ = 0;  // in a row, by progress()
   unsigned watcher_waits_ = 0;
   bool times_waits_ = false;

@@ -1,8 +1,9 @@
 // The progress loop. A rank that waits does ever less, for as long as nothing moves:
 //
 //   spin     for some microseconds, since most answers come that soon
-//   yield    until `wait.spin_us` has passed, calling the helpers of peers that are computing
-//   sleep    until its doorbell rings, waking now and then to look for peers that have gone
+//   yield    for as long as its PollingBudget allows, calling the helpers of peers that are
+//   computing sleep    until its doorbell rings, waking now and then to look for peers that have
+//   gone
 #include <algorithm>
 #include <thread>
 #include <utility>
@@ -69,7 +70,10 @@ bool ProgressEngine::await_progress(Clock::time_point deadline, const Operation*
 
 inline bool ProgressEngine::await_untimed(Clock::time_point deadline, const Operation* awaited) {
   helper_.on_rank_returning();
-  if (await_briefly()) return true;
+  if (await_briefly()) {
+    polling_budget_.note_wait_without_sleep();
+    return true;
+  }
   lock_.note_work();
   if (deadline == kBriefly) return false;
   const unsigned notifications = lock_.notifications();
@@ -131,16 +135,23 @@ bool ProgressEngine::yield_for_progress(Clock::time_point deadline, unsigned not
   constexpr std::chrono::microseconds kUnblockInterval{15};
   const Clock::time_point start = Clock::now();
   Clock::time_point next_attempt = start;
-  for (Clock::time_point now = start; now - start < time_before_sleeping_; now = Clock::now()) {
+  const Clock::duration allowance = polling_budget_.allowance();
+  bool ended = false;
+  Clock::time_point now = start;
+  while (now - start < allowance) {
     if (now >= next_attempt) {
       if (unblock_stall(now - start, /*going_to_sleep=*/false)) return true;
       next_attempt = now + kUnblockInterval;
     }
-    if (now >= deadline) return true;
+    if (now >= deadline) break;
     yield();
-    if (poll() || lock_.notifications() != notifications) return true;
+    ended = poll() || lock_.notifications() != notifications;
+    if (ended) break;
+    now = Clock::now();
   }
-  return false;
+  polling_budget_.note_polling(now - start);
+  if (ended) polling_budget_.note_wait_without_sleep();
+  return ended || now >= deadline;
 }
 
 void ProgressEngine::sleep_for_progress(Clock::time_point deadline, unsigned notifications,

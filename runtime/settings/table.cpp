@@ -40,6 +40,9 @@ const SettingsTable& runtime_settings_table() {
          "work arrays find their pages again; at most 62M, and 0 leaves `malloc` alone"},
         {"wait.spin_us", Type::integer, "2000",
          "Microseconds that a waiting rank polls before it sleeps"},
+        {"wait.adaptive", Type::flag, "false",
+         "Has a waiting rank poll only briefly unless polling has lately paid, so that a lightly "
+         "used one takes next to no CPU; on by default in an embedded group"},
         {"wait.spread", Type::flag, "true",
          "Lets a waiting rank move to a CPU that has fewer of its job's ranks; off in an embedded "
          "group"},

@@ -1,0 +1,39 @@
+#include "runtime/progress/polling_budget.hpp"
+
+#include <gtest/gtest.h>
+
+namespace minimpi {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Returns how long the rank polls in all, over waits of this length.
+PollingBudget::Duration polling_in(PollingBudget& budget, int waits,
+                                   PollingBudget::Duration length) {
+  PollingBudget::Duration total{};
+  for (int wait = 0; wait < waits; ++wait) {
+    const PollingBudget::Duration polled = std::min(length, budget.allowance());
+    budget.note_polling(polled);
+    if (polled == length) budget.note_wait_without_sleep();
+    total += polled;
+  }
+  return total;
+}
+
+TEST(PollingBudget, AFixedOneIsAlwaysWhole) {
+  PollingBudget budget(2ms, /*adaptive=*/false);
+  EXPECT_EQ(polling_in(budget, 10, 5ms), 20ms);
+}
+
+TEST(PollingBudget, QuickAnswersEarnItAndLongWaitsUseItUp) {
+  PollingBudget budget(2ms, /*adaptive=*/true);
+  polling_in(budget, 100, 5us);
+  EXPECT_EQ(budget.allowance(), 2ms);
+  // Each of these would end within the longest time, and yet polling for them does not pay.
+  EXPECT_LT(polling_in(budget, 1000, 1ms), 25ms);
+  EXPECT_EQ(budget.allowance(), 20us);
+  EXPECT_EQ(PollingBudget(0ms, /*adaptive=*/true).allowance(), 0ms);
+}
+
+}  // namespace
+}  // namespace minimpi
