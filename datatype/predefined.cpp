@@ -106,6 +106,7 @@ constexpr std::array<PredefinedFacts, kPredefinedCount> kFacts{
             Predefined::double_precision, Predefined::double_precision),
     pair_of(Predefined::two_integer, "MPI_2INTEGER", Kind::int_int, Predefined::integer,
             Predefined::integer),
+    scalar_of(Predefined::bfloat16, "bfloat16", Kind::bfloat16, 2),
 };
 
 static_assert(std::ranges::is_sorted(kFacts, {}, &PredefinedFacts::id));

@@ -19,6 +19,7 @@ enum class Kind : std::uint8_t {
   uint32,
   uint64,
   float16,
+  bfloat16,
   float32,
   float64,
   long_double,
@@ -130,10 +131,12 @@ enum class Predefined : std::uint8_t {
   two_real,
   two_double_precision,
   two_integer,
+  // Beyond MPI, which has no name for it.
+  bfloat16,
 };
 
-inline constexpr std::size_t kPredefinedCount =
-    static_cast<std::size_t>(Predefined::two_integer) + 1;
+inline constexpr auto kStandardTypeCount = static_cast<std::size_t>(Predefined::bfloat16);
+inline constexpr std::size_t kPredefinedCount = kStandardTypeCount + 1;
 
 struct PredefinedFacts {
   Predefined id;

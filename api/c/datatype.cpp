@@ -11,7 +11,7 @@ namespace minimpi::c {
 namespace {
 
 // The numbers that the standard ABI gives them. mpi.h casts these, so they are not constants there.
-constexpr std::array<std::pair<std::uintptr_t, Predefined>, kPredefinedCount> kTypeHandles{
+constexpr std::array<std::pair<std::uintptr_t, Predefined>, kStandardTypeCount> kTypeHandles{
     {{0x201, Predefined::aint},
      {0x202, Predefined::count},
      {0x203, Predefined::offset},

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "api/cpp/group_state.hpp"
+#include "collectives/average.hpp"
 #include "collectives/context.hpp"
 #include "runtime/error.hpp"
 #include "topo/neighbours.hpp"
@@ -116,7 +117,7 @@ std::uint64_t CheckedCall::hash_shared(const detail::Arguments& arguments) const
   if (const detail::Reduction* reduction = arguments.reduction) {
     add(reduction->op.is_builtin() ? static_cast<int>(reduction->op.builtin()) : -1);
     add(reduction->number);
-    add(2 * reduction->op.commutative() + reduction->may_throw);
+    add(4 * reduction->averages + 2 * reduction->op.commutative() + reduction->may_throw);
     for (const std::size_t count : arguments.counts) add(count);
   }
   return hash;
@@ -219,7 +220,9 @@ void CheckedCall::describe_reduction(const detail::Arguments& arguments, GroupSt
          call_.send.size(), element_size);
   }
   if (reduction.op.is_builtin()) [[likely]] {
-    call_.reducer = &group.member().reducer(reduction.op.builtin(), reduction.number);
+    const Predefined number =
+        reduction.averages ? summed_as(reduction.number, call_.kind) : reduction.number;
+    call_.reducer = &group.member().reducer(reduction.op.builtin(), number);
   } else {
     const Op op =
         unlocked(reduction.may_throw ? guard(reduction.op) : reduction.op, group.member().lock());
@@ -235,9 +238,10 @@ void CheckedCall::describe_reduction(const detail::Arguments& arguments, GroupSt
     call_.recv = {};
   }
 
-  if (reduction.may_throw) {
-    extras_->unguarded = call_;
-    call_.procedure = run_guarded;
+  if (reduction.may_throw || reduction.averages) {
+    extras().inner = call_;
+    extras_->averaged = reduction.number;
+    call_.procedure = reduction.averages ? run_average : run_guarded;
     call_.extra = extras_.get();
   }
 }
@@ -299,7 +303,7 @@ Op CheckedCall::guard(const Op& op) {
 
 Task CheckedCall::run_guarded(Context& ctx, const Call& call) {
   const Extras& extras = *static_cast<const Extras*>(call.extra);
-  const Task reducing = delegate(ctx, extras.unguarded);
+  const Task reducing = delegate(ctx, extras.inner);
   co_await reducing;
 
   Rank thrower = extras.thrown ? ctx.rank() : -1;
@@ -312,6 +316,11 @@ Task CheckedCall::run_guarded(Context& ctx, const Call& call) {
   co_await asking;
   if (extras.thrown) fail(Fault::invalid_op, "the reduction's function threw: {}", *extras.thrown);
   if (thrower >= 0) fail(Fault::invalid_op, "the reduction's function threw on rank {}", thrower);
+}
+
+Task CheckedCall::run_average(Context& ctx, const Call& call) {
+  const Extras& extras = *static_cast<const Extras*>(call.extra);
+  return average_of(ctx, extras.inner, extras.averaged);
 }
 
 // The user's function need not be a coroutine itself, and may throw before it has made one.

@@ -41,7 +41,8 @@ class CheckedCall {
     std::vector<TypeRef> types;
     UserAlgorithm algorithm;
     std::optional<Reducer> reducer;
-    Call unguarded;
+    Call inner;  // the reduction that run_guarded() or run_average() wraps
+    Predefined averaged = Predefined::byte;
     std::optional<std::string> thrown;  // by the function of the reduction
   };
 
@@ -57,6 +58,7 @@ class CheckedCall {
   Op guard(const Op& op);
 
   static Task run_guarded(Context& ctx, const Call& call);
+  static Task run_average(Context& ctx, const Call& call);
   static Task run_users(Context& ctx, const Call& call);
 
   Call call_;

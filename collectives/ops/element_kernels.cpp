@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "collectives/ops/kernel.hpp"
+#include "collectives/ops/short_floats.hpp"
 
 namespace minimpi {
 namespace {
@@ -56,6 +57,20 @@ std::size_t element_loop(std::byte* out, const std::byte* left, const std::byte*
     P::store(out + at, operation(P::load(left + at), P::load(right + at)));
   }
   return bytes;
+}
+
+template <class Out, class In, class Arithmetic>
+std::size_t division_loop(std::byte* out, const std::byte* in, std::size_t count, double divisor) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const Arithmetic value = Packed<In>::load(in + i * sizeof(In));
+    Packed<Out>::store(out + i * sizeof(Out), value / static_cast<Arithmetic>(divisor));
+  }
+  return count;
+}
+
+template <class Short, float (*operation)(float, float)>
+Short in_float(Short a, Short b) {
+  return operation(a, b);
 }
 
 // Integers are added and multiplied as unsigned ones, so they wrap; `1U *` keeps the narrow ones
@@ -136,6 +151,17 @@ class KindRow {
     element<T>(true);
     arithmetic<T>();
     ordered<T>();
+    averaged<T, T>();
+  }
+
+  template <class T>
+  void short_real() {
+    element<T>(true);
+    define<T, in_float<T, add>>(Builtin::sum);
+    define<T, in_float<T, multiply>>(Builtin::product);
+    define<T, in_float<T, lesser>>(Builtin::min);
+    define<T, in_float<T, greater>>(Builtin::max);
+    averaged<T, float>();
   }
 
   template <class T>
@@ -189,6 +215,12 @@ class KindRow {
     define<T, greater>(Builtin::max);
   }
 
+  template <class T, class Sum>
+  void averaged() {
+    table_.averaging(kind_) = {{division_loop<Sum, T, Sum>, nullptr, sizeof(T), sizeof(Sum)},
+                               {division_loop<T, Sum, Sum>, nullptr, sizeof(Sum), sizeof(T)}};
+  }
+
   void bitwise() {
     define<std::byte, bits_of_both>(Builtin::bit_and);
     define<std::byte, bits_of_either>(Builtin::bit_or);
@@ -233,15 +265,9 @@ KernelTable element_kernels() {
   row(Kind::complex_float64).complex<double>();
   row(Kind::complex_long_double).complex<long double>();
   row(Kind::complex_float128).complex<Quad>();
-#ifdef __FLT16_MAX__
-#if defined(__aarch64__) && !defined(__clang__)
-  using Half = __fp16;  // in C++, GCC 12 has _Float16 only on x86-64
-#else
-  using Half = _Float16;
-#endif
-  row(Kind::float16).real<Half>();
-  row(Kind::complex_float16).complex<Half>();
-#endif
+  row(Kind::float16).short_real<float16>();
+  row(Kind::bfloat16).short_real<bfloat16>();
+  row(Kind::complex_float16).complex<float16>();
 
   row(Kind::bool8).boolean<std::uint8_t>();
   row(Kind::bool16).boolean<std::uint16_t>();

@@ -30,10 +30,36 @@ struct Kernel {
   bool order_sensitive = false;
 };
 
+// out[i] = in[i] / divisor, where the two may differ in precision. They may be one if they do not.
+struct Division {
+  // Returns how many of the elements it did.
+  using Loop = std::size_t (*)(std::byte* out, const std::byte* in, std::size_t count,
+                               double divisor);
+
+  void operator()(std::byte* out, const std::byte* in, std::size_t count, double divisor) const {
+    const std::size_t done = vectors != nullptr ? vectors(out, in, count, divisor) : 0;
+    elements(out + done * out_size, in + done * in_size, count - done, divisor);
+  }
+
+  Loop elements = nullptr;  // as in Kernel
+  Loop vectors = nullptr;
+  std::uint32_t in_size = 0;
+  std::uint32_t out_size = 0;
+};
+
+// The two divisions of an average: see average.cpp.
+struct Averaging {
+  Division before_sum;
+  Division after_sum;
+};
+
 class KernelTable {
  public:
   Kernel& at(Builtin op, Kind kind) { return kernels_[index(op, kind)]; }
   const Kernel& at(Builtin op, Kind kind) const { return kernels_[index(op, kind)]; }
+
+  Averaging& averaging(Kind kind) { return averaging_[static_cast<std::size_t>(kind)]; }
+  const Averaging& averaging(Kind kind) const { return averaging_[static_cast<std::size_t>(kind)]; }
 
  private:
   static constexpr std::size_t kKinds = static_cast<std::size_t>(Kind::double_double) + 1;
@@ -42,6 +68,7 @@ class KernelTable {
   }
 
   std::array<Kernel, kKinds * kBuiltinCount> kernels_;
+  std::array<Averaging, kKinds> averaging_;
 };
 
 // Every legal pair of operation and kind, without vector loops.
@@ -50,5 +77,8 @@ KernelTable element_kernels();
 // For each instruction set that this processor has, best first, what adds its loops to a table.
 using AddVectorLoops = void (*)(KernelTable&);
 std::vector<AddVectorLoops> vector_instruction_sets();
+
+// With the vector loops of the best of them.
+const KernelTable& best_kernels();
 
 }  // namespace minimpi

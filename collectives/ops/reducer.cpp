@@ -9,15 +9,6 @@
 namespace minimpi {
 namespace {
 
-const KernelTable& best_kernels() {
-  static const KernelTable table = [] {
-    KernelTable kernels = element_kernels();
-    if (const auto sets = vector_instruction_sets(); !sets.empty()) sets.front()(kernels);
-    return kernels;
-  }();
-  return table;
-}
-
 [[noreturn]] void refuse_operation(Builtin op, const Datatype& type) {
   if (type.is_predefined()) {
     const auto id = static_cast<Predefined>(&type - kPredefinedTypes.data());
@@ -60,6 +51,15 @@ class Instances {
 };
 
 }  // namespace
+
+const KernelTable& best_kernels() {
+  static const KernelTable table = [] {
+    KernelTable kernels = element_kernels();
+    if (const auto sets = vector_instruction_sets(); !sets.empty()) sets.front()(kernels);
+    return kernels;
+  }();
+  return table;
+}
 
 std::string_view name_of(Builtin builtin) {
   static constexpr std::array<std::string_view, kBuiltinCount> kNames = {

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "collectives/ops/kernel.hpp"
+#include "collectives/ops/short_floats.hpp"
 #include "datatype/instruction_set.hpp"
 
 // Reductions wait for memory, so further instruction sets would only cost compile time.
@@ -27,18 +28,87 @@ using Lanes = hn::ScalableTag<T>;
 template <class T>
 using Vector = hn::Vec<Lanes<T>>;
 
-template <class T, Vector<T> (*operation)(Vector<T>, Vector<T>)>
+// How numbers that are stored as T get into a vector and back. Those of 16 bits become floats. They
+// are moved as bytes, because the addresses need not suit T.
+template <class T>
+struct Stored {
+  using Lane = T;
+  static HWY_INLINE Vector<T> load(const std::byte* from) {
+    return hn::BitCast(
+        Lanes<T>(), hn::LoadU(Lanes<std::uint8_t>(), reinterpret_cast<const std::uint8_t*>(from)));
+  }
+  static HWY_INLINE void store(std::byte* to, Vector<T> lanes) {
+    const Lanes<std::uint8_t> raw;
+    hn::StoreU(hn::BitCast(raw, lanes), raw, reinterpret_cast<std::uint8_t*>(to));
+  }
+};
+
+// Half a vector, whose lanes are half as wide as a float.
+template <class T>
+using ShortLanes = hn::Rebind<T, Lanes<float>>;
+using ShortBytes = hn::Half<Lanes<std::uint8_t>>;
+
+template <class T>
+HWY_INLINE hn::Vec<ShortLanes<T>> load_short(const std::byte* from) {
+  return hn::BitCast(ShortLanes<T>(),
+                     hn::LoadU(ShortBytes(), reinterpret_cast<const std::uint8_t*>(from)));
+}
+template <class Shorts>
+HWY_INLINE void store_short(std::byte* to, Shorts lanes) {
+  hn::StoreU(hn::BitCast(ShortBytes(), lanes), ShortBytes(), reinterpret_cast<std::uint8_t*>(to));
+}
+
+template <>
+struct Stored<float16> {
+  using Lane = float;
+  static HWY_INLINE Vector<float> load(const std::byte* from) {
+    return hn::PromoteTo(Lanes<float>(), load_short<hwy::float16_t>(from));
+  }
+  static HWY_INLINE void store(std::byte* to, Vector<float> lanes) {
+    store_short(to, hn::DemoteTo(ShortLanes<hwy::float16_t>(), lanes));
+  }
+};
+
+template <>
+struct Stored<bfloat16> {
+  using Lane = float;
+  static HWY_INLINE Vector<float> load(const std::byte* from) {
+    const auto bits = hn::PromoteTo(Lanes<std::uint32_t>(), load_short<std::uint16_t>(from));
+    return hn::BitCast(Lanes<float>(), hn::ShiftLeft<16>(bits));
+  }
+  // As bfloat16's constructor. Highway's own conversion cuts off where it should round.
+  static HWY_INLINE void store(std::byte* to, Vector<float> lanes) {
+    const Lanes<std::int32_t> words;
+    const auto wide = hn::BitCast(words, lanes);
+    const auto odd = hn::And(hn::ShiftRight<16>(wide), hn::Set(words, 1));
+    const auto rounded = hn::IfThenElse(hn::RebindMask(words, hn::Eq(lanes, lanes)),
+                                        hn::Add(hn::Add(wide, hn::Set(words, 0x7fff)), odd),
+                                        hn::Or(wide, hn::Set(words, 0x400000)));
+    store_short(to, hn::DemoteTo(ShortLanes<std::int16_t>(), hn::ShiftRight<16>(rounded)));
+  }
+};
+
+template <class T>
+using LaneOf = typename Stored<T>::Lane;
+
+template <class T, Vector<LaneOf<T>> (*operation)(Vector<LaneOf<T>>, Vector<LaneOf<T>>)>
 std::size_t vector_loop(std::byte* out, const std::byte* left, const std::byte* right,
                         std::size_t bytes) {
-  // Loaded as bytes, because the addresses need not suit T.
-  const Lanes<std::uint8_t> raw;
-  const std::size_t width = hn::Lanes(raw);
+  const std::size_t width = hn::Lanes(Lanes<LaneOf<T>>()) * sizeof(T);
   std::size_t at = 0;
   for (; at + width <= bytes; at += width) {
-    const auto a = hn::LoadU(raw, reinterpret_cast<const std::uint8_t*>(left + at));
-    const auto b = hn::LoadU(raw, reinterpret_cast<const std::uint8_t*>(right + at));
-    const auto result = operation(hn::BitCast(Lanes<T>(), a), hn::BitCast(Lanes<T>(), b));
-    hn::StoreU(hn::BitCast(raw, result), raw, reinterpret_cast<std::uint8_t*>(out + at));
+    Stored<T>::store(out + at, operation(Stored<T>::load(left + at), Stored<T>::load(right + at)));
+  }
+  return at;
+}
+
+template <class Out, class In>
+std::size_t division_loop(std::byte* out, const std::byte* in, std::size_t count, double divisor) {
+  const Lanes<LaneOf<In>> lanes;
+  const auto by = hn::Set(lanes, static_cast<LaneOf<In>>(divisor));
+  std::size_t at = 0;
+  for (; at + hn::Lanes(lanes) <= count; at += hn::Lanes(lanes)) {
+    Stored<Out>::store(out + at * sizeof(Out), hn::Div(Stored<In>::load(in + at * sizeof(In)), by));
   }
   return at;
 }
@@ -116,17 +186,24 @@ HWY_INLINE Vector<Value> pick_pair(Vector<Value> a, Vector<Value> b) {
 
 // Gives loops to one kind's kernels. The element table decides which of them are legal.
 struct VectorRow {
-  template <class T, Vector<T> (*operation)(Vector<T>, Vector<T>)>
+  template <class T, Vector<LaneOf<T>> (*operation)(Vector<LaneOf<T>>, Vector<LaneOf<T>>)>
   void define(Builtin op) const {
     table.at(op, kind).vectors = vector_loop<T, operation>;
   }
 
   template <class T, class Arithmetic = T>
   void number() const {
-    define<Arithmetic, add<Arithmetic>>(Builtin::sum);
-    define<Arithmetic, multiply<Arithmetic>>(Builtin::product);
-    define<T, lesser<T>>(Builtin::min);
-    define<T, greater<T>>(Builtin::max);
+    define<Arithmetic, add<LaneOf<Arithmetic>>>(Builtin::sum);
+    define<Arithmetic, multiply<LaneOf<Arithmetic>>>(Builtin::product);
+    define<T, lesser<LaneOf<T>>>(Builtin::min);
+    define<T, greater<LaneOf<T>>>(Builtin::max);
+  }
+
+  template <class T>
+  void real() const {
+    number<T>();
+    table.averaging(kind).before_sum.vectors = division_loop<LaneOf<T>, T>;
+    table.averaging(kind).after_sum.vectors = division_loop<T, LaneOf<T>>;
   }
 
   template <class T>
@@ -173,8 +250,13 @@ void add_vector_loops(KernelTable& table) {
     VectorRow{table, kind}.integer<std::uint32_t>();
   for (const Kind kind : {Kind::uint64, Kind::bool64})
     VectorRow{table, kind}.integer<std::uint64_t>();
-  VectorRow{table, Kind::float32}.number<float>();
-  VectorRow{table, Kind::float64}.number<double>();
+  VectorRow{table, Kind::float32}.real<float>();
+  VectorRow{table, Kind::float64}.real<double>();
+  VectorRow{table, Kind::bfloat16}.real<bfloat16>();
+  // Other targets have no instructions for these, and Highway's substitute rounds differently.
+#if HWY_ARCH_ARM_A64 || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2)
+  VectorRow{table, Kind::float16}.real<float16>();
+#endif
   VectorRow{table, Kind::complex_float32}.complex<float>();
   VectorRow{table, Kind::complex_float64}.complex<double>();
   VectorRow{table, Kind::int_int}.pair<std::int32_t, std::int32_t>();

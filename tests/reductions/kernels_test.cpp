@@ -1,11 +1,13 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <complex>
 #include <cstring>
 #include <limits>
 #include <random>
 
 #include "collectives/ops/reducer.hpp"
+#include "collectives/ops/short_floats.hpp"
 #include "datatype/constructors.hpp"
 #include "runtime/error.hpp"
 
@@ -149,9 +151,86 @@ TEST(Kernels, VectorsAgreeWithElementsAtAnyLengthAndAlignment) {
         const Kernel& kernel = table.at(op, static_cast<Kind>(kind));
         if (kernel.elements == nullptr || kernel.vectors == nullptr) continue;
         SCOPED_TRACE(fmt::format("{} on kind {}", name_of(op), kind));
-        expect_same_at_any_length(kernel, op != Builtin::sum && op != Builtin::product, random);
+        const bool is_arithmetic = op == Builtin::sum || op == Builtin::product;
+        // These operands hold NaNs of 16 bits by chance; the next test leaves those out.
+        if (is_arithmetic && kernel.element_size == 2 && kernel.order_sensitive) continue;
+        expect_same_at_any_length(kernel, !is_arithmetic, random);
       }
     }
+  }
+}
+
+template <class Short>
+Short with_bits(unsigned bits) {
+  return std::bit_cast<Short>(static_cast<std::uint16_t>(bits));
+}
+
+// Every finite number is what its fields say. What lies between two goes to the nearer, or the
+// even.
+template <class Short>
+void expect_conversions(int fraction_bits, int bias) {
+  const auto value_of = [&](unsigned bits) {
+    const int exponent = static_cast<int>(bits >> fraction_bits);
+    const unsigned one = 1U << fraction_bits;
+    return std::ldexp(bits % one + (exponent != 0 ? one : 0),
+                      std::max(exponent, 1) - bias - fraction_bits);
+  };
+  const unsigned infinity = 0x7fffU >> fraction_bits << fraction_bits;
+  for (unsigned bits = 0; bits < infinity; ++bits) {
+    ASSERT_EQ(float{with_bits<Short>(bits)}, value_of(bits));
+    ASSERT_EQ(Short(static_cast<float>(-value_of(bits))).bits, bits | 0x8000);
+    const auto tie = static_cast<float>((value_of(bits) + value_of(bits + 1)) / 2);
+    ASSERT_EQ(Short(tie).bits, bits + bits % 2);
+    ASSERT_EQ(Short(std::nextafter(tie, 0.0F)).bits, bits);
+    ASSERT_EQ(Short(std::nextafter(tie, INFINITY)).bits, bits + 1);
+  }
+  EXPECT_EQ(float{Short(-INFINITY)}, -INFINITY);
+  for (const std::uint32_t nan : {0x7f800001U, 0xffffffffU}) {
+    EXPECT_TRUE(std::isnan(float{Short(std::bit_cast<float>(nan))}));
+  }
+}
+
+TEST(Kernels, ShortFloatsRoundToTheNearest) {
+  expect_conversions<float16>(10, 15);
+  expect_conversions<bfloat16>(7, 127);
+  EXPECT_EQ(combined<float16>(Builtin::sum, Predefined::real2, 2048, 3), 2052.0F);
+  EXPECT_EQ(combined<bfloat16>(Builtin::product, Predefined::bfloat16, 1.5F, -4), -6.0F);
+  EXPECT_EQ(combined<bfloat16>(Builtin::min, Predefined::bfloat16, -1, -4), -4.0F);
+  EXPECT_EQ(combined<float16>(Builtin::max, Predefined::real2, -1, -4), -1.0F);
+}
+
+// Each of the 65,536 numbers meets a random one, which is never a NaN.
+template <class Short>
+void expect_vectors_agree_on_every_number(const KernelTable& table, Kind kind) {
+  std::mt19937 random(2);
+  std::vector<Short> left, right;
+  for (unsigned bits = 0; bits <= 0xffff; ++bits) {
+    left.push_back(with_bits<Short>(bits));
+    const auto other = with_bits<Short>(random());
+    right.push_back(std::isnan(float{other}) ? Short(1) : other);
+  }
+  const ConstBytes a = std::as_bytes(std::span(left));
+  const ConstBytes b = std::as_bytes(std::span(right));
+  std::vector<std::byte> expected(a.size()), actual(a.size()), floats(2 * a.size());
+  for (const Builtin op : {Builtin::sum, Builtin::product, Builtin::min, Builtin::max}) {
+    table.at(op, kind).elements(expected.data(), a.data(), b.data(), a.size());
+    table.at(op, kind)(actual.data(), a.data(), b.data(), a.size());
+    EXPECT_TRUE(actual == expected) << name_of(op);
+  }
+  const auto& [before_sum, after_sum] = table.averaging(kind);
+  before_sum.elements(floats.data(), a.data(), left.size(), 4);
+  after_sum.elements(expected.data(), floats.data(), left.size(), 0.75);
+  before_sum(floats.data(), a.data(), left.size(), 4);
+  after_sum(actual.data(), floats.data(), left.size(), 0.75);
+  EXPECT_TRUE(actual == expected);
+}
+
+TEST(Kernels, VectorsAgreeWithElementsOnEveryShortFloat) {
+  for (const AddVectorLoops add_loops : vector_instruction_sets()) {
+    KernelTable table = element_kernels();
+    add_loops(table);
+    expect_vectors_agree_on_every_number<float16>(table, Kind::float16);
+    expect_vectors_agree_on_every_number<bfloat16>(table, Kind::bfloat16);
   }
 }
 

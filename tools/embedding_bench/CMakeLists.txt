@@ -8,3 +8,6 @@ if(MINIMPI_GLOO_LIBRARY)
   target_link_libraries(minimpi-embedding-bench PRIVATE ${MINIMPI_GLOO_LIBRARY})
   target_compile_definitions(minimpi-embedding-bench PRIVATE WITH_GLOO)
 endif()
+
+add_executable(minimpi-costs EXCLUDE_FROM_ALL costs.cpp)
+target_link_libraries(minimpi-costs PRIVATE minimpi::minimpi)

@@ -6,6 +6,7 @@
 #include <minimpi/buffers.hpp>
 
 #include "collectives/ops/op.hpp"
+#include "collectives/ops/short_floats.hpp"
 #include "datatype/predefined.hpp"
 
 // The operation of a reduction is one of these, or any associative function T(T left, T right).
@@ -21,6 +22,10 @@ inline constexpr Builtin bit_xor = Builtin::bit_xor;
 inline constexpr Builtin logical_and = Builtin::logical_and;
 inline constexpr Builtin logical_or = Builtin::logical_or;
 inline constexpr Builtin logical_xor = Builtin::logical_xor;
+
+// The mean of floating-point numbers. It never overflows, even where their sum would.
+struct Average {};
+inline constexpr Average average;
 
 // A function gets its operands in order of rank, unless it is wrapped in this.
 template <class Function>
@@ -45,6 +50,10 @@ requires(sizeof(T) <= 8) inline constexpr Predefined kNumber<T> =
 template <>
 inline constexpr Predefined kNumber<bool> = Predefined::cxx_bool;
 template <>
+inline constexpr Predefined kNumber<float16> = Predefined::real2;
+template <>
+inline constexpr Predefined kNumber<bfloat16> = Predefined::bfloat16;
+template <>
 inline constexpr Predefined kNumber<float> = Predefined::c_float;
 template <>
 inline constexpr Predefined kNumber<double> = Predefined::c_double;
@@ -62,6 +71,7 @@ struct Reduction {
   Op op;
   Predefined number = Predefined::byte;
   bool may_throw = false;
+  bool averages = false;  // `op` is then the sum
 };
 
 template <class T>
@@ -69,6 +79,11 @@ Reduction reduction_of(Builtin builtin) {
   static_assert(kNumber<T> != Predefined::byte || std::same_as<T, std::byte>,
                 "built-in operations are for numbers; pass a function for other types");
   return {builtin, kNumber<T>};
+}
+
+template <class T>
+Reduction reduction_of(Average /*unused*/) {
+  return {.op = Builtin::sum, .number = kNumber<T>, .averages = true};
 }
 
 template <class T, class Function>
