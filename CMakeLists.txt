@@ -12,6 +12,7 @@ endif()
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Fortran.cmake)
+include(cmake/ForeignAbis.cmake)
 include(cmake/Ucc.cmake)
 
 foreach(layer runtime datatype collectives topo rma io dynamic membership api launcher tools)

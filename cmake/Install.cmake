@@ -6,6 +6,9 @@ include(CMakePackageConfigHelpers)
 # Everything that is installed, without the tests.
 add_custom_target(minimpi_product ALL)
 add_dependencies(minimpi_product mpi_abi minimpi minirun minimpi_command)
+if(MINIMPI_HAS_FOREIGN_ABIS)
+  add_dependencies(minimpi_product minimpi_foreign)
+endif()
 
 # minimpi_links(<folder> <file> <name>...): other names for a file in that folder of the prefix.
 function(minimpi_links folder file)

@@ -6,7 +6,8 @@
 #include <cstdint>
 #include <memory>
 
-// What the Fortran library needs of this one beyond the standard's calls.
+// What the libraries for Fortran and for foreign ABIs need of this one, beyond the standard's
+// calls.
 namespace minimpi::c {
 
 // Told of a request's progress, in whichever language the program starts and completes it.
@@ -27,6 +28,11 @@ inline void* to_pointer(BadBuffer reason) {
   return reinterpret_cast<void*>(static_cast<std::uintptr_t>(reason));
 }
 
+// These call a program's function that expects another ABI's arguments. They get it as `function`,
+// with what it would have been told.
+using OpCaller = void(void (*function)(), void* in, void* inout, void* length, MPI_Datatype type);
+using ErrhandlerCaller = void(void (*function)(), void* owner, int* code);
+
 // Shares the ownership of a cell. Null for any other address.
 std::shared_ptr<void> hold_cell(const void* address);
 
@@ -42,5 +48,12 @@ bool minimpi_is_cell(const void* address);
 
 // The request takes over the observer, and deletes it when it is freed itself.
 void minimpi_observe_request(MPI_Request handle, minimpi::c::RequestObserver* observer);
+
+// For an operation or an error handler that has just been made.
+void minimpi_set_op_caller(MPI_Op op, minimpi::c::OpCaller* caller);
+void minimpi_set_errhandler_caller(MPI_Errhandler handler, minimpi::c::ErrhandlerCaller* caller);
+
+// What each buffered message takes of the attached buffer, beyond its data.
+void minimpi_set_bsend_overhead(std::size_t bytes);
 }
 #pragma GCC visibility pop

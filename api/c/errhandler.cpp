@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "api/c/binding_support.hpp"
 #include "api/c/callback.hpp"
 #include "api/c/comm.hpp"
 #include "api/c/entry.hpp"
@@ -25,6 +26,7 @@ struct CustomHandler : Counted {
   }
 
   AnyErrorFunction function;
+  ErrhandlerCaller* caller = nullptr;
   MPI_Errhandler handle;
   std::size_t shares = 0;  // how often the program may still call MPI_Errhandler_free on it
 };
@@ -59,7 +61,9 @@ const std::array<OwnerKind, 4> kOwnerKinds{{{"communicator", MPI_COMM_NULL},
                                             {"window", MPI_WIN_NULL}}};
 
 template <class Handle>
-void run_error_function(ErrorFunction<Handle> function, void* owner, int& code) {
+void run_error_function(ErrorFunction<Handle> function, ErrhandlerCaller* caller, void* owner,
+                        int& code) {
+  if (caller != nullptr) return caller(reinterpret_cast<void (*)()>(function), owner, &code);
   auto handle = static_cast<Handle>(owner);
   function(&handle, &code);
 }
@@ -104,9 +108,16 @@ int Errhandler::invoke(const char* call, const Rejection& error, void* owner) co
   if (const Ref<CustomHandler> custom{static_cast<CustomHandler*>(custom_.get())}) {
     const Unlocked unlocked;
     if (owner == nullptr) owner = kOwnerKinds[custom->function.index()].null;
-    std::visit([&](auto function) { run_error_function(function, owner, code); }, custom->function);
+    std::visit([&](auto function) { run_error_function(function, custom->caller, owner, code); },
+               custom->function);
   }
   return code;
+}
+
+extern "C" [[gnu::visibility("default")]] void minimpi_set_errhandler_caller(
+    MPI_Errhandler handler, ErrhandlerCaller* caller) {
+  const ApiCall this_call(nullptr);
+  custom_handlers.at(handler)->caller = caller;
 }
 
 MINIMPI_ENTRY(MPI_Comm_create_errhandler,

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "api/c/binding_support.hpp"
 #include "api/c/callback.hpp"
 #include "api/c/datatype.hpp"
 #include "api/c/entry.hpp"
@@ -13,6 +14,7 @@ namespace {
 struct UserOp {
   std::variant<MPI_User_function*, MPI_User_function_c*> function;
   bool commutative = false;
+  OpCaller* caller = nullptr;
 };
 
 constinit HandleTable<MPI_Op, UserOp> user_ops;
@@ -22,10 +24,11 @@ bool is_one_sided(MPI_Op handle) { return handle == MPI_REPLACE || handle == MPI
 // Wraps the program's function so that it is told its datatype, and runs with the lock let go.
 // A Reducer passes a few thousand instances at a time, so any Length holds their number.
 template <class Length>
-Op::Function bind_type(void (*function)(void*, void*, Length*, MPI_Datatype*), MPI_Datatype type) {
+Op::Function bind_type(void (*function)(void*, void*, Length*, MPI_Datatype*), OpCaller* caller,
+                       MPI_Datatype type) {
   const auto* derived = datatypes.find(type);
   const TypeRef kept = derived != nullptr ? derived->type : TypeRef();
-  return [function, type, kept](const void* in, void* inout, std::int64_t count) {
+  return [function, caller, type, kept](const void* in, void* inout, std::int64_t count) {
     // The function may ask about its type even if the program has freed the handle.
     const bool freed = kept.get() != nullptr && datatypes.find(type) == nullptr;
     MPI_Datatype live = freed ? publish(kept) : type;
@@ -33,7 +36,11 @@ Op::Function bind_type(void (*function)(void*, void*, Length*, MPI_Datatype*), M
     MPI_Datatype told = live;
     {
       const Unlocked unlocked;
-      function(const_cast<void*>(in), inout, &length, &told);
+      if (caller != nullptr) {
+        caller(reinterpret_cast<void (*)()>(function), const_cast<void*>(in), inout, &length, told);
+      } else {
+        function(const_cast<void*>(in), inout, &length, &told);
+      }
     }
     if (freed) free_datatype(live);
   };
@@ -75,8 +82,13 @@ Op to_op(MPI_Op handle, MPI_Datatype type) {
   }
   const UserOp& op = user_ops.at(handle);
   return Op::user(
-      std::visit([&](auto* function) { return bind_type(function, type); }, op.function),
+      std::visit([&](auto* function) { return bind_type(function, op.caller, type); }, op.function),
       op.commutative);
+}
+
+extern "C" [[gnu::visibility("default")]] void minimpi_set_op_caller(MPI_Op op, OpCaller* caller) {
+  const ApiCall this_call(nullptr);
+  user_ops.at(op).caller = caller;
 }
 
 MINIMPI_ENTRY(MPI_Op_create, (MPI_User_function * user_fn, int commute, MPI_Op* op), kNoComm,

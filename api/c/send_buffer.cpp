@@ -1,11 +1,22 @@
 #include "api/c/send_buffer.hpp"
 
+#include "api/c/binding_support.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/posting.hpp"
 #include "runtime/lasting.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::c {
+namespace {
+
+// A program that was built for another ABI has sized its buffer by that one's value.
+constinit std::size_t bsend_overhead = MPI_BSEND_OVERHEAD;
+
+}  // namespace
+
+extern "C" [[gnu::visibility("default")]] void minimpi_set_bsend_overhead(std::size_t bytes) {
+  bsend_overhead = bytes;
+}
 
 struct SendBuffer::Message final : Hook<Message>, CompletionHandler {
   Message(SendBuffer& buffer, std::size_t size)
@@ -22,7 +33,7 @@ struct SendBuffer::Message final : Hook<Message>, CompletionHandler {
 };
 
 bool SendBuffer::fits(std::size_t size) const {
-  return memory_ == MPI_BUFFER_AUTOMATIC || size + MPI_BSEND_OVERHEAD <= size_ - used_;
+  return memory_ == MPI_BUFFER_AUTOMATIC || size + bsend_overhead <= size_ - used_;
 }
 
 void SendBuffer::send(const Communicator& peers, const Payload& payload, Rank to, Tag tag) {
@@ -47,7 +58,7 @@ void SendBuffer::send(const Communicator& peers, const Payload& payload, Rank to
   peers.post_send(made->operation, {made->copy.get(), size}, to, tag,
                   stays ? SendMode::synchronous : SendMode::standard);
   Message& message = *made.release();
-  used_ += size + MPI_BSEND_OVERHEAD;
+  used_ += size + bsend_overhead;
   unsent_.push_back(message);
   if (message.operation.done()) return retire(message);
   message.operation.handler = &message;
@@ -61,7 +72,7 @@ void SendBuffer::retire(Message& message) {
   } catch (const Error&) {
     failure_ = std::current_exception();
   }
-  used_ -= message.operation.payload.size() + MPI_BSEND_OVERHEAD;
+  used_ -= message.operation.payload.size() + bsend_overhead;
   List<Message>::remove(message);
   delete &message;
 }

@@ -9,8 +9,7 @@ struct Degrees {
 };
 
 // Zero without a topology, which the C call then refuses.
-Degrees degrees_of(int integer) {
-  const auto comm = to_handle<MPI_Comm>(integer);
+Degrees degrees_of(MPI_Comm comm) {
   int topology = MPI_UNDEFINED;
   if (comm != MPI_COMM_NULL) PMPI_Topo_test(comm, &topology);
   Degrees degrees;
@@ -32,8 +31,7 @@ Degrees degrees_of(int integer) {
 
 }  // namespace
 
-int count_peers(int integer) {
-  const auto comm = to_handle<MPI_Comm>(integer);
+int count_peers(MPI_Comm comm) {
   int is_inter = 0;
   if (comm == MPI_COMM_NULL || PMPI_Comm_test_inter(comm, &is_inter) != MPI_SUCCESS) return 0;
   int peers = 0;
@@ -41,12 +39,11 @@ int count_peers(int integer) {
   return peers;
 }
 
-int count_sources(int comm) { return degrees_of(comm).sources; }
+int count_sources(MPI_Comm comm) { return degrees_of(comm).sources; }
 
-int count_destinations(int comm) { return degrees_of(comm).destinations; }
+int count_destinations(MPI_Comm comm) { return degrees_of(comm).destinations; }
 
-bool is_root(int root, int integer) {
-  const auto comm = to_handle<MPI_Comm>(integer);
+bool is_root(int root, MPI_Comm comm) {
   int rank = 0;
   return comm != MPI_COMM_NULL && PMPI_Comm_rank(comm, &rank) == MPI_SUCCESS && rank == root;
 }

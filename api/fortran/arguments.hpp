@@ -1,19 +1,17 @@
 #pragma once
 
 #include "api/fortran/entry.hpp"
-#include "api/fortran/handles.hpp"
-#include "api/fortran/sentinels.hpp"
 
 // The remaining small differences between Fortran's arguments and C's. Integers need no conversion,
 // and nor does a LOGICAL: C takes any nonzero value as true, and every compiler takes 1.
 namespace minimpi::fortran {
 
 // The lengths of the arrays of datatypes in MPI_Alltoallw and MPI_Neighbor_alltoallw.
-int count_peers(int comm);
-int count_sources(int comm);
-int count_destinations(int comm);
+int count_peers(MPI_Comm comm);
+int count_sources(MPI_Comm comm);
+int count_destinations(MPI_Comm comm);
 
-bool is_root(int root, int comm);
+bool is_root(int root, MPI_Comm comm);
 
 // The index that MPI_Waitany returns. Fortran counts from 1.
 class Index {
@@ -48,7 +46,7 @@ class DetachedBuffer {
   explicit DetachedBuffer(void* variable) : variable_(static_cast<void**>(variable)) {}
   ~DetachedBuffer() {
     if (variable_ == nullptr) return;
-    *variable_ = address_ == MPI_BUFFER_AUTOMATIC ? &minimpi_buffer_automatic_ : address_;
+    *variable_ = address_ == MPI_BUFFER_AUTOMATIC ? automatic_buffer() : address_;
   }
   operator void*() { return static_cast<void*>(&address_); }
 

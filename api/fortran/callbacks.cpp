@@ -4,7 +4,6 @@
 
 #include "api/c/binding_support.hpp"
 #include "api/fortran/entry.hpp"
-#include "api/fortran/handles.hpp"
 
 namespace minimpi::fortran {
 
@@ -49,7 +48,7 @@ template <class... Arguments>
 int call_fortran(Procedure* procedure, Arguments&&... arguments) {
   int error = MPI_SUCCESS;
   reinterpret_cast<void (*)(decltype(&arguments)..., int*)>(procedure)(&arguments..., &error);
-  return error;
+  return to_error_code(error);
 }
 
 template <class Integer>
@@ -91,7 +90,7 @@ struct RequestState {
 
 int query_request(void* state, MPI_Status* status) {
   const auto& request = *static_cast<RequestState*>(state);
-  return call_fortran(request.on_query, *request.extra, *status);
+  return call_fortran(request.on_query, *request.extra, from_status(status));
 }
 
 int free_request(void* state) {

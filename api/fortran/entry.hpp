@@ -1,6 +1,6 @@
 #pragma once
 
-#include <mpi.h>
+#include "api/fortran/abi.hpp"
 
 // Begins the definition of a procedure that Fortran calls. Its symbol is its name in lower case
 // and an underscore. All arguments come by reference, and the lengths of strings follow them.
@@ -14,7 +14,7 @@ namespace minimpi::fortran {
 
 // In mpi_f08 the argument is optional, and null when it is absent.
 inline void set_error(int* ierror, int error) {
-  if (ierror != nullptr) *ierror = error;
+  if (ierror != nullptr) *ierror = from_error_code(error);
 }
 
 }  // namespace minimpi::fortran

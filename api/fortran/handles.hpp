@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "api/fortran/look_up.hpp"
+
 // Handles between Fortran's integers and C's types. The classes are meant as temporaries in the
 // arguments of a C call: each gives C a place to write, and its destructor passes that on.
 namespace minimpi::fortran {
@@ -24,22 +26,9 @@ Handle widen(int integer) {
   return reinterpret_cast<Handle>(std::uintptr_t{static_cast<unsigned>(integer)});
 }
 
-inline MPI_Comm look_up(MPI_Comm, int integer) { return PMPI_Comm_fromint(integer); }
-inline MPI_Datatype look_up(MPI_Datatype, int integer) { return PMPI_Type_fromint(integer); }
-inline MPI_Errhandler look_up(MPI_Errhandler, int integer) {
-  return PMPI_Errhandler_fromint(integer);
-}
-inline MPI_File look_up(MPI_File, int integer) { return PMPI_File_fromint(integer); }
-inline MPI_Group look_up(MPI_Group, int integer) { return PMPI_Group_fromint(integer); }
-inline MPI_Info look_up(MPI_Info, int integer) { return PMPI_Info_fromint(integer); }
-inline MPI_Message look_up(MPI_Message, int integer) { return PMPI_Message_fromint(integer); }
-inline MPI_Op look_up(MPI_Op, int integer) { return PMPI_Op_fromint(integer); }
-inline MPI_Request look_up(MPI_Request, int integer) { return PMPI_Request_fromint(integer); }
-inline MPI_Session look_up(MPI_Session, int integer) { return PMPI_Session_fromint(integer); }
-inline MPI_Win look_up(MPI_Win, int integer) { return PMPI_Win_fromint(integer); }
-
 // Predefined handles have the same value in both languages.
 inline bool is_predefined(int integer) { return integer < 4096; }
+inline bool is_predefined(const void* handle) { return is_predefined(to_integer(handle)); }
 
 template <class Handle>
 Handle to_handle(int integer) {

@@ -1,5 +1,6 @@
 // The calls that MPI 3.0 removed, which old programs still make. Their addresses and displacements
-// are default integers, so only the difference of two addresses is of any use.
+// are default integers, so only the difference of two addresses is of any use. Those that
+// were only renamed are aliases, which the generator makes.
 
 #include <algorithm>
 #include <vector>
@@ -13,6 +14,8 @@ std::vector<MPI_Aint> widen_all(const int* displacements, int count) {
   return {displacements, displacements + std::max(count, 0)};
 }
 
+int low_half(void* address) { return static_cast<int>(reinterpret_cast<std::uintptr_t>(address)); }
+
 int ask_type(int (*question)(MPI_Datatype, MPI_Aint*), int type, int* answer) {
   MPI_Aint wide = 0;
   const int error = question(to_handle<MPI_Datatype>(type), &wide);
@@ -23,12 +26,12 @@ int ask_type(int (*question)(MPI_Datatype, MPI_Aint*), int type, int* answer) {
 }  // namespace
 
 // Defines a call and its twin. `...` is an expression that gives the error code.
-#define MINIMPI_REMOVED(name, parameters, ...)                    \
-  MINIMPI_FORTRAN void name parameters { *ierror = __VA_ARGS__; } \
+#define MINIMPI_REMOVED(name, parameters, ...)                             \
+  MINIMPI_FORTRAN void name parameters { set_error(ierror, __VA_ARGS__); } \
   MINIMPI_FORTRAN_ALIAS(p##name, name)
 
 MINIMPI_REMOVED(mpi_address_, (void* location, int* address, int* ierror),
-                (*address = to_integer(to_address(location)), MPI_SUCCESS))
+                (*address = low_half(to_address(location)), MPI_SUCCESS))
 
 MINIMPI_REMOVED(mpi_type_extent_, (const int* type, int* extent, int* ierror),
                 ask_type(MPI_Type_extent, *type, extent))
@@ -53,13 +56,5 @@ MINIMPI_REMOVED(mpi_type_struct_,
                 MPI_Type_struct(*count, lengths, widen_all(displacements, *count).data(),
                                 Handles<MPI_Datatype>(types, *count),
                                 NewHandle<MPI_Datatype>(type)))
-
-MINIMPI_REMOVED(mpi_errhandler_create_,
-                (MPI_Handler_function * function, int* handler, int* ierror),
-                MPI_Errhandler_create(function, NewHandle<MPI_Errhandler>(handler)))
-MINIMPI_REMOVED(mpi_errhandler_get_, (const int* comm, int* handler, int* ierror),
-                MPI_Errhandler_get(to_handle<MPI_Comm>(*comm), NewHandle<MPI_Errhandler>(handler)))
-MINIMPI_REMOVED(mpi_errhandler_set_, (const int* comm, const int* handler, int* ierror),
-                MPI_Errhandler_set(to_handle<MPI_Comm>(*comm), to_handle<MPI_Errhandler>(*handler)))
 
 }  // namespace minimpi::fortran

@@ -6,7 +6,6 @@
 
 #include "api/c/binding_support.hpp"
 #include "api/fortran/datatype_cache.hpp"
-#include "api/fortran/handles.hpp"
 #include "api/fortran/strides.hpp"
 
 namespace minimpi::fortran {
@@ -107,7 +106,7 @@ void Section::adapt(const Strides& strides, Access access) {
     address_ = nullptr;  // which the call refuses
     return;
   }
-  const bool may_cache = access.may_retype && is_predefined(to_integer(type_));
+  const bool may_cache = access.may_retype && is_predefined(type_);
   DatatypeCache* cache = may_cache ? DatatypeCache::of_this_thread() : nullptr;
   if (MPI_Datatype known = cache != nullptr ? cache->find(strides, count_, type_) : nullptr) {
     return retype(known);

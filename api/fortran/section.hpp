@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "api/fortran/abi.hpp"
 #include "api/fortran/descriptors.hpp"
-#include "api/fortran/sentinels.hpp"
 
 namespace minimpi::fortran {
 

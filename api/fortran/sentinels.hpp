@@ -26,6 +26,12 @@ inline void* to_address(void* buffer) {
   return buffer == &minimpi_buffer_automatic_ ? MPI_BUFFER_AUTOMATIC : buffer;
 }
 
+inline void* automatic_buffer() { return &minimpi_buffer_automatic_; }
+
+inline bool is_null_argv(const char* argv) {
+  return argv == &minimpi_argv_null_ || argv == &minimpi_argvs_null_;
+}
+
 // One status or an array. Both languages lay them out alike.
 inline MPI_Status* to_status(MPI_Status* status) {
   const bool ignored = status == &minimpi_status_ignore_ || status == &minimpi_statuses_ignore_;

@@ -4,7 +4,7 @@
 #include <climits>
 #include <string_view>
 
-#include "api/fortran/sentinels.hpp"
+#include "api/fortran/abi.hpp"
 
 namespace minimpi::fortran {
 namespace {
@@ -52,7 +52,7 @@ Strings::Strings(const char* first, std::size_t length, int count, int stride) {
 }
 
 Argvs::Argvs(const char* matrix, std::size_t length, int count) {
-  if (matrix == &minimpi_argv_null_ || matrix == &minimpi_argvs_null_) return;
+  if (is_null_argv(matrix)) return;
   for (int row = 0; row < count; ++row) {
     const char* first = matrix + length * row;
     int words = 0;

@@ -4,7 +4,7 @@ Nothing here is particular to one language or ABI. A binding's generator starts 
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -36,6 +36,8 @@ class Parameter:
     row: str | None  # the 3 of ranges[][3]
     length: str | None  # see notes.LENGTHS
     root_only: bool
+    family: str | None  # see notes.FAMILIES
+    declaration: str = field(compare=False)  # in C
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,7 @@ class Interface:
     constants: list[Constant]
     callbacks: list[Call]
     calls: list[Call]
+    inline_calls: list[Call]  # the removed ones that the header itself defines
 
 
 def matches(patterns: str, call: str, parameter: str) -> bool:
@@ -133,6 +136,8 @@ def read_parameter(call: str, declaration: str) -> Parameter:
         row=brackets[2:].strip("[]") or None,
         length=look_up(notes.LENGTHS, call, name),
         root_only=matches(notes.ROOT_ONLY, call, name),
+        family=look_up(notes.FAMILIES, call, name),
+        declaration=f"{const or ''}{type_name}{stars} {name}{brackets}",
     )
 
 
@@ -164,5 +169,6 @@ def read_interface(include: Path) -> Interface:
         handles=re.findall(r"typedef struct MPI_ABI_\w+\* (\w+);", flat),
         constants=read_constants(text),
         callbacks=read_calls(r"typedef (\w+) (MPI_\w+)\((.*?)\);", flat),
-        calls=read_calls(r"MINIMPI_API\((\w+), (MPI_\w+), \((.*?)\)\);", flat),
+        calls=read_calls(r"MINIMPI_API\((\w+), (MPIX?_\w+), \((.*?)\)\);", flat),
+        inline_calls=read_calls(r"static __inline__ (int) (MPI_Type_\w+)\((.*?)\)", flat),
     )

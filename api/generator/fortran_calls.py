@@ -9,10 +9,16 @@ TEXTS = (Kind.STRING, Kind.STRINGS, Kind.ARGV, Kind.ARGVS)
 DEPRECATED_ATTRIBUTE_CALLS = ("MPI_Attr_", "MPI_Keyval_")
 # Fortran cannot tell these from their plain forms, since only their callbacks differ.
 CALLED_WITH_SUFFIX = ("MPI_Op_create_c", "MPI_Register_datarep_c")
+# MPI 3.0 removed these names, but not what the calls do.
+RENAMED = {
+    "MPI_Errhandler_create": "MPI_Comm_create_errhandler",
+    "MPI_Errhandler_get": "MPI_Comm_get_errhandler",
+    "MPI_Errhandler_set": "MPI_Comm_set_errhandler",
+}
 
 
 def is_c_only(name: str) -> bool:
-    return name.startswith("MPI_T_") or name.endswith(("_toint", "_fromint"))
+    return name.startswith(("MPI_T_", "MPIX_")) or name.endswith(("_toint", "_fromint"))
 
 
 def arguments_of(call: Call) -> list[Parameter]:

@@ -3,6 +3,7 @@ helpers in api/fortran, and makes the C call."""
 
 from description import Call, Direction, Interface, Parameter
 from fortran_calls import (
+    RENAMED,
     TEXTS,
     arguments_of,
     attribute_type,
@@ -62,13 +63,21 @@ class Entry:
     def length(self, parameter: Parameter) -> str:
         length = parameter.length or "1"
         if length in ("peers", "sources", "destinations"):
-            length = f"count_{length}(*comm)"
+            length = f"count_{length}({self.value('comm')})"
         elif self.call.has(length):
-            length = f"*{length}"
+            length = self.value(length)
         if parameter.name == "sendtypes":
-            address = "sendbuf->base_addr" if self.has_descriptors else "sendbuf"
-            return f"to_address({address}) == MPI_IN_PLACE ? 0 : {length}"
-        return f"is_root(*root, *comm) ? {length} : 0" if parameter.root_only else length
+            address = "to_address(sendbuf->base_addr)" if self.has_descriptors else ""
+            return f"{address or self.value('sendbuf')} == MPI_IN_PLACE ? 0 : {length}"
+        return self.at_root(length) if parameter.root_only else length
+
+    def at_root(self, length: str) -> str:
+        return f"is_root({self.value('root')}, {self.value('comm')}) ? {length} : 0"
+
+    def value(self, name: str) -> str:
+        """The argument of this name, as the C call gets it."""
+        parameter = next(each for each in self.call.parameters if each.name == name)
+        return self.argument(parameter) if parameter.direction == Direction.IN else f"*{name}"
 
     def convert_descriptors(self) -> None:
         for buffer in self.call.having(Kind.BUFFER):
@@ -133,7 +142,7 @@ class Entry:
             case Kind.ATTRIBUTE if parameter.direction == Direction.IN:
                 return f"to_attribute(*{name})"
             case Kind.ATTRIBUTE:
-                return f"AttributeResult({name}, *{self.call.parameters[1].name}, flag)"
+                return f"AttributeResult({name}, {self.argument(self.call.parameters[1])}, flag)"
         if parameter.row:
             return f"reinterpret_cast<int(*)[{parameter.row}]>({name})"
         return f"*{name}" if parameter.by_value else name
@@ -167,6 +176,7 @@ def write_entries(interface: Interface) -> str:
         parts.append(Entry(call, f08=False).define(symbol(call.name)))
         if call.having(Kind.POINTER):
             parts.append(alias(symbol(f"{call.name}_cptr"), symbol(call.name)))
+    parts += [alias(symbol(old), symbol(new)) for old, new in RENAMED.items()]
     for call in f08_calls(interface):
         if call.name != call.plain_name or call.having(Kind.BUFFER, Kind.DETACHED):
             parts.append(Entry(call, f08=True).define(symbol(f08_name(call), is_bind_c(call))))

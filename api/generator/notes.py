@@ -91,6 +91,11 @@ LENGTHS = {
     "*some.array_of_requests": "incount",
     "array_of_requests array_of_types array_of_info array_of_commands array_of_argv": "count",
     "array_of_indices": "outcount",
+    "*some.array_of_statuses": "incount",
+    "array_of_statuses": "count",
+    "ranks1 ranks2": "n",
+    "array_of_distribs array_of_dargs": "ndims",
+    "T_*.array_of_datatypes": "num_elements",
     "array_of_datatypes": "max_datatypes",
     "*eighbor*.sendtypes": "destinations",
     "*eighbor*.recvtypes": "sources",
@@ -105,6 +110,34 @@ LENGTHS = {
     "Error_string.string": "MPI_MAX_ERROR_STRING",
     "port_name": "MPI_MAX_PORT_NAME",
     "datarep": "MPI_MAX_DATAREP_STRING",
+}
+
+# The integers that may hold one of MPI's constants, whose values depend on the ABI. The families
+# are those of api/foreign/constants.inc.
+FAMILIES: dict[str, str | None] = {
+    "Abort.errorcode": None,
+    "error errorcode errorclass array_of_errcodes": "error",
+    "source dest root target_rank rank_source rank_dest ranks1 ranks2 Win_*.rank": "rank",
+    "tag sendtag recvtag": "tag",
+    "*_compare.result": "comparison",
+    "split_type": "split_type",
+    "Topo_test.status": "topology",
+    "required provided": "thread_level",
+    "*keyval": "keyval",
+    "order": "order",
+    "array_of_distribs": "distribution",
+    "array_of_dargs": "block_size",
+    "typeclass": "type_class",
+    "combiner": "combiner",
+    "amode": "file_mode",
+    "whence": "whence",
+    "File_set_view.disp": "displacement",
+    "assert": "assertion",
+    "lock_type": "lock_type",
+    "verbosity": "verbosity",
+    "bind": "binding",
+    "scope": "scope",
+    "var_class": "variable_class",
 }
 
 # These may hold anything at the other ranks.

@@ -9,17 +9,7 @@ from pathlib import Path
 from description import read_interface
 from fortran_entries import write_entries
 from fortran_modules import write_handle_types, write_mpi, write_mpi_f08, write_mpif_h
-
-NOTICE = "Generated from minimpi's mpi.h. Do not edit."
-
-
-def save(path: Path, lines: list[str]) -> None:
-    """Leaves a file alone that is right already, so that nothing is rebuilt for it."""
-    comment = "//" if path.suffix == ".cpp" else "!"
-    text = "\n".join([f"{comment} {NOTICE}", *lines, ""])
-    if not path.exists() or path.read_text() != text:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
+from output import save
 
 
 def main(c_include: Path, sources: Path, include: Path) -> None:

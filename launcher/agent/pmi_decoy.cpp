@@ -61,8 +61,8 @@ PmiDecoy::PmiDecoy(EventLoop& loop, Caught caught) : caught_(std::move(caught)) 
 void PmiDecoy::on_readable() {
   const pid_t pid = next_sender(own_end_.descriptor());
   caught_(rank_of_process(pid),
-          fmt::format("its MPI library is not this minimpi's, but {}; build it with minicc, or "
-                      "start it with that library's own launcher",
+          fmt::format("its MPI library is not this minimpi's, but {}; link it with a shared "
+                      "library and see the setting abi.redirect, or build it with minicc",
                       mpi_library_of(pid)));
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "launcher/agent/cores.hpp"
+#include "launcher/agent/foreign_abis.hpp"
 #include "launcher/text.hpp"
 #include "runtime/bootstrap/control.hpp"
 #include "runtime/os/machine.hpp"
@@ -33,7 +34,11 @@ RankCommands::RankCommands(const HostPlan& plan, const std::string& socket_name,
     for (const char* name : {"PMI_FD", "PMI_PORT", "PMIX_NAMESPACE", control::kDecoyVariable}) {
       environment.unset(name);
     }
-    if (decoy >= 0) set_all(environment, {"PMI_FD", control::kDecoyVariable}, decoy);
+    redirect_foreign_libraries(environment);
+    if (decoy >= 0) {
+      set_all(environment, {"PMI_FD", control::kDecoyVariable}, decoy);
+      forbid_open_mpi(environment);
+    }
     environment.set(control::kSocketVariable, socket_name);
     environment.set(control::kSecretVariable, plan.secret);
     environment.set(control::kAddressVariable, plan.address);

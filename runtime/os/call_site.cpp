@@ -17,17 +17,17 @@ namespace {
 
 std::string last_component(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
-// A Fortran program calls this library through another, whose frames are not the program's.
-bool is_fortran_binding(const void* address) {
+// A program in Fortran, or with another MPI's ABI, calls this library through another, whose frames
+// are not the program's.
+bool is_binding(const void* address) {
   Dl_info where{};
-  return ::dladdr(address, &where) != 0 &&
-         last_component(where.dli_fname).starts_with("libmpifort");
+  return ::dladdr(address, &where) != 0 && last_component(where.dli_fname).starts_with("libmpi");
 }
 
 bool is_in_this_library(const void* address) {
   Dl_info library{};
   Dl_info where{};
-  ::dladdr(reinterpret_cast<void*>(&is_fortran_binding), &library);
+  ::dladdr(reinterpret_cast<void*>(&is_binding), &library);
   return ::dladdr(address, &where) != 0 && where.dli_fbase == library.dli_fbase;
 }
 
@@ -100,7 +100,7 @@ const CodeAddress* CallerFinder::caller_at(std::uintptr_t return_address) {
   const auto [entry, fresh] = known_.try_emplace(return_address);
   std::optional<CodeAddress>& caller = entry->second;
   const auto* address = reinterpret_cast<const void*>(return_address);
-  if (fresh && !is_in_this_library(address) && !is_fortran_binding(address)) {
+  if (fresh && !is_in_this_library(address) && !is_binding(address)) {
     caller = call_before(address);
   }
   return caller ? &*caller : nullptr;
@@ -131,7 +131,7 @@ std::string CallSite::function() const {
 
 std::string CallSite::place() const {
   int frame = entry_frame();
-  while (frame >= 0 && frame + 2 < depth_ && is_fortran_binding(frames_[frame + 1])) ++frame;
+  while (frame >= 0 && frame + 2 < depth_ && is_binding(frames_[frame + 1])) ++frame;
   const std::optional<CodeAddress> call =
       frame >= 0 ? call_before(frames_[frame + 1]) : std::nullopt;
   return call ? places_in(call->object, {call->offset}).front() : "an unknown place";

@@ -31,6 +31,12 @@ const SettingsTable& runtime_settings_table() {
          "ranks can write a checkpoint"},
         {"launch.fanout", Type::integer, "32",
          "The most hosts that minirun, or a relay in its tree, logs in to; 0 for no tree"},
+        {"abi.redirect",
+         Type::choice,
+         "auto",
+         "How minirun has a program that was built for Open MPI or MPICH load minimpi: by "
+         "`LD_AUDIT`, by `LD_LIBRARY_PATH`, or not at all. `auto` is `audit` from glibc 2.35 on",
+         {"auto", "audit", "path", "off"}},
         {"trace.events", Type::integer, "2M",
          "How many events a trace keeps, split evenly among the ranks; from 1K to 1M for each"},
         {"unexpected_limit", Type::integer, "48M",

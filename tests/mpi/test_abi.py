@@ -26,14 +26,16 @@ def declared_in(*headers: Path) -> set[str]:
 
 CALLS = declared_in(*INCLUDE.glob("mpi/*.h"))
 STANDARD_CALLS = {call for call in CALLS if call.startswith("MPI_")}
-FOR_FORTRAN = {"minimpi_new_cell", "minimpi_is_cell", "minimpi_observe_request"}
+FOR_BINDINGS = set(
+    re.findall(r"\b(minimpi_\w+)\(", (SOURCE / "api/c/binding_support.hpp").read_text())
+)
 
 
 class Exports(unittest.TestCase):
     def test_each_call_is_a_weak_alias_of_its_twin_and_nothing_else_is_exported(self) -> None:
         listing = output_of("nm", "-D", "--defined-only", PREFIX / "lib/libmpi_abi.so.1")
         symbols = {name: (at, kind) for at, kind, name in map(str.split, listing.splitlines())}
-        self.assertEqual(set(symbols), CALLS | {f"P{call}" for call in CALLS} | FOR_FORTRAN)
+        self.assertEqual(set(symbols), CALLS | {f"P{call}" for call in CALLS} | FOR_BINDINGS)
         for call in CALLS:
             self.assertEqual(symbols[call], (symbols[f"P{call}"][0], "W"), call)
 

@@ -38,9 +38,11 @@ typedef struct {
 #define MPI_UNDEFINED (-32766)
 
 /* Every call has a twin that starts with PMPI_, so that a profiler can replace the MPI_ one. */
+#ifndef MINIMPI_API
 #define MINIMPI_API(result, name, parameters) \
   result name parameters;                     \
   result P##name parameters
+#endif
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,0 +1,95 @@
+"""How a rank comes to load minimpi in place of another MPI, and what happens if it does not."""
+
+import sys
+import unittest
+from pathlib import Path
+
+from other_mpis import CONDA, CONDA_MPICH, OPEN_MPI, OURS, SYSTEM, Mpi
+from support import PRETEND_SSH, Case, hello_from
+
+HELLO = """
+#include <mpi.h>
+#include <stdio.h>
+int main(void) {
+  int rank, size;
+  MPI_Init(0, 0);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  printf("rank %d of %d\\n", rank, size);
+  fflush(stdout);
+  return MPI_Finalize();
+}
+"""
+
+
+class Loading(Case):
+    def build(self, mpi: Mpi, text: str = HELLO, *flags: str | Path, name: str = "app") -> Path:
+        source = self.folder / "app.c"
+        source.write_text(text)
+        return mpi.build("cc", source, self.folder / name, *flags)
+
+    def test_through_a_script_that_sets_the_library_path_and_on_other_hosts(self) -> None:
+        app = self.build(CONDA_MPICH)
+        script = self.script("run", f'LD_LIBRARY_PATH={CONDA}/lib "{app}"')
+        self.assert_prints(self.minirun(*PRETEND_SSH, "-H", "a,b", script), hello_from(2))
+
+    def test_through_dlopen(self) -> None:
+        for mpi in (OPEN_MPI, CONDA_MPICH):
+            module = self.build(mpi, HELLO, "-shared", "-fPIC")
+            code = f"import ctypes; ctypes.CDLL('{module}').main()"
+            self.assert_prints(self.minirun("-np", 2, sys.executable, "-c", code), hello_from(2))
+
+    def test_by_a_full_path_or_without_a_version(self) -> None:
+        code = """if True:
+            import ctypes, sys
+            library, major = ctypes.CDLL(sys.argv[1]), ctypes.c_int()
+            text = ctypes.create_string_buffer(8192)
+            library.MPI_Get_library_version(text, ctypes.byref(major))
+            library.MPI_Abi_get_version(ctypes.byref(major), ctypes.byref(major))
+            print(text.value.split()[0].decode(), major.value, hasattr(library, "ompi_mpi_int"))
+        """
+        for name, is_open_mpi in (
+            (OPEN_MPI.library.resolve(), True),
+            (SYSTEM / "openmpi/lib/libmpi.so", True),
+            (CONDA / "lib/libmpi.so", False),
+        ):
+            result = self.minirun("-np", 1, sys.executable, "-c", code, name)
+            self.assert_prints(result, [f"minimpi -1 {is_open_mpi}"])
+
+    def test_by_the_library_path_alone(self) -> None:
+        result = self.minirun("-np", 2, "--set", "abi.redirect=path", self.build(OPEN_MPI))
+        self.assert_prints(result, hello_from(2))
+
+    def test_under_another_launcher(self) -> None:
+        audit = f"LD_AUDIT={OURS}/minimpi-auditor.so"
+        job = self.spawn(CONDA / "bin/mpiexec.hydra", "-n", 2, "env", audit, self.build(OPEN_MPI))
+        self.assert_prints(job.finish(), hello_from(2))
+
+    def test_a_library_with_much_static_thread_local_storage_still_loads(self) -> None:
+        text = '__thread char big[99999] __attribute__((tls_model("initial-exec")));'
+        text += "char* use(void) { return big; }"
+        library = self.build(CONDA_MPICH, text, "-shared", "-fPIC", name="libbig.so")
+        app = self.build(CONDA_MPICH, HELLO, "-Wl,--no-as-needed", library)
+        self.assert_prints(self.minirun("-np", 2, app), hello_from(2))
+
+    def test_the_setting_leaves_the_environment_alone(self) -> None:
+        result = self.minirun("-np", 1, "--set", "abi.redirect=off", "env")
+        self.assertIn("MINIRUN_RANK=0", result.out)
+        self.assertNotIn(str(OURS), result.out)
+
+    def test_a_rank_on_another_mpi_fails_the_job(self) -> None:
+        for mpi, named in ((OPEN_MPI, "has_loaded_Open_MPI"), (CONDA_MPICH, f"{CONDA}/lib/libmpi")):
+            result = self.minirun("-np", 2, "--set", "abi.redirect=off", self.build(mpi))
+            self.assertIn(named, result.err)
+            self.assertEqual((result.code != 0, result.out), (True, ""))
+
+    def test_what_minimpi_lacks_is_named(self) -> None:
+        for mpi, call in ((OPEN_MPI, "ompi_comm_split"), (CONDA_MPICH, "MPIX_Stream_progress")):
+            text = f"int main(void) {{ MPI_Init(0, 0); {call}(0); return MPI_Finalize(); }}"
+            result = self.minirun("-np", 2, self.build(mpi, text))
+            self.assertIn(call, result.err)
+            self.assertNotEqual(result.code, 0)
+
+
+if __name__ == "__main__":
+    unittest.main()
