@@ -62,9 +62,10 @@ bool ProgressEngine::progress() {
 }
 
 bool ProgressEngine::await_progress(Clock::time_point deadline, const Operation* awaited) {
-  const std::optional start = times_waits_ ? std::optional(Clock::now()) : std::nullopt;
+  const bool timed = times_waits_;
+  const Clock::time_point start = timed ? Clock::now() : Clock::time_point();
   const bool in_time = await_untimed(deadline, awaited);
-  if (start) protocol_.counters.waiting += Clock::now() - *start;
+  if (timed) protocol_.counters.waiting += Clock::now() - start;
   return in_time;
 }
 
