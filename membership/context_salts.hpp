@@ -10,6 +10,7 @@ inline constexpr std::uint64_t kNoticeSalt = std::uint64_t{1} << 63;  // notices
 inline constexpr std::uint64_t kRankNoticeSalt = kNoticeSalt + 1;  // notices to a rank as a whole
 inline constexpr std::uint64_t kAgreementSalt = kNoticeSalt + 2;
 inline constexpr std::uint64_t kRegroupSalt = kNoticeSalt + 3;
-inline constexpr std::uint64_t kShrinkSalt = kNoticeSalt + 4;  // and all the values above it
+inline constexpr std::uint64_t kJoinSalt = kNoticeSalt + 4;
+inline constexpr std::uint64_t kShrinkSalt = kNoticeSalt + 5;  // and all the values above it
 
 }  // namespace minimpi::membership

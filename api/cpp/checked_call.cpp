@@ -92,6 +92,7 @@ std::uint64_t CheckedCall::hash_shared(const detail::Arguments& arguments) const
   };
   add(call_.kind);
   add(call_.root);
+  if (arguments.algorithm != nullptr) add(arguments.signature);
 
   // Only the root has the buffer for all members, so the member's own stands for both.
   const bool receives_own = call_.kind == Collective::bcast || call_.kind == Collective::scatter ||

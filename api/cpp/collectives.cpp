@@ -33,6 +33,7 @@ auto or_give_up(GroupState& group, Step step) {
 std::uint64_t log_call(GroupState& group, CheckedCall& call, bool blocking) {
   const auto [number, tag] = group.calls().record(call.shared_arguments(), blocking);
   call.set_fingerprint(tag);
+  ++group.member().counters.collectives;
   return number;
 }
 

@@ -1,6 +1,7 @@
 #include <minimpi/cartesian.hpp>
 
 #include "api/cpp/group_state.hpp"
+#include "runtime/error.hpp"
 #include "topo/dims.hpp"
 #include "topo/split.hpp"
 
@@ -24,6 +25,13 @@ topo::Grid grid_for(Rank size, std::vector<Axis> axes) {
   return topo::Grid(std::move(axes));
 }
 
+const MemberCard& checked_card(const embed::GroupState& group, Rank rank) {
+  if (rank < 0 || rank >= group.comm().size()) {
+    fail(Fault::invalid_rank, "there is no rank {} in a group of {}", rank, group.comm().size());
+  }
+  return group.card_of(rank);
+}
+
 }  // namespace
 
 Group& Group::operator=(Group&& other) noexcept {
@@ -35,12 +43,60 @@ Group& Group::operator=(Group&& other) noexcept {
 Group::~Group() {
   if (!state_) return;
   const auto hold = state_->lock();
-  state_->cancel_all();
+  if (state_->extra_handles == 0) {
+    state_->cancel_all();
+  } else {
+    --state_->extra_handles;
+  }
 }
 
 Rank Group::rank() const { return state().comm().rank(); }
 Rank Group::size() const { return state().comm().size(); }
 std::span<const Rank> Group::members() const { return *state().comm().members(); }
+
+const std::string& Group::name_of(Rank rank) const { return checked_card(state(), rank).name; }
+const std::string& Group::address_of(Rank rank) const {
+  return checked_card(state(), rank).address;
+}
+std::uint64_t Group::epoch() const { return state().lineage.epoch; }
+
+std::optional<Rank> Group::rank_of(std::string_view name) const {
+  for (Rank rank = 0; rank < size(); ++rank) {
+    if (name_of(rank) == name) return rank;
+  }
+  return std::nullopt;
+}
+
+std::vector<Rank> Group::dead() const {
+  embed::GroupState& group = state();
+  const auto hold = group.lock();
+  group.member().read_arrivals();
+  group.read_notices();
+  std::vector<Rank> ranks;
+  for (Rank rank = 0; rank < size(); ++rank) {
+    if (group.health().fate_of(rank) != Fault::none) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
+MemberCounters Group::counters() const {
+  const auto hold = state().lock();
+  return state_->member().counters;
+}
+
+bool Group::take_state_into(const MakeRoom& make_room) {
+  const auto hold = state().lock();
+  auto& handed = state_->lineage.handed_state;
+  if (!handed) return false;
+  const Payload room = make_room(handed->size()).payload;
+  if (room.size() != handed->size()) {
+    fail(Fault::invalid_count, "the {}-byte state is no value of the type asked for",
+         handed->size());
+  }
+  room.write(0, *handed);
+  handed.reset();
+  return true;
+}
 
 Group Group::duplicate() {
   embed::GroupState& group = state();

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <thread>
 
+#include "api/cpp/enrolment.hpp"
+#include "membership/context_salts.hpp"
+#include "membership/shrink.hpp"
+
 namespace minimpi::embed {
 namespace {
 
@@ -27,12 +31,14 @@ GroupState::GroupState(std::shared_ptr<Member> member, const Communicator& comm,
       health_(member_->membership(), comm, parent_ ? &parent_->health_ : nullptr,
               [this] { on_health_change(); }) {
   const auto hold = lock();
+  if (parent_) lineage.epoch = parent_->lineage.epoch;
   team_.emplace(member_->workspace(), comm);
   calls_ = &member_->membership().open_call_log(comm);
 }
 
 GroupState::~GroupState() {
   const auto hold = lock();
+  regrouping_copy_.reset();
   if (linked()) unlink();
   member_->or_fail_operations([this] {
     member_->membership().retire(comm(), {team_->comm().context()},
@@ -46,7 +52,47 @@ std::shared_ptr<GroupState> GroupState::child(const Communicator& comm) {
 }
 
 std::shared_ptr<GroupState> GroupState::successor(const Communicator& comm) const {
-  return std::make_shared<GroupState>(member_, comm);
+  auto next = std::make_shared<GroupState>(member_, comm);
+  next->whole_ = whole_;
+  next->lineage = {.epoch = lineage.epoch + 1, .confirmed = lineage.confirmed};
+  return next;
+}
+
+std::shared_ptr<GroupState> GroupState::regrouping_copy() {
+  const auto hold = lock();
+  if (!regrouping_copy_) {
+    // As a child it is revoked with this group, but it must not own its owner.
+    const std::shared_ptr<GroupState> unowned(std::shared_ptr<void>(), this);
+    const ContextId context = derive_context(comm().context(), membership::kRegroupSalt);
+    regrouping_copy_ = std::make_shared<GroupState>(member_, comm().view(context), unowned);
+  }
+  return regrouping_copy_;
+}
+
+// All notices of one agreement have come by the end of the next.
+std::shared_ptr<GroupState> GroupState::next_agreement_copy() {
+  constexpr std::size_t kMostKept = 4;
+  if (agreement_copies_.size() == kMostKept) agreement_copies_.pop_front();
+  const ContextId context = membership::agreement_context(comm().context(), agreements_++);
+  return agreement_copies_.emplace_back(
+      std::make_shared<GroupState>(member_, comm().view(context)));
+}
+
+std::vector<std::string> GroupState::names() const {
+  std::vector<std::string> all;
+  for (Rank rank = 0; rank < comm().size(); ++rank) all.push_back(card_of(rank).name);
+  return all;
+}
+
+void GroupState::make_whole(std::uint64_t epoch) {
+  whole_ = true;
+  lineage = {.epoch = epoch, .confirmed = comm().members()};
+}
+
+bool GroupState::lacks_majority() const {
+  const Enrolment& enrolment = *member_->enrolment();
+  return enrolment.listener && !enrolment.allows_minority() &&
+         2 * comm().members()->size() <= lineage.confirmed->size();
 }
 
 void GroupState::on_health_change() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <mutex>
 #include <unordered_set>
 
@@ -20,6 +21,18 @@ bool wait_briefly(Engine& engine, Condition holds) {
   }
   return true;
 }
+
+// A group's place in the series that join(), shrink() and regroup() give.
+struct Lineage {
+  std::uint64_t epoch = 0;
+  // The members of the latest group in the series that all of them are known to have been in.
+  Members confirmed = {};
+  std::shared_ptr<const std::vector<std::byte>> handed_state = {};  // if this member is new in it
+  // A later group that this member has moved on to, but that the program has not been given.
+  std::shared_ptr<GroupState> stand_in = {};
+  bool regrouping = false;
+  bool replaced = false;
+};
 
 // What is behind a Group: its communicator, its health, and the operations that wait in it. It
 // turns the group's failures into those operations' errors. Except for making and destroying it,
@@ -44,6 +57,20 @@ class GroupState : public Hook<GroupState>, public std::enable_shared_from_this<
   std::shared_ptr<GroupState> child(const Communicator& comm);
   // The group that a shrink puts in this one's place.
   std::shared_ptr<GroupState> successor(const Communicator& comm) const;
+  // The same members, for the collectives of regroup(). It takes the lock itself, and must not
+  // outlive this group.
+  std::shared_ptr<GroupState> regrouping_copy();
+  // The same members, with an Agreement of their own for one agree().
+  std::shared_ptr<GroupState> next_agreement_copy();
+
+  const MemberCard& card_of(Rank rank) const { return member_->cards[comm().job_rank(rank)]; }
+  std::vector<std::string> names() const;
+  // Whether it is the group of a join(), or a successor of that.
+  bool is_whole() const { return whole_; }
+  void make_whole(std::uint64_t epoch);
+  // Members that have moved to a new runtime look as if they had left the old one. So where groups
+  // grow, only a majority of all the members is sure to be the one successor.
+  bool lacks_majority() const;
 
   // Acts on the notices and deaths that have come, even if no operation is waiting.
   void read_notices() noexcept;
@@ -94,6 +121,8 @@ class GroupState : public Hook<GroupState>, public std::enable_shared_from_this<
   std::exception_ptr explain(const std::exception_ptr& error) noexcept;
 
   std::optional<topo::Topology> topology;
+  Lineage lineage;
+  int extra_handles = 0;  // Groups beyond the first, which regroup() has made
   bool in_blocking_collective = false;
   bool shrink_begun = false;
   std::unordered_set<Tag> tags_in_use;  // by nonblocking collectives that wait
@@ -110,8 +139,12 @@ class GroupState : public Hook<GroupState>, public std::enable_shared_from_this<
   membership::GroupHealth health_;
   membership::CallLog* calls_ = nullptr;
   std::optional<Team> team_;
+  bool whole_ = false;
   std::uint64_t children_ = 0;
-  unsigned starts_ = 0;  // of operations
+  std::shared_ptr<GroupState> regrouping_copy_;
+  std::uint64_t agreements_ = 0;
+  std::deque<std::shared_ptr<GroupState>> agreement_copies_;  // the last few, for late notices
+  unsigned starts_ = 0;                                       // of operations
 
   List<Pending> pending_;
   bool must_check_ = false;

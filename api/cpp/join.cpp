@@ -1,14 +1,16 @@
 #include <minimpi/join.hpp>
 #include <thread>
 
-#include "api/cpp/group_state.hpp"
-#include "collectives/context.hpp"
+#include "api/cpp/background_call.hpp"
+#include "api/cpp/regroup.hpp"
 #include "collectives/settings.hpp"
 #include "runtime/bootstrap/embedded.hpp"
 #include "runtime/bootstrap/environment.hpp"
+#include "runtime/bootstrap/join_address.hpp"
+#include "runtime/bootstrap/peer_table.hpp"
 #include "runtime/bootstrap/threads.hpp"
 #include "runtime/error.hpp"
-#include "runtime/os/descriptor_limit.hpp"
+#include "runtime/net/resolver.hpp"
 #include "runtime/os/text.hpp"
 #include "runtime/rank_threads.hpp"
 
@@ -27,6 +29,10 @@ Settings settings_for(const Options& options) {
   if (options.progress_thread) settings.set("progress.thread", "true");
   if (!options.version.empty()) settings.set("group.version", options.version);
   if (options.allow_minority) settings.set("group.allow_minority", "true");
+  if (options.min_size < 1 || options.min_size > kMostMembers) {
+    fail(Fault::invalid_count, "min_size is 1 to {}, not {}", kMostMembers, options.min_size);
+  }
+  if (options.min_size != 1) settings.set("group.min_size", std::to_string(options.min_size));
   if (settings.text("coll.backend") != "own") {
     fail(Fault::invalid_setting, "an embedded group cannot use coll.backend=ucc");
   }
@@ -65,9 +71,7 @@ Options with_master_variables(Options options) {
   const std::string_view host = variable("MASTER_ADDR");
   if (host.empty()) fail(Fault::invalid_setting, "WORLD_SIZE is set, but MASTER_ADDR is not");
   const int port = integer_variable("MASTER_PORT", 1, 65535);
-  const bool needs_brackets = host.find(':') != std::string_view::npos && !host.starts_with('[');
-  options.rendezvous =
-      needs_brackets ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
+  options.rendezvous = join_address_text(host, port);
   options.size = integer_variable("WORLD_SIZE", 1, kMostMembers);
   options.rank = integer_variable("RANK", 0, options.size - 1);
   if (options.secret.empty() && options.secret_file.empty()) {
@@ -83,12 +87,17 @@ std::string passphrase_in(const Options& options) {
   return read_passphrase(options.secret_file);
 }
 
-std::unique_ptr<Bootstrap> find_members(const Options& options, const Limit& limit) {
-  if (count_ways_to_meet(options) == 0 && options.size == 0) {
-    if (variable("WORLD_SIZE").empty())
-      return bootstrap_from_environment({*limit.deadline, limit.stop});
-    return find_members(with_master_variables(options), limit);
-  }
+bool leaves_it_to_environment(const Options& options) {
+  return count_ways_to_meet(options) == 0 && options.size == 0 && options.contacts.empty();
+}
+
+std::unique_ptr<Bootstrap> find_members(const Options& options, JoinRequest request,
+                                        const Limit& limit) {
+  request.rank = options.rank;
+  request.size = options.size;
+  request.limit = {*limit.deadline, limit.stop};
+  if (leaves_it_to_environment(options)) return bootstrap_from_environment(request.limit);
+  if (count_ways_to_meet(options) == 0 && options.size == 0) return nullptr;
   if (count_ways_to_meet(options) != 1) {
     fail(Fault::invalid_argument, "give exactly one of rendezvous, store and allgather");
   }
@@ -96,63 +105,88 @@ std::unique_ptr<Bootstrap> find_members(const Options& options, const Limit& lim
   if (options.rank < 0 || options.rank >= options.size) {
     fail(Fault::invalid_rank, "there is no rank {} in a group of {}", options.rank, options.size);
   }
-  const JoinRequest request{options.rank,
-                            options.size,
-                            passphrase_in(options),
-                            {*limit.deadline, limit.stop},
-                            encryption_named(settings_for(options).text("tcp.encrypt"))};
   if (options.allgather) return join_embedded(request, exchange_through(options.allgather));
   if (options.rendezvous.empty())
     return join_embedded(request, exchange_through(options.store, request));
   return join_embedded(request, exchange_at(options.rendezvous, request));
 }
 
-// Only a connection tells at once of a death on another host, so each such pair makes one now. The
-// lower rank calls, and the higher one answers.
-Task connect_all(Context& ctx) {
-  const Rank self = ctx.rank();
-  Batch greetings(ctx);
-  for (const bool calling : {true, false}) {
-    for (Rank other = 0; other < ctx.size(); ++other) {
-      if (ctx.comm().host_of(other) == ctx.comm().host_of(self)) continue;
-      (self < other) == calling ? greetings.send({}, other) : greetings.recv({}, other);
-    }
-    co_await greetings;
-  }
+// A member that has contacts but was not told where to listen takes any port.
+std::unique_ptr<AdmissionListener> listener_for(const Options& options,
+                                                const embed::Enrolment& enrolment) {
+  if (options.listen.empty() && options.contacts.empty()) return nullptr;
+  const char* anywhere =
+      enrolment.credentials.identity().this_host_only ? "127.0.0.1:0" : "0.0.0.0:0";
+  return std::make_unique<AdmissionListener>(
+      options.listen.empty() ? anywhere : options.listen, enrolment.settings.text("tcp.advertise"),
+      enrolment.credentials, options.name, shared_settings(enrolment.settings));
 }
 
-void require_descriptors_for(const Communicator& world) {
-  std::size_t remote = 0;
-  for (Rank other = 0; other < world.size(); ++other) {
-    if (world.host_of(other) != world.host_of(world.rank())) ++remote;
-  }
-  os::require_descriptors(remote, fmt::format("connections to {} members", remote));
-}
-
-template <class Find>
-Group join_with(const Options& options, Limit limit, Find find) try {
-  if (!limit.deadline) limit = {kTimeToJoin, limit.stop};
+std::shared_ptr<embed::Enrolment> enrol(const Options& options, const Limit& limit) {
+  for (const std::string& contact : options.contacts) parse_join_address(contact, "contact");
   Settings settings = settings_for(options);
-  Log log = log_for(options, settings);
-  const auto member = std::make_shared<embed::Member>(find(limit), std::move(settings),
-                                                      std::move(log), options.timeout);
-  require_descriptors_for(member->world());
-  Group group(std::make_shared<embed::GroupState>(member, member->world()));
-  group.run(connect_all, limit);
-  return group;
+  if (!options.advertise.empty()) {
+    const std::vector<std::string> found =
+        resolve(options.advertise, {*limit.deadline, limit.stop});
+    if (found.empty()) {
+      fail(Fault::invalid_argument, "cannot resolve '{}', the host to advertise",
+           options.advertise);
+    }
+    settings.set("tcp.advertise", found.front());
+  }
+  auto enrolment = std::make_shared<embed::Enrolment>(embed::Enrolment{
+      settings,
+      log_for(options, settings),
+      options.timeout,
+      {0, 1, passphrase_in(options), {}, encryption_named(settings.text("tcp.encrypt"))},
+      options.name,
+      options.contacts,
+      options.on_change});
+  enrolment->listener = listener_for(options, *enrolment);
+  return enrolment;
+}
+
+Limit with_deadline(const Limit& limit) {
+  return limit.deadline ? limit : Limit{kTimeToJoin, limit.stop};
+}
+
+// `find` returns the bootstrap of the first group, or null if the member is to call its contacts.
+template <class Find>
+std::shared_ptr<embed::GroupState> join_with(const Options& options, const Limit& limit,
+                                             Find find) try {
+  const std::shared_ptr<embed::Enrolment> enrolment = enrol(options, limit);
+  std::unique_ptr<Bootstrap> bootstrap = find(*enrolment);
+  return embed::await_full_group(
+      enrolment, bootstrap ? embed::form_group(enrolment, std::move(bootstrap), limit) : nullptr,
+      limit);
 } catch (const std::system_error& error) {
   fail(Fault::system, "cannot join the group: {}", error.what());
+}
+
+std::shared_ptr<embed::GroupState> join_anyhow(Options options, const Limit& limit) {
+  if (leaves_it_to_environment(options) && !variable("WORLD_SIZE").empty()) {
+    options = with_master_variables(std::move(options));
+  }
+  while (true) try {
+      return join_with(options, limit, [&](const embed::Enrolment& enrolment) {
+        return find_members(options, enrolment.credentials, limit);
+      });
+    } catch (const MemberRestarted&) {  // All the members begin again.
+    }
 }
 
 }  // namespace
 
 Group join(const Options& options, const Limit& limit) {
-  const Limit whole = limit.deadline ? limit : Limit{kTimeToJoin, limit.stop};
-  while (true) try {
-      return join_with(options, whole,
-                       [&](const Limit& own) { return find_members(options, own); });
-    } catch (const MemberRestarted&) {  // All the members begin again.
-    }
+  return embed::replace_group(nullptr, join_anyhow(options, with_deadline(limit)));
+}
+
+Request<Group> ijoin(Options options, const Limit& limit) {
+  const auto work = [own = std::move(options),
+                     deadline = *with_deadline(limit).deadline](const std::stop_token& stop) {
+    return join_anyhow(own, {deadline, stop});
+  };
+  return embed::start_in_background(nullptr, work, limit.stop);
 }
 
 std::vector<Group> join_threads(Rank size, const Options& options) {
@@ -163,8 +197,8 @@ std::vector<Group> join_threads(Rank size, const Options& options) {
   std::vector<std::unique_ptr<Bootstrap>> bootstraps = thread_bootstraps(size);
   std::vector<Group> groups(size);
   const auto join_one = [&](Rank rank) {
-    groups[rank] =
-        join_with(options, {}, [&](const Limit&) { return std::move(bootstraps[rank]); });
+    const auto find = [&](const embed::Enrolment&) { return std::move(bootstraps[rank]); };
+    groups[rank] = embed::replace_group(nullptr, join_with(options, with_deadline({}), find));
   };
   run_on_threads(size, join_one, [&](Rank rank) { bootstraps[rank].reset(); });
   return groups;

@@ -1,5 +1,6 @@
 #include "api/cpp/member.hpp"
 
+#include "api/cpp/enrolment.hpp"
 #include "api/cpp/group_state.hpp"
 #include "datatype/constructors.hpp"
 
@@ -16,13 +17,13 @@ membership::Quorum quorum_in(const Settings& settings) {
 
 }  // namespace
 
-Member::Member(std::unique_ptr<Bootstrap> bootstrap, Settings settings, Log log,
-               std::optional<Clock::duration> timeout)
-    : out_of_memory_(std::make_exception_ptr(Error(Fault::out_of_memory, "out of memory"))),
-      runtime_(std::move(bootstrap), std::move(settings), std::move(log)),
+Member::Member(std::unique_ptr<Bootstrap> bootstrap, std::shared_ptr<Enrolment> enrolment)
+    : enrolment_(std::move(enrolment)),
+      out_of_memory_(std::make_exception_ptr(Error(Fault::out_of_memory, "out of memory"))),
+      runtime_(std::move(bootstrap), enrolment_->settings, enrolment_->log),
       workspace_(world(), runtime_.settings(), runtime_.log()),
       membership_(world(), notice_sender_, runtime_.log(), quorum_in(runtime_.settings())),
-      timeout_(timeout),
+      timeout_(enrolment_->timeout),
       always_in_background_(runtime_.settings().flag("progress.thread")) {
   lock().enable();
   const std::lock_guard hold(lock());
@@ -63,10 +64,13 @@ Clock::time_point Member::check_operations() noexcept {
   return std::min(next.value_or(kNever), Clock::now() + kRetryDelay);
 }
 
+void Member::read_arrivals() const {
+  constexpr int kMostPolls = 1024;  // for a steady stream
+  for (int polls = 0; polls < kMostPolls && engine().progress();) ++polls;
+}
+
 Clock::time_point Member::check_groups() {
-  // A shrink must know all that has arrived before it decides. The bound is for a steady stream.
-  constexpr int kMostPolls = 1024;
-  for (int polls = 0; shrinks_ != 0 && polls < kMostPolls && engine().progress();) ++polls;
+  if (shrinks_ != 0) read_arrivals();  // A shrink must know them all before it decides.
 
   runtime_.look_for_gone_peers();
   const Clock::time_point now = Clock::now();

@@ -2,28 +2,31 @@
 
 #include <atomic>
 #include <map>
+#include <minimpi/counters.hpp>
 
 #include "collectives/ops/reducer.hpp"
 #include "collectives/workspace.hpp"
 #include "membership/cause.hpp"
 #include "membership/membership.hpp"
+#include "runtime/bootstrap/member_card.hpp"
 #include "runtime/progress/progress_thread.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::embed {
 
+struct Enrolment;
 class GroupState;
 class Pending;
 
-// One rank of one join(): its runtime, and what all the groups that stem from it share. Except
-// where noted, it is used under its lock.
+// One rank of one join() or admission: its runtime, and what all the groups that stem from it
+// share. Except where noted, it is used under its lock.
 class Member final : private Watcher {
  public:
-  Member(std::unique_ptr<Bootstrap> bootstrap, Settings settings, Log log,
-         std::optional<Clock::duration> timeout);
+  Member(std::unique_ptr<Bootstrap> bootstrap, std::shared_ptr<Enrolment> enrolment);
   // Leaves in good order. Do not hold the lock.
   ~Member();
 
+  const std::shared_ptr<Enrolment>& enrolment() const { return enrolment_; }
   const Communicator& world() const { return runtime_.world(); }
   Engine& engine() const { return world().engine(); }
   ProgressLock& lock() const { return runtime_.lock(); }
@@ -39,6 +42,8 @@ class Member final : private Watcher {
   // A datatype of so many bytes.
   const Datatype& opaque_type(std::size_t size);
 
+  // Makes progress until nothing more has arrived.
+  void read_arrivals() const;
   // Reads notices, and ends the operations that cannot finish. A waiting thread calls this between
   // its waits. Returns when to call it again at the latest.
   Clock::time_point check_operations() noexcept;
@@ -71,12 +76,16 @@ class Member final : private Watcher {
     }
   }
 
+  std::vector<MemberCard> cards;  // by rank of the job; they never change, and need no lock
+  MemberCounters counters;
+
  private:
   bool poll() override;
   void start_progress_thread();
   Clock::time_point check_groups();
   void fail_operations() noexcept;
 
+  const std::shared_ptr<Enrolment> enrolment_;
   const std::exception_ptr out_of_memory_;
   membership::NoticeSender notice_sender_;
   Runtime runtime_;

@@ -12,6 +12,17 @@ Status status_of(const Operation& receive) {
   return {receive.envelope.source, receive.envelope.tag, receive.bytes};
 }
 
+void count_send(GroupState& group, std::size_t bytes) {
+  ++group.member().counters.messages_sent;
+  group.member().counters.bytes_sent += bytes;
+}
+
+Status count_receive(GroupState& group, const Operation& receive) {
+  ++group.member().counters.messages_received;
+  group.member().counters.bytes_received += receive.bytes;
+  return status_of(receive);
+}
+
 void check_address(const Communicator& comm, Rank peer, Tag tag) {
   if (peer < 0 || peer >= comm.size()) [[unlikely]] {
     fail(Fault::invalid_rank, "there is no rank {} in a group of {}", peer, comm.size());
@@ -34,6 +45,7 @@ class BlockingMessage : public Operation {
   }
 
   void send(const Payload& data, Rank to, Tag tag) {
+    count_send(group_, data.size());
     if (!group_.comm().try_send(data, to, tag)) group_.comm().post_send(*this, data, to, tag);
   }
 
@@ -48,10 +60,67 @@ class BlockingMessage : public Operation {
   GroupState& group_;
 };
 
+// Posts a receive for the message that has arrived, or one that fails since its sender has gone.
+template <class MakeRoom>
+void post_whole(const Communicator& comm, Operation& receive, const MakeRoom& make_room, Rank from,
+                Tag tag) {
+  const Arrival* arrival = comm.probe(from, tag);
+  const std::size_t size = arrival != nullptr ? arrival->size : 0;
+  const Payload room = make_room(size).payload;
+  comm.post_recv(receive, room.size() == size ? room : Payload(), from, tag);
+  if (arrival != nullptr && room.size() != size) {
+    fail(Fault::invalid_count, "the {}-byte message from rank {} is no value of the type asked for",
+         size, receive.envelope.source);
+  }
+}
+
+bool can_post_whole(const Communicator& comm, Rank from, Tag tag) {
+  return comm.probe(from, tag) != nullptr ||
+         (from != kAnySource && comm.engine().fate_of(comm.job_rank(from)) != Fault::none);
+}
+
+// The receive of irecv_value(), which can be posted only once the message's length is known.
+class PendingValue final : public PendingMessage, private Watcher {
+ public:
+  PendingValue(GroupState& group, std::function<Output(std::size_t)> make_room, Rank from, Tag tag)
+      : PendingMessage(group, {}), make_room_(std::move(make_room)), from_(from), tag_(tag) {
+    operation().peer = from == kAnySource ? from : group.comm().job_rank(from);
+    count_as_receive();
+  }
+
+  void start(const Limit& limit) {
+    group_.engine().watch(*this);
+    begin_waiting(limit);
+  }
+
+ private:
+  bool poll() override {
+    if (!can_post_whole(group_.comm(), from_, tag_)) return false;
+    Hook<Watcher>::unlink();
+    try {
+      post_whole(group_.comm(), operation(), make_room_, from_, tag_);
+      end_with_operation();
+    } catch (...) {
+      abort(group_.member().current_error());
+    }
+    return true;
+  }
+
+  void withdraw() override {
+    if (Hook<Watcher>::linked()) Hook<Watcher>::unlink();
+    if (!operation().done()) PendingMessage::withdraw();
+  }
+
+  std::function<Output(std::size_t)> make_room_;
+  Rank from_;
+  Tag tag_;
+};
+
 template <class Result, class Post>
 Request<Result> start_message(const std::shared_ptr<GroupState>& group, const Input& data,
                               const Limit& limit, const std::exception_ptr& refusal, Post post) {
   auto message = std::make_unique<PendingMessage>(*group, data);
+  if (!std::is_void_v<Result>) message->count_as_receive();
   if (refusal) {
     message->finish(refusal);
   } else {
@@ -68,14 +137,22 @@ PendingMessage::PendingMessage(GroupState& group, const Input& data)
       type_(data.type != nullptr ? TypeRef(*data.type) : TypeRef()) {}
 
 void PendingMessage::follow(const Limit& limit) {
-  if (operation_.done()) return on_done(operation_);
-  operation_.handler = this;
-  begin_waiting(limit);
+  if (!end_with_operation()) begin_waiting(limit);
+}
+
+bool PendingMessage::end_with_operation() {
+  if (!operation_.done()) {
+    operation_.handler = this;
+    return false;
+  }
+  on_done(operation_);
+  return true;
 }
 
 Status PendingMessage::status() const { return status_of(operation_); }
 
 void PendingMessage::on_done(Operation& operation) {
+  if (is_receive_ && operation.fault == Fault::none) count_receive(group_, operation);
   finish(operation.fault != Fault::none ? group_.explain(operation) : nullptr);
 }
 
@@ -89,6 +166,7 @@ void Group::send(Input data, Rank to, Tag tag, const Limit& limit) {
   embed::check_address(group.comm(), to, tag);
   const auto hold = group.lock();
   group.throw_if_refused(embed::Scope::Kind::message, limit);
+  embed::count_send(group, data.payload.size());
   if (group.comm().try_send(data.payload, to, tag)) return;
   embed::BlockingMessage message(group);
   group.comm().post_send(message, data.payload, to, tag);
@@ -104,7 +182,7 @@ Status Group::recv(Output buffer, Rank from, Tag tag, const Limit& limit) {
   embed::BlockingMessage message(group);
   group.comm().post_recv(message, buffer.payload, from, tag);
   message.wait(limit);
-  return embed::status_of(message);
+  return embed::count_receive(group, message);
 }
 
 Status Group::exchange(Input out, Rank to, Output in, Rank from, Tag tag, const Limit& limit) {
@@ -120,11 +198,10 @@ Status Group::exchange(Input out, Rank to, Output in, Rank from, Tag tag, const 
   if (from != kNobody) group.comm().post_recv(incoming, in.payload, from, tag);
   incoming.wait(limit);
   outgoing.wait(limit);
-  return from != kNobody ? embed::status_of(incoming) : embed::kNoMessage;
+  return from != kNobody ? embed::count_receive(group, incoming) : embed::kNoMessage;
 }
 
-void Group::recv_whole(const std::function<Output(std::size_t)>& make_room, Rank from, Tag tag,
-                       const Limit& limit) {
+void Group::recv_whole(const MakeRoom& make_room, Rank from, Tag tag, const Limit& limit) {
   embed::GroupState& group = state();
   if (from == kNobody) return;
   const Communicator& comm = group.comm();
@@ -133,21 +210,27 @@ void Group::recv_whole(const std::function<Output(std::size_t)>& make_room, Rank
   group.throw_if_refused(embed::Scope::Kind::message, limit);
   embed::BlockingMessage message(group);
   message.peer = from == kAnySource ? from : comm.job_rank(from);
-  const auto is_settled = [&] {
-    return comm.probe(from, tag) != nullptr || comm.engine().fate_of(message.peer) != Fault::none;
-  };
+  const auto is_settled = [&] { return embed::can_post_whole(comm, from, tag); };
   do {
     group.await(embed::Scope::message(message.peer), limit, is_settled);
   } while (!is_settled());  // The sender has withdrawn the message.
-  const Arrival* arrival = comm.probe(from, tag);
-  const std::size_t size = arrival != nullptr ? arrival->size : 0;
-  const Payload room = make_room(size).payload;
-  comm.post_recv(message, room.size() == size ? room : Payload(), from, tag);
-  if (arrival != nullptr && room.size() != size) {
-    fail(Fault::invalid_count, "the {}-byte message from rank {} is no value of the type asked for",
-         size, message.envelope.source);
-  }
+  embed::post_whole(comm, message, make_room, from, tag);
   message.wait(limit);
+  embed::count_receive(group, message);
+}
+
+AnyRequest Group::irecv_whole(MakeRoom make_room, Rank from, Tag tag, const Limit& limit) {
+  embed::GroupState& group = state();
+  if (from == kNobody) return {};
+  embed::check_pattern(group.comm(), from, tag);
+  const auto hold = group.lock();
+  auto message = std::make_unique<embed::PendingValue>(group, std::move(make_room), from, tag);
+  if (const std::exception_ptr refusal = group.refusal(embed::Scope::Kind::message, limit)) {
+    message->finish(refusal);
+  } else {
+    message->start(limit);
+  }
+  return {state_, std::move(message)};
 }
 
 std::optional<Status> Group::probe(Rank from, Tag tag) {
@@ -173,6 +256,7 @@ Request<> Group::isend(LastingInput data, Rank to, Tag tag, const Limit& limit) 
   embed::check_address(group.comm(), to, tag);
   const auto hold = group.lock();
   const std::exception_ptr refusal = group.refusal(embed::Scope::Kind::message, limit);
+  if (!refusal) embed::count_send(group, data.payload.size());
   if (!refusal && group.comm().try_send(data.payload, to, tag)) return {};
   return embed::start_message<void>(state_, data, limit, refusal, [&](Operation& send) {
     group.comm().post_send(send, data.payload, to, tag);

@@ -1,8 +1,8 @@
 #include <minimpi/group.hpp>
 
+#include "api/cpp/background_call.hpp"
 #include "api/cpp/group_state.hpp"
 #include "api/cpp/messages.hpp"
-#include "api/cpp/shrink.hpp"
 
 namespace minimpi {
 namespace {
@@ -23,10 +23,14 @@ AnyRequest::AnyRequest(std::shared_ptr<embed::GroupState> group,
   if (group_->member().always_in_background()) pending_->move_to_background();
 }
 
+AnyRequest::AnyRequest(std::unique_ptr<embed::BackgroundCall> call) : call_(std::move(call)) {}
+
 AnyRequest& AnyRequest::operator=(AnyRequest&& other) noexcept {
   AnyRequest taken(std::move(other));
   std::swap(group_, taken.group_);
   std::swap(pending_, taken.pending_);
+  std::swap(call_, taken.call_);
+  std::swap(take_result_, taken.take_result_);
   return *this;
 }
 
@@ -38,7 +42,7 @@ AnyRequest::~AnyRequest() {
 }
 
 bool AnyRequest::test() {
-  if (!pending_) return true;
+  if (!pending_) return !call_ || call_->done();
   const auto hold = group_->lock();
   if (!pending_->done()) make_progress(*group_);
   if (!pending_->done()) group_->member().check_operations();
@@ -46,6 +50,8 @@ bool AnyRequest::test() {
 }
 
 void AnyRequest::wait() {
+  if (const std::exception_ptr error = call_ ? call_->wait() : nullptr)
+    std::rethrow_exception(error);
   if (!pending_) return;
   const auto hold = group_->lock();
   pending_->wait();
@@ -54,6 +60,7 @@ void AnyRequest::wait() {
 }
 
 void AnyRequest::cancel() {
+  if (call_) call_->cancel();
   if (!pending_) return;
   const auto hold = group_->lock();
   group_->cancel_now(*pending_);
@@ -61,11 +68,14 @@ void AnyRequest::cancel() {
 }
 
 std::error_code AnyRequest::error() const {
-  if (!pending_) return {};
-  const auto hold = group_->lock();
-  if (!pending_->error()) return {};
+  std::exception_ptr thrown = call_ && call_->done() ? call_->wait() : nullptr;
+  if (pending_) {
+    const auto hold = group_->lock();
+    thrown = pending_->error();
+  }
+  if (!thrown) return {};
   try {
-    std::rethrow_exception(pending_->error());
+    std::rethrow_exception(thrown);
   } catch (const Error& error) {
     return make_error_code(error);
   } catch (...) {
@@ -74,6 +84,7 @@ std::error_code AnyRequest::error() const {
 }
 
 void AnyRequest::when_done(std::function<void()> callback) {
+  if (call_) return call_->when_done(std::move(callback));
   if (!pending_) return callback();
   const auto hold = group_->lock();
   pending_->when_done(std::move(callback));
@@ -81,12 +92,6 @@ void AnyRequest::when_done(std::function<void()> callback) {
 
 void AnyRequest::take(Status& status) const {
   status = pending_ ? static_cast<embed::PendingMessage&>(*pending_).status() : embed::kNoMessage;
-}
-
-void AnyRequest::take(Group& group) {
-  if (!pending_) return;
-  const auto hold = group_->lock();
-  group = Group(static_cast<embed::PendingShrink&>(*pending_).take_successor());
 }
 
 }  // namespace minimpi

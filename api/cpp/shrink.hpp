@@ -1,27 +1,28 @@
 #pragma once
 
 #include <memory>
+#include <minimpi/limit.hpp>
 
-#include "api/cpp/pending.hpp"
-#include "membership/shrink.hpp"
+#include "membership/agreement.hpp"
+#include "runtime/fault.hpp"
 
+// The steps of shrink() that regroup() takes too. Call them without the lock.
 namespace minimpi::embed {
 
-// The operation behind shrink() and ishrink(). Its limit is no deadline for the whole: it is how
-// long each answer may take.
-class PendingShrink final : public Pending {
- public:
-  explicit PendingShrink(GroupState& group) : Pending(group, {Scope::Kind::shrink}) {}
+class GroupState;
 
-  Clock::time_point check(Clock::time_point now) override;
-  std::shared_ptr<GroupState> take_successor() { return std::move(successor_); }
-
- private:
-  void withdraw() override;
-  void succeed();
-
-  std::optional<membership::Shrink> shrink_;
-  std::shared_ptr<GroupState> successor_;
+// What the members of a group have agreed on.
+struct Decision {
+  std::shared_ptr<GroupState> successor;
+  membership::Agreement::Flags flags = 0;  // the bitwise AND of its members'
 };
+
+// As shrink(), except that it does not revoke the group, nor mind how few remain.
+Decision decide_on_successor(const std::shared_ptr<GroupState>& group,
+                             membership::Agreement::Flags flags, const Limit& limit);
+// Lets the other members shrink the group without waiting for this one.
+void withdraw_from(GroupState& group);
+
+Error too_few_members(Rank size, Rank min_size);
 
 }  // namespace minimpi::embed

@@ -1,6 +1,7 @@
-// An HTTP service whose replicas add up their statistics, and ride out the loss of any of them.
-// Usage: replicas [PORT], with MASTER_ADDR, MASTER_PORT, RANK and WORLD_SIZE set.
-// GET /stats answers for all the living replicas, and any other request counts as a hit.
+// An HTTP service whose replicas add up their statistics. Any of them may die, freeze, restart or
+// be cut off, and more may come at any time. Usage: replicas PORT LISTEN [CONTACT]..., with
+// MASTER_SECRET set if they are on several hosts. GET /stats answers for all the living replicas,
+// and any other request counts as a hit.
 // ranks: 0
 
 #include <asio/co_spawn.hpp>
@@ -12,6 +13,7 @@
 #include <asio/use_awaitable.hpp>
 #include <asio/write.hpp>
 #include <cstdio>
+#include <ctime>
 #include <minimpi/asio.hpp>
 
 namespace {
@@ -25,6 +27,7 @@ struct Statistics {
   long own_hits = 0;
   long all_hits = 0;
   int replicas = 0;
+  std::time_t since = std::time(nullptr);  // when the service began; newcomers are handed it
 };
 
 awaitable<void> answer(tcp::socket socket, Statistics& statistics) {
@@ -35,7 +38,8 @@ awaitable<void> answer(tcp::socket socket, Statistics& statistics) {
   std::string response = "HTTP/1.0 200 OK\r\n\r\n";
   if (request.starts_with("GET /stats ")) {
     response += "{\"replicas\": " + std::to_string(statistics.replicas) +
-                ", \"hits\": " + std::to_string(statistics.all_hits) + "}\n";
+                ", \"hits\": " + std::to_string(statistics.all_hits) +
+                ", \"since\": " + std::to_string(statistics.since) + "}\n";
   } else {
     ++statistics.own_hits;
     response += "hello\n";
@@ -50,25 +54,22 @@ awaitable<void> serve(tcp::acceptor& acceptor, Statistics& statistics) {
   }
 }
 
-awaitable<void> aggregate(minimpi::Group& group, Statistics& statistics) {
+// Each round drops the dead and admits newcomers, while the loop goes on serving requests.
+awaitable<void> aggregate(minimpi::Options options, Statistics& statistics) {
   asio::steady_timer pause(co_await asio::this_coro::executor);
-  const int replicas_at_first = group.size();
-  for (int failures = 0;;) {
+  auto group = co_await minimpi::async(minimpi::ijoin(std::move(options)), use_awaitable);
+  while (true) {
+    group.take_state(statistics.since);
     try {
-      long hits = statistics.own_hits;
-      co_await minimpi::async(group.iallreduce(hits, minimpi::sum), use_awaitable);
-      statistics.all_hits = hits;
+      statistics.all_hits = co_await minimpi::async(
+          group.iallreduce_value(statistics.own_hits, minimpi::sum), use_awaitable);
       statistics.replicas = group.size();
-      failures = 0;
-      pause.expires_after(std::chrono::milliseconds(100));
-      co_await pause.async_wait(use_awaitable);
-      continue;
     } catch (const std::system_error& error) {
-      // Each loss of a replica may fail a try or two. More in a row is an error that will last.
-      if (++failures > 3 * replicas_at_first) throw;
       std::printf("%s\n", error.what());
     }
-    group = co_await minimpi::async(group.ishrink(), use_awaitable);
+    pause.expires_after(std::chrono::milliseconds(100));
+    co_await pause.async_wait(use_awaitable);
+    group = co_await minimpi::async(group.iregroup(statistics.since, {}), use_awaitable);
   }
 }
 
@@ -84,13 +85,15 @@ int main(int argc, char** argv) try {
   Statistics statistics;
   asio::io_context loop;
   tcp::acceptor acceptor(loop, {asio::ip::address_v4::loopback(), port});
-  // A replica that is frozen for this long is left behind by a majority. The group is declared
-  // after the loop, so that it cancels its requests while the loop is still there.
-  minimpi::Group group = minimpi::join({.timeout = std::chrono::seconds(10)});
+  // A replica that is frozen for this long is left behind by a majority, and comes back later.
+  minimpi::Options options{.timeout = std::chrono::seconds(10)};
+  if (const char* secret = std::getenv("MASTER_SECRET")) options.secret = secret;
+  if (argc > 2) options.listen = argv[2];
+  if (argc > 3) options.contacts.assign(argv + 3, argv + argc);
   std::printf("serving http://127.0.0.1:%d/\n", acceptor.local_endpoint().port());
 
   asio::co_spawn(loop, serve(acceptor, statistics), end_on_failure);
-  asio::co_spawn(loop, aggregate(group, statistics), end_on_failure);
+  asio::co_spawn(loop, aggregate(options, statistics), end_on_failure);
   loop.run();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "replicas: %s\n", error.what());

@@ -1,6 +1,8 @@
 // Joining at the address of the `rendezvous` option. Rank 0 listens there until all the others have
 // called. In each exchange they send it a `card`, and it answers with all the `cards`, or with
 // `abort` and the reason.
+#include "runtime/bootstrap/join_address.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -18,26 +20,24 @@
 #include "runtime/os/text.hpp"
 
 namespace minimpi {
-namespace {
 
-struct JoinAddress {
-  std::string host;
-  int port = 0;
-  std::string text;
-};
-
-JoinAddress parse_address(std::string_view text) {
+JoinAddress parse_join_address(std::string_view text, std::string_view option, int lowest_port) {
   const std::size_t colon = text.rfind(':');
   std::string_view host = text.substr(0, colon);
-  const int port = parse_integer(text.substr(colon + 1)).value_or(0);
+  const int port = parse_integer(text.substr(colon + 1)).value_or(-1);
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
   if (bracketed) host = host.substr(1, host.size() - 2);
-  if (colon == std::string_view::npos || host.empty() || port < 1 || port > 65535 ||
+  if (colon == std::string_view::npos || host.empty() || port < lowest_port || port > 65535 ||
       (!bracketed && host.find(':') != std::string_view::npos)) {
-    fail(Fault::invalid_argument,
-         "bad rendezvous address '{}'; expected one like node0:7000 or [::1]:7000", text);
+    fail(Fault::invalid_argument, "bad {} address '{}'; expected one like node0:7000 or [::1]:7000",
+         option, text);
   }
   return {std::string(host), port, std::string(text)};
+}
+
+std::string join_address_text(std::string_view host, int port) {
+  const bool needs_brackets = host.find(':') != std::string_view::npos && !host.starts_with('[');
+  return needs_brackets ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
 }
 
 std::vector<std::string> resolve_for(const JoinAddress& address, const JoinRequest& request) {
@@ -45,9 +45,8 @@ std::vector<std::string> resolve_for(const JoinAddress& address, const JoinReque
   std::vector<std::string> found =
       resolve(address.host == "localhost" ? "127.0.0.1" : address.host, request.limit);
   if (!std::ranges::all_of(found, os::is_loopback)) {
-    require_long_secret(
-        request.identity(),
-        fmt::format("the rendezvous address {} is beyond loopback, so it", address.text));
+    require_long_secret(request.identity(),
+                        fmt::format("the address {} is beyond loopback, so it", address.text));
   }
   return found;
 }
@@ -66,6 +65,18 @@ std::string where_to_listen(const JoinAddress& address, const JoinRequest& reque
   });
   return has_ipv6 ? "::" : "0.0.0.0";
 }
+
+void fail_if_secret_is_refused(DialResult::Outcome outcome, const JoinAddress& address) {
+  if (outcome == DialResult::Outcome::other_secret) {
+    fail(Fault::invalid_argument, "the group at {} has another secret", address.text);
+  }
+  if (outcome == DialResult::Outcome::other_user) {
+    fail(Fault::invalid_argument,
+         "the group at {} is not known to be this user's, so it needs a secret", address.text);
+  }
+}
+
+namespace {
 
 [[noreturn]] void fail_gone(Rank rank) {
   throw Error(Fault::peer_died, fmt::format("rank {} went away while the group was forming", rank),
@@ -233,13 +244,7 @@ class JoinClient final : public TextExchange {
   }
 
   void fail_if_turned_away(DialResult::Outcome outcome) const {
-    if (outcome == DialResult::Outcome::other_secret) {
-      fail(Fault::invalid_argument, "the group at {} has another secret", address_.text);
-    }
-    if (outcome == DialResult::Outcome::other_user) {
-      fail(Fault::invalid_argument,
-           "the group at {} is not known to be this user's, so it needs a secret", address_.text);
-    }
+    fail_if_secret_is_refused(outcome, address_);
     if (outcome == DialResult::Outcome::declined) {
       fail(Fault::invalid_rank, "the group at {} has a rank {} already, or is too small for one",
            address_.text, request_.rank);
@@ -254,8 +259,9 @@ class JoinClient final : public TextExchange {
 }  // namespace
 
 std::unique_ptr<TextExchange> exchange_at(std::string_view address, const JoinRequest& request) {
-  if (request.rank == 0) return std::make_unique<JoinServer>(parse_address(address), request);
-  return std::make_unique<JoinClient>(parse_address(address), request);
+  if (request.rank == 0)
+    return std::make_unique<JoinServer>(parse_join_address(address, "rendezvous"), request);
+  return std::make_unique<JoinClient>(parse_join_address(address, "rendezvous"), request);
 }
 
 }  // namespace minimpi

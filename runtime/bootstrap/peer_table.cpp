@@ -12,9 +12,7 @@
 #include "runtime/os/socket.hpp"
 
 namespace minimpi {
-namespace {
 
-// Those that have been changed, of the settings that all ranks must agree on.
 std::string shared_settings(const Settings& settings) {
   std::string list;
   for (const Setting& row : settings.table()) {
@@ -25,6 +23,8 @@ std::string shared_settings(const Settings& settings) {
   }
   return list.empty() ? "none" : list;
 }
+
+namespace {
 
 JobLayout exchange_locations(Bootstrap& bootstrap, const Location& own, const Settings& settings) {
   auto job = control::unpack<JobLayout>(bootstrap.exchange(Round::locations, control::pack(own)));

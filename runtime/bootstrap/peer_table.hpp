@@ -33,6 +33,9 @@ struct PeerTable {
 
 CreditBudget credit_budget(const Settings& settings, Rank job_size);
 
+// Those that have been changed, of the settings that all ranks must agree on.
+std::string shared_settings(const Settings& settings);
+
 // All ranks call this together. In a first round of cards they learn who seems to be on their
 // host, and the lowest there offers the others its memory. In a second they say whose they got, so
 // a rank that got none is a host of its own. Throws if ranks disagree on a setting that they share.

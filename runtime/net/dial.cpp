@@ -134,6 +134,7 @@ class Dialling : public std::enable_shared_from_this<Dialling> {
       route.end->close();
       return loop_.after(pause, [self = shared_from_this(), &route] { self->connect(route); });
     }
+    result_.refused |= error == asio::error::connection_refused;
     if (error == asio::error::operation_aborted) error = asio::error::timed_out;
     decide(route, Outcome::unreachable, text_of(error));
   }

@@ -37,7 +37,8 @@ struct DialResult {
 
   Outcome outcome = Outcome::unreachable;
   AuthenticatedSocket connection;
-  std::string detail;  // what happened at each endpoint
+  std::string detail;    // what happened at each endpoint
+  bool refused = false;  // the host of some endpoint said that nothing listens there
 };
 
 // The result comes on the loop. So does os::OutOfDescriptors, which is thrown there instead.

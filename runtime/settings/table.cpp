@@ -82,6 +82,9 @@ const SettingsTable& runtime_settings_table() {
          {"auto", "always", "off"}},
         {"tcp.interface", Type::text, "",
          "The network interface or address to use between hosts; found by itself if empty"},
+        {"tcp.advertise", Type::text, "",
+         "The numeric address by which other hosts reach this rank, if its ports are forwarded "
+         "from there; the `advertise` option sets it"},
         {"tcp.port_range", Type::text, "",
          "The ports to listen on, such as 7000-7099; any if empty"},
         {"tcp.timeout", Type::integer, "25",
@@ -93,6 +96,8 @@ const SettingsTable& runtime_settings_table() {
          "Any text that all ranks must share in order to join; the `version` option sets it"},
         {"group.allow_minority", Type::flag, "false",
          "Lets an embedded group shrink past silent members without a majority"},
+        {"group.min_size", Type::integer, "1",
+         "The fewest members that an embedded group may have; the `min_size` option sets it"},
         {"test.topology", Type::text, "",
          "Pretends that ranks fill a machine of SOCKETSxCACHESxCORES in order, such as 2x8x8, to "
          "try the collectives for many cores"},

@@ -17,14 +17,17 @@ target_compile_options(no_memory PRIVATE -O0)
 add_test(NAME embed.no_memory COMMAND no_memory)
 set_tests_properties(embed.no_memory PROPERTIES TIMEOUT 300)
 
-add_executable(partitioned partitioned.cpp)
-target_link_libraries(partitioned PRIVATE minimpi::minimpi)
-target_compile_options(partitioned PRIVATE -O0)
+foreach(program partitioned elastic_member)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE minimpi::minimpi)
+  target_compile_options(${program} PRIVATE -O0)
+endforeach()
 
 minimpi_python_test(embed programs embed)
 minimpi_python_test(embed hosts slow)
-set_property(TEST embed.hosts APPEND PROPERTY ENVIRONMENT
-                                              PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher)
+minimpi_python_test(embed growth_chaos slow)
+set_property(TEST embed.hosts embed.growth_chaos
+            APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/launcher)
 
 add_executable(absent_sender absent_sender.c)
 target_link_libraries(absent_sender PRIVATE minimpi::mpi)

@@ -16,20 +16,26 @@ PREFIX = Path(os.environ["TEST_PREFIX"])
 PATIENCE = 120
 
 
+def reserve_port(stack: contextlib.ExitStack) -> int:
+    """One that nothing else will be given, and that a member can still listen on."""
+    reserved = stack.enter_context(socket.socket())
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reserved.bind(("127.0.0.1", 0))
+    return int(reserved.getsockname()[1])
+
+
 @contextlib.contextmanager
 def members(
     example: str, transport: str, arguments: list[list[str]]
 ) -> Iterator[list["subprocess.Popen[str]"]]:
     """Starts a member for each list of arguments, as a service manager would."""
     with contextlib.ExitStack() as stack:
-        reserved = stack.enter_context(socket.socket())
-        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        reserved.bind(("127.0.0.1", 0))
+        port = reserve_port(stack)
         started = []
         for rank, own in enumerate(arguments):
             variables = {
                 "MASTER_ADDR": "127.0.0.1",
-                "MASTER_PORT": str(reserved.getsockname()[1]),
+                "MASTER_PORT": str(port),
                 "RANK": str(rank),
                 "WORLD_SIZE": str(len(arguments)),
                 "MINIMPI_TRANSPORT": transport,
@@ -59,9 +65,29 @@ def get(port: int, path: str) -> str:
 class Examples(unittest.TestCase):
     def await_statistics(self, port: int, expected: dict[str, int]) -> None:
         deadline = time.monotonic() + PATIENCE
-        while json.loads(get(port, "/stats")) != expected and time.monotonic() < deadline:
+        while not (seen := json.loads(get(port, "/stats"))).items() >= expected.items():
+            self.assertLess(time.monotonic(), deadline, f"{seen} is not {expected}")
             time.sleep(0.02)
-        self.assertEqual(json.loads(get(port, "/stats")), expected)
+
+    def test_replicas_are_replaced_one_by_one(self) -> None:
+        with contextlib.ExitStack() as stack:
+            addresses = [f"127.0.0.1:{reserve_port(stack)}" for _ in range(3)]
+
+            def start(address: str) -> tuple["subprocess.Popen[str]", int]:
+                command = [str(PREFIX / "examples/replicas"), "0", address, *addresses]
+                replica = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+                stack.enter_context(replica)
+                stack.callback(replica.kill)
+                return replica, port_of(replica)
+
+            replicas = [start(address) for address in addresses]
+            for _, port in replicas:
+                self.await_statistics(port, {"replicas": 3})
+            since = json.loads(get(replicas[0][1], "/stats"))["since"]
+            for address, (old, _) in zip(addresses, replicas, strict=True):
+                old.kill()
+                old.wait()
+                self.await_statistics(start(address)[1], {"replicas": 3, "since": since})
 
     def test_replicas_ride_out_the_loss_of_rank_0(self) -> None:
         for transport in ("shm", "tcp"):

@@ -1,6 +1,6 @@
 // Times the C++ API beside the C API, the Asio adapter and Gloo, all in one job.
 // Usage: minirun -np RANKS minimpi-embedding-bench [COLUMN]...
-//        minirun -np RANKS minimpi-embedding-bench join HOST:PORT
+//        minirun -np RANKS minimpi-embedding-bench join|admit HOST:PORT
 //
 // The contenders take turns at short batches, so that all meet the same machine. A time is the
 // median over the batches of the slowest rank's microseconds for one operation, and a ratio is the
@@ -221,6 +221,30 @@ void time_joining(const minimpi::Options& options) {
               median(times) / 1000, std::ranges::max(times) / 1000);
 }
 
+// From when the last rank calls a group of the others until all have passed a barrier in the new
+// one.
+void time_admission(minimpi::Options options) {
+  const int size = options.size--;
+  const bool is_newcomer = options.rank == size - 1;
+  options.listen = "127.0.0.1:0";
+  std::vector<double> times;
+  for (int pass = 0; pass < 4 * kPasses; ++pass) {
+    Group group = is_newcomer ? Group() : minimpi::join(options);
+    std::array<char, 64> contact{};
+    if (options.rank == 0)
+      group.address_of(pass % group.size()).copy(contact.data(), contact.size() - 1);
+    MPI_Bcast(&contact, contact.size(), MPI_CHAR, 0, MPI_COMM_WORLD);
+    times.push_back(slowest_microseconds([&] {
+      if (is_newcomer) group = minimpi::join({.contacts = {contact.data()}});
+      while (group.size() < size) group = group.regroup();
+      group.barrier();
+    }));
+  }
+  if (options.rank != 0) return;
+  std::printf("%d members admitted another in %.1f ms (median), %.1f ms (most)\n", size - 1,
+              median(times) / 1000, std::ranges::max(times) / 1000);
+}
+
 // The C API has taken the launcher's place for this rank, so the group forms through it.
 std::vector<std::string> allgather_by_mpi(const std::string& own, int size) {
   constexpr int kLongest = 512;
@@ -242,9 +266,9 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &options.rank);
   MPI_Comm_size(MPI_COMM_WORLD, &options.size);
   const std::vector<std::string> words(argv + 1, argv + argc);
-  if (words.size() == 2 && words[0] == "join") {
+  if (words.size() == 2 && (words[0] == "join" || words[0] == "admit")) {
     options.rendezvous = words[1];
-    bench::time_joining(options);
+    words[0] == "join" ? bench::time_joining(options) : bench::time_admission(options);
   } else {
     options.allgather = [&](const std::string& own) {
       return bench::allgather_by_mpi(own, options.size);

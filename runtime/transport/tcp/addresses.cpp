@@ -49,6 +49,10 @@ ListeningPoint listen(EventLoop& loop, const Settings& settings, Loopback loopba
                       const std::string& reachable) {
   ListeningPoint point;
   std::vector<std::string> addresses;
+  const std::string& advertised = settings.text("tcp.advertise");
+  if (!advertised.empty() && os::parse_numeric(advertised).empty()) {
+    fail(Fault::invalid_setting, "tcp.advertise is '{}', which is no numeric address", advertised);
+  }
   if (loopback != Loopback::reaches_all) {
     point.interfaces = os::interface_addresses();
     addresses = addresses_to_offer(point.interfaces, settings.text("tcp.interface"), reachable);
@@ -63,6 +67,7 @@ ListeningPoint listen(EventLoop& loop, const Settings& settings, Loopback loopba
 
   point.listener = std::make_unique<AuthenticatedListener>(loop, where, last_port);
   point.address = std::to_string(point.listener->port());
+  if (!advertised.empty() && loopback != Loopback::reaches_all) addresses = {advertised};
   for (const std::string& address : addresses) point.address += "," + address;
   return point;
 }

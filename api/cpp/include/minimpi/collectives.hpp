@@ -29,6 +29,7 @@ struct Arguments {
   std::span<const std::size_t> counts = {};
   Neighbours neighbours = Neighbours::none;
   const UserAlgorithm* algorithm = nullptr;
+  std::uint64_t signature = 0;  // tells the library's own uses of `algorithm` apart
 };
 
 }  // namespace detail

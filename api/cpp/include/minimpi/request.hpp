@@ -9,6 +9,7 @@ namespace minimpi {
 class Group;
 
 namespace embed {
+class BackgroundCall;
 class GroupState;
 class Pending;
 }  // namespace embed
@@ -27,6 +28,7 @@ class MINIMPI_PUBLIC AnyRequest {
   // One that has ended well.
   AnyRequest() noexcept;
   AnyRequest(std::shared_ptr<embed::GroupState> group, std::unique_ptr<embed::Pending> pending);
+  explicit AnyRequest(std::unique_ptr<embed::BackgroundCall> call);
   AnyRequest(AnyRequest&& other) noexcept;
   AnyRequest& operator=(AnyRequest&& other) noexcept;
   ~AnyRequest();
@@ -48,26 +50,47 @@ class MINIMPI_PUBLIC AnyRequest {
 
  protected:
   void take(Status& status) const;
-  void take(Group& group);
+
+  // A std::function that gives the result, and owns the memory that the operation writes it to.
+  std::shared_ptr<void> take_result_;
 
  private:
   std::shared_ptr<embed::GroupState> group_;
   std::unique_ptr<embed::Pending> pending_;
+  std::unique_ptr<embed::BackgroundCall> call_;  // in place of those two
 };
 
-// A request that gives a result: nothing, a Status or a Group.
+// A request that gives a result: nothing, a Status, a Group or a value. It gives it once.
 template <class Result = void>
 class [[nodiscard]] Request : public AnyRequest {
  public:
   using AnyRequest::AnyRequest;
+  Request(AnyRequest request, std::function<Result()> take_result)
+      : AnyRequest(std::move(request)) {
+    // If this throws, the operation must end before the function's memory goes.
+    try {
+      take_result_ = std::make_shared<std::function<Result()>>(std::move(take_result));
+    } catch (...) {
+      cancel();
+      throw;
+    }
+  }
 
   Result wait() {
     AnyRequest::wait();
-    if constexpr (!std::is_void_v<Result>) {
-      Result result;
-      take(result);
-      return result;
+    if (take_result_) return result_function()();
+    if constexpr (std::is_same_v<Result, Status>) {
+      Status status;
+      take(status);
+      return status;
+    } else {
+      return Result();
     }
+  }
+
+ private:
+  std::function<Result()>& result_function() {
+    return *static_cast<std::function<Result()>*>(take_result_.get());
   }
 };
 
