@@ -105,7 +105,7 @@ Port::Port(Runtime& runtime, Reach reach)
   const std::string key = secret_to_text(random_secret()).substr(0, kKeyDigits);
   const Identity identity = identity_for_port(runtime, key);
   const auto open = [&](AuthenticatedListener& listener) {
-    constexpr Rank kCallersAtOnce = 1024;
+    constexpr Rank kCallersAtOnce = 64;  // any more are dropped, and call again
     listener.open(identity, kCallersAtOnce,
                   {[](Rank) { return handshake::Answer::admitted; },
                    [events = events_](Rank, auto connection) {

@@ -93,6 +93,7 @@ JobFamily::JobFamily(EventLoop& loop, const Options& options, Rank size, const J
                      Console& console, Handlers handlers)
     : loop_(loop),
       options_(options),
+      size_(size),
       status_(status),
       console_(console),
       handlers_(std::move(handlers)),
@@ -116,6 +117,10 @@ JobFamily::JobFamily(EventLoop& loop, const Options& options, Rank size, const J
 }
 
 bool JobFamily::on_message(std::size_t host, const Message& message) {
+  if (message.kind == Kind::peer_died && control::unpack<Rank>(message.body) >= size_) {
+    follows_a_death_ |= !is_failing_ && !options_.settings.flag("fault_tolerant");
+    return true;
+  }
   if (message.kind != Kind::request) return false;
   const auto [number, packed] = control::unpack<std::uint64_t, std::string>(message.body);
   const auto request = control::unpack<spawn::Request>(packed);
@@ -129,13 +134,22 @@ bool JobFamily::on_message(std::size_t host, const Message& message) {
 }
 
 void JobFamily::on_broadcast(const Message& message) {
-  has_ordered_end_ |= message.kind == Kind::end;
-  if (has_ordered_end_) on_failing();
-  if (message.kind == Kind::end || message.kind == Kind::signal) server_.send_to_all(message);
+  if (message.kind == Kind::signal) server_.send_to_all(message);
+  if (message.kind != Kind::end) return;
+  on_failing();
+  held_end_ = message;
+  if (std::exchange(has_ordered_end_, true) || !follows_a_death_) return end_children();
+  wait_for_child_.start(spawn::kWaitForFailingJob, [this] { end_children(); });
+}
+
+void JobFamily::end_children() {
+  follows_a_death_ = false;
+  if (held_end_) server_.send_to_all(*std::exchange(held_end_, std::nullopt));
 }
 
 void JobFamily::on_parent_message(const Message& message) {
   if (message.kind == Kind::signal) return handlers_.broadcast(message);
+  follows_a_death_ = false;
   handlers_.end_job({1, ""}, Milliseconds(control::unpack<long>(message.body)));
 }
 
@@ -174,11 +188,13 @@ void JobFamily::show(int job, Console::Stream stream, std::string_view text) {
 }
 
 void JobFamily::on_failing() {
-  if (!std::exchange(is_failing_, true) && parent_) parent_->send({Kind::abort});
+  if (!std::exchange(is_failing_, true) && parent_)
+    parent_->send({Kind::abort, 0, control::pack(follows_a_death_)});
 }
 
 void JobFamily::on_child_failing(int job) {
-  if (!is_failing_) first_to_fail_ = job;
+  if (!is_failing_ || follows_a_death_) first_to_fail_ = job;
+  end_children();
   on_failing();
 }
 
@@ -188,7 +204,7 @@ void JobFamily::on_child_failed(int job, const spawn::SpawnServer::Failure& fail
     if (!late_failure_) late_failure_ = own;
     return;
   }
-  on_child_failing(job);
+  if (!failure.follows_a_death) on_child_failing(job);
   if (first_to_fail_ == job) first_failure_ = own;
   // The others keep a grace that they have been given.
   if (!has_ordered_end_) handlers_.end_job(own, kFailureGrace);

@@ -55,10 +55,12 @@ class JobFamily {
   void show(int job, Console::Stream stream, std::string_view text);
   void on_child_failing(int job);
   void on_child_failed(int job, const spawn::SpawnServer::Failure& failure);
+  void end_children();
   void on_parent_message(const Message& message);
 
   EventLoop& loop_;
   const Options& options_;
+  Rank size_;
   const JobStatus& status_;
   Console& console_;
   Handlers handlers_;
@@ -68,6 +70,11 @@ class JobFamily {
   std::optional<unsigned long> descriptor_limit_;
   bool is_failing_ = false;
   bool has_ordered_end_ = false;
+  // Before any failure here, a rank has found a peer of another job dead. That may be a child,
+  // whose minirun has yet to say so, and must not be told to end before it has.
+  bool follows_a_death_ = false;
+  std::optional<Message> held_end_;
+  Timer wait_for_child_{loop_};
   std::optional<int> first_to_fail_;  // unless that was this job
   std::optional<Failure> first_failure_;
   std::optional<Failure> late_failure_;  // of a child that had finalized

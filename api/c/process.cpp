@@ -212,6 +212,10 @@ void reject_outside_init() {
 
 void abort_job(int code, std::string_view reason) {
   defer_to_failing_spawned_job();
+  abort_job_now(code, reason);
+}
+
+void abort_job_now(int code, std::string_view reason) {
   std::fflush(nullptr);
   Runtime* runtime = process.runtime;
   if (runtime == nullptr) {

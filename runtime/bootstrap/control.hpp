@@ -46,7 +46,7 @@ enum class Kind : std::uint32_t {
   withdraw,     // takes the first card back, since the rank has given up waiting
   look_up,      // a page of addresses
   has_left,     // the peer
-  peer_died,    // the peer
+  peer_died,    // the peer, which may be one of another job
   unreachable,  // the peer, what the network answered
   abort,        // exit code, reason; also from an agent, for a rank that cannot start
   finish,

@@ -111,25 +111,32 @@ Members ConnectedJobs::connect(std::unique_ptr<Bootstrap> bootstrap, Rank remote
   return make_members(std::move(peers));
 }
 
-bool ConnectedJobs::try_to_close(Rank first, Entry& entry) {
+bool ConnectedJobs::is_unused(Rank first, const Entry& entry) const {
   if (!entry.lease.expired()) return false;
-  if (!entry.connection) return true;
-  const Rank end = first + static_cast<Rank>(entry.processes.size());
-  for (Rank peer = first; peer < end; ++peer) {
-    if (!protocol_.is_idle(peer)) return false;
+  for (Rank i = 0; i < std::ssize(entry.processes); ++i) {
+    if (!protocol_.is_idle(first + i)) return false;
   }
+  return true;
+}
+
+bool ConnectedJobs::try_to_close(Rank first, const Entry& entry) {
+  if (!entry.connection) return true;
   if (!entry.connection->shut_down(protocol_)) return false;
-  for (Rank peer = first; peer < end; ++peer) protocol_.forget(peer);
+  for (Rank i = 0; i < std::ssize(entry.processes); ++i) protocol_.forget(first + i);
   std::erase(transports_, entry.connection.get());
   return true;
 }
 
-void ConnectedJobs::close_unused() {
-  const std::size_t before = entries_.size();
-  for (auto entry = entries_.begin(); entry != entries_.end();) {
-    entry = try_to_close(entry->first, entry->second) ? entries_.erase(entry) : std::next(entry);
+bool ConnectedJobs::close_unused() {
+  bool tried = false;
+  for (auto next = entries_.begin(); next != entries_.end();) {
+    const auto entry = next++;
+    if (!is_unused(entry->first, entry->second)) continue;
+    tried = true;
+    if (try_to_close(entry->first, entry->second)) entries_.erase(entry);
   }
-  if (entries_.size() != before) on_change_();
+  if (tried) on_change_();
+  return tried;
 }
 
 std::vector<const PeerTable*> ConnectedJobs::peer_tables() const {

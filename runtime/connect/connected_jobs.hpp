@@ -40,8 +40,9 @@ class ConnectedJobs {
   // may use the runtime while the bootstrap waits.
   Members connect(std::unique_ptr<Bootstrap> bootstrap, Rank remote_start,
                   const std::vector<ProcessInfo>& remote);
-  // Closes what it can without waiting, and is called again from time to time.
-  void close_unused();
+  // Closes what it can without waiting, and is called again from time to time. Returns
+  // whether it has tried, which may have moved other messages too.
+  bool close_unused();
 
   std::vector<const PeerTable*> peer_tables() const;
   void note_wait() const;
@@ -59,7 +60,8 @@ class ConnectedJobs {
   Entries::const_iterator entry_of(Rank peer) const;
   Rank find_free_numbers(Rank count) const;
   std::vector<int> number_hosts(const std::vector<ProcessInfo>& processes);
-  bool try_to_close(Rank first, Entry& entry);
+  bool is_unused(Rank first, const Entry& entry) const;
+  bool try_to_close(Rank first, const Entry& entry);
 
   const ProcessId first_id_;  // that of this job's rank 0
   const Rank job_size_;

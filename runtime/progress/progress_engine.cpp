@@ -41,7 +41,7 @@ ProgressEngine::ProgressEngine(Bootstrap& bootstrap, const Settings& settings, c
           [this](Rank peer) -> Link& { return open_link(peer); },
           [this, &bootstrap](Rank peer) {
             ++job_.deaths;
-            if (peer < job_.size) bootstrap.launcher().report_death(peer);
+            bootstrap.launcher().report_death(peer);
           }),
       connected_(bootstrap.membership(), peers_, {settings, service_, presence_, lock_, log},
                  protocol_, transports_,

@@ -235,12 +235,11 @@ bool ProgressEngine::look_for_gone_peers(const Operation* awaited) {
   const Clock::time_point now = Clock::now();
   if (now < next_look_) return false;
   next_look_ = now + kLookInterval / 2;
-  connected_.close_unused();
+  bool found = connected_.close_unused();
   awaited_peers(kMostAwaited);
   if (awaited != nullptr && awaited->peer >= 0) awaited_.push_back({awaited->peer, false});
   // The transport confirms each of these, once it has delivered all that the peer had sent.
   for (const Rank peer : launcher_.take_deaths()) awaited_.push_back({peer, false});
-  bool found = false;
   for (Transport* transport : transports_)
     found |= transport->look_for_gone_peers(protocol_, awaited_);
   if (found) note_change();

@@ -20,7 +20,11 @@ std::string path_of_minirun() {
 OwnLauncher::OwnLauncher(std::string family, int taken_slots, OnFailure on_failure)
     : on_failure_(std::move(on_failure)),
       server_(loop_, path_of_minirun(), {{}, std::move(family), taken_slots},
-              {.start = [](int, os::Command& command) { return os::spawn(command); },
+              {.start =
+                   [this](int, os::Command& command) {
+                     has_running_jobs_ = true;
+                     return os::spawn(command);
+                   },
                .failing = [this](int) { job_is_failing_ = true; },
                .ended = [](int, pid_t minirun) { ::waitpid(minirun, nullptr, 0); },
                .failed =
@@ -31,7 +35,6 @@ OwnLauncher::OwnLauncher(std::string family, int taken_slots, OnFailure on_failu
                    },
                .changed = [this] { stop_if_done(); }}),
       thread_("minimpi-spawn", [this] {
-        thread_id_ = std::this_thread::get_id();
         try {
           loop_.run();
         } catch (const std::exception& error) {
@@ -47,7 +50,8 @@ OwnLauncher::~OwnLauncher() {
 }
 
 void OwnLauncher::stop_if_done() {
-  if (!closing_ || server_.has_running_jobs()) return;
+  has_running_jobs_ = server_.has_running_jobs();
+  if (!closing_ || has_running_jobs_) return;
   if (late_failure_) on_failure_(*late_failure_);
   loop_.stop();
 }
@@ -56,9 +60,10 @@ void OwnLauncher::serve(const Request& request, const OnAnswer& answer) {
   loop_.post([this, request, answer] { server_.serve(request, answer); });
 }
 
-void OwnLauncher::wait_if_a_job_is_failing() const {
-  if (job_is_failing_ && std::this_thread::get_id() != thread_id_)
-    std::this_thread::sleep_for(std::chrono::seconds(5));
+void OwnLauncher::wait_if_a_job_is_failing(bool has_lost_a_peer) const {
+  if (job_is_failing_ || (has_lost_a_peer && has_running_jobs_)) {
+    std::this_thread::sleep_for(kWaitForFailingJob);
+  }
 }
 
 }  // namespace minimpi::spawn

@@ -23,9 +23,9 @@ class OwnLauncher {
 
   // The answer comes on the launcher's thread.
   void serve(const Request& request, const OnAnswer& answer);
-  // For a process that is about to fail. If a spawned job has failed first, that is the cause to
-  // report, so this leaves some seconds for `on_failure`.
-  void wait_if_a_job_is_failing() const;
+  // For a process that is about to fail. If a spawned job has failed first, or may have since
+  // a peer has died, that is the cause to report. So this leaves some seconds for `on_failure`.
+  void wait_if_a_job_is_failing(bool has_lost_a_peer) const;
 
  private:
   void stop_if_done();
@@ -35,8 +35,8 @@ class OwnLauncher {
   SpawnServer server_;
   bool closing_ = false;
   std::optional<SpawnServer::Failure> late_failure_;
+  std::atomic<bool> has_running_jobs_ = false;
   std::atomic<bool> job_is_failing_ = false;
-  std::atomic<std::thread::id> thread_id_;
   os::BackgroundThread thread_;
 };
 

@@ -86,7 +86,7 @@ void SpawnServer::adopt(const std::string& port) {
   job->state = Job::State::adopted;
   if (!job->link) return conclude(job);
   std::exchange(job->on_started, {})({});
-  if (job->is_failing) handlers_.failing(job->number);
+  report_if_failing(*job);
 }
 
 void SpawnServer::abandon(const std::string& port) {
@@ -105,7 +105,8 @@ void SpawnServer::listen_to(Jobs::iterator job) {
       job->verdict.is_late = !job->is_failing;
     } else {
       job->is_failing = true;
-      if (job->state == Job::State::adopted) handlers_.failing(job->number);
+      job->verdict.follows_a_death = control::unpack<bool>(message->body);
+      report_if_failing(*job);
     }
   }
   if (!job->link->ended()) return job->watch.when_readable([this, job] { listen_to(job); });
@@ -119,6 +120,12 @@ void SpawnServer::listen_to(Jobs::iterator job) {
   // Its parents may have met it just before, so their word is awaited.
   if (job->state != Job::State::starting) return conclude(job);
   handlers_.changed();
+}
+
+void SpawnServer::report_if_failing(const Job& job) const {
+  if (job.state == Job::State::adopted && job.is_failing && !job.verdict.follows_a_death) {
+    handlers_.failing(job.number);
+  }
 }
 
 void SpawnServer::conclude(Jobs::iterator job) {

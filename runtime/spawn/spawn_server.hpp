@@ -8,6 +8,9 @@
 
 namespace minimpi::spawn {
 
+// How long a job that has lost a peer of another waits to hear that a child has failed.
+inline constexpr Milliseconds kWaitForFailingJob{5000};
+
 // Reads no further than the order, so that the messages after it stay in the socket.
 Order read_order(int socket);
 
@@ -16,7 +19,8 @@ Order read_order(int socket);
 //
 //                ->   an Order: see read_order()
 //   end, signal  ->   as for an agent
-//                <-   abort   a rank has failed, and the job is about to end
+//                <-   abort   the job is about to end; and whether it had lost a peer of another
+//                job
 //                <-   done    its exit code, and what minirun would have printed
 class SpawnServer {
  public:
@@ -24,13 +28,14 @@ class SpawnServer {
   struct Failure {
     int exit_code = 0;
     std::string description;
-    bool is_late = false;  // its ranks had finalized, so no other job must end
+    bool is_late = false;          // its ranks had finalized, so no other job must end
+    bool follows_a_death = false;  // in another job, which is then the likelier cause
   };
 
   struct Handlers {
     // Starts the minirun of the job with this number, once it has chosen where its output goes.
     std::function<os::Spawned(int job, os::Command& command)> start;
-    // An adopted job is about to end with a failure. It may be told more than once.
+    // An adopted job is about to end with a failure of its own.
     std::function<void(int job)> failing;
     // The job is over, and so is its minirun, or nearly.
     std::function<void(int job, pid_t minirun)> ended;
@@ -68,6 +73,7 @@ class SpawnServer {
   void adopt(const std::string& port);
   void abandon(const std::string& port);
   void listen_to(Jobs::iterator job);
+  void report_if_failing(const Job& job) const;
   void conclude(Jobs::iterator job);
 
   EventLoop& loop_;

@@ -110,14 +110,17 @@ static void several_programs(void) {
   MPI_Info_free(&infos[1]);
 }
 
-// Each host's ranks name it. Children go to the host that is given, if one is.
+// Children name their host. They go to the host that is given, if one is.
 static void placement(void) {
   MPI_Info info;
   MPI_Info_create(&info);
   if (arguments[2] != NULL) MPI_Info_set(info, "host", arguments[2]);
   MPI_Comm other = is_child() ? parent : spawn_with(3, info, MPI_COMM_WORLD);
   MPI_Info_free(&info);
-  if (is_child()) printf("child %d on %s\n", rank_in(other), getenv("HOSTNAME"));
+  char host[MPI_MAX_PROCESSOR_NAME];
+  MPI_Get_processor_name(host, &(int){0});
+  const char* pretended = getenv("HOSTNAME");
+  if (is_child()) printf("child %d on %s\n", rank_in(other), pretended ? pretended : host);
   exercise_and_disconnect(&other, is_child());
 }
 
@@ -160,8 +163,7 @@ static void failure(void) {
     if (strcmp(how, "aborts") == 0) MPI_Abort(other, 7);
   }
   if (!is_child() && strcmp(how, "parent") == 0) raise(SIGKILL);
-  if (is_child()) pause();
-  MPI_Recv(NULL, 0, MPI_INT, 1, 0, other, MPI_STATUS_IGNORE);
+  MPI_Recv(NULL, 0, MPI_INT, is_child() ? 0 : 1, 0, other, MPI_STATUS_IGNORE);
 }
 
 // The child works on once its parent has finalized, and then exits with 5.
@@ -243,6 +245,12 @@ static int resources(void) {
 
 // Connections close in the background, so a leak shows as a wait without end.
 static void rounds(void) {
+  // The helper thread starts with the first unfinished request, and then stays.
+  MPI_Request request;
+  MPI_Irecv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
+  MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+
   int after_first = 0;
   for (int round = 0; round < (is_child() ? 1 : atoi(arguments[2])); ++round) {
     MPI_Comm other = other_side(1);

@@ -115,7 +115,7 @@ class Spawning(unittest.TestCase):
 
     def test_rounds_leak_nothing(self) -> None:
         for ranks, variables in ((ALONE, PATHS[0]), (2, PATHS[1])):
-            lines_of(start(ranks, [SPAWNING, "rounds", "10"], variables))
+            lines_of(start(ranks, [SPAWNING, "rounds", "20"], variables))
 
     def test_the_example_solver_replaces_its_dead(self) -> None:
         for variables in PATHS:

@@ -9,6 +9,7 @@ import unittest
 import test_command_line
 from cluster import HOSTS, address_of, enter_sandbox, run, start_hosts
 from support import (
+    PREFIX,
     SCENARIO,
     Case,
     Job,
@@ -52,6 +53,18 @@ class Cluster(Case):
         hostfile.write_bytes(b"# mine\r\nhead\tslots=2\r\n\r\nb:2\r\nc\r\n")
         result = self.minirun("-f", hostfile, "--map-by", "node", SCENARIO, "exchange", 1000)
         self.assert_prints(result, sharing(2, 2, 1, 2, 2))
+
+    def test_children_are_spawned_across_hosts(self) -> None:
+        spawning = PREFIX / "tests/bin/spawning"
+        result = self.minirun("-H", "a:3,b,c", "-np", 2, spawning, "placement")
+        self.assert_prints(result, ["child 0 on a", "child 1 on b", "child 2 on c"])
+
+    def test_jobs_on_different_hosts_connect_by_a_published_name(self) -> None:
+        connecting = PREFIX / "tests/bin/connecting"
+        server = self.start("-H", "a,b", connecting, "server", "service")
+        server.stdout.readline()
+        self.assert_prints(self.minirun("-H", "c,b", connecting, "look_up", "service"), [])
+        self.assert_prints(server.finish(), [])
 
     def test_ipv6_alone_is_enough(self) -> None:
         for host in ("a", "b"):

@@ -61,7 +61,7 @@ void ask_launcher(const spawn::Request& request, const spawn::OnAnswer& answer) 
     const Secret family = derive_secret(runtime.bootstrap().membership().identity.secret, "family");
     own_launcher = new spawn::OwnLauncher(
         secret_to_text(family), runtime.world().size(),
-        [](const auto& failure) { abort_job(failure.exit_code, failure.description); });
+        [](const auto& failure) { abort_job_now(failure.exit_code, failure.description); });
   }
   own_launcher.load()->serve(request, answer);
 }
@@ -81,7 +81,10 @@ int universe_size() {
 void await_spawned_jobs() { delete own_launcher.exchange(nullptr); }
 
 void defer_to_failing_spawned_job() {
-  if (const spawn::OwnLauncher* launcher = own_launcher) launcher->wait_if_a_job_is_failing();
+  if (const spawn::OwnLauncher* launcher = own_launcher) {
+    launcher->wait_if_a_job_is_failing(process.engine != nullptr && !process.fault_tolerant &&
+                                       process.engine->job().deaths != 0);
+  }
 }
 
 }  // namespace minimpi::c
