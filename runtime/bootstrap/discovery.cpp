@@ -16,13 +16,16 @@ bool outranks(const MemberCard& one, const MemberCard& other) {
 
 // One call to one numeric address, and what came of it.
 struct ContactCall {
+  ContactCall(JoinAddress text, Endpoint numeric, bool contact)
+      : address(std::move(text)), endpoint(std::move(numeric)), is_contact(contact) {}
+
   JoinAddress address;
-  Endpoint endpoint;
-  bool is_contact = false;  // rather than an acquaintance
-  bool vacant = false;      // its host says that no member listens there
+  Endpoint endpoint;    // with no address if no call is made
+  bool is_contact;      // rather than an acquaintance
+  bool vacant = false;  // its host says that no member listens there
   std::string detail = "no answer";
-  std::optional<Greeting> greeting = {};
-  std::optional<control::Socket> socket = {};
+  std::optional<Greeting> greeting;
+  std::optional<control::Socket> socket;
 
   bool found_group() const { return greeting && greeting->in_group(); }
 };
@@ -73,7 +76,7 @@ class Discovery {
   void call_round() {
     if (awaited_ && awaited_->found_group()) {
       calls_.clear();
-      calls_.push_back({awaited_->address, awaited_->endpoint});
+      calls_.emplace_back(awaited_->address, awaited_->endpoint, false);
       make_calls();
       if (calls_.front().found_group() || has_invitation()) return;
       awaited_.reset();
@@ -92,14 +95,16 @@ class Discovery {
     calls_.clear();
     const auto add = [&](const std::string& text, bool is_contact) {
       const JoinAddress address = parse_join_address(text, "contact");
-      // An advertised address may not lead back here.
-      if (text == self_.member.address)
-        return calls_.push_back({address, {}, is_contact, false, "", self_});
-      const std::vector<std::string> hosts = resolve_for(address, search_.credentials);
-      if (hosts.empty()) calls_.push_back({address, {}, is_contact, false, "it does not resolve"});
-      for (const std::string& host : hosts) {
-        calls_.push_back({address, {host, address.port}, is_contact});
+      const auto add_call = [&](const std::string& host) -> ContactCall& {
+        return calls_.emplace_back(address, Endpoint{host, address.port}, is_contact);
+      };
+      if (text == self_.member.address) {  // If it is advertised, it may not lead back here.
+        add_call("").greeting = self_;
+        return;
       }
+      const std::vector<std::string> hosts = resolve_for(address, search_.credentials);
+      if (hosts.empty()) add_call("").detail = "it does not resolve";
+      for (const std::string& host : hosts) add_call(host);
     };
     for (const std::string& text : search_.contacts) add(text, true);
     search_.acquaintances.merge(own_.take_passers_by());
@@ -172,7 +177,7 @@ class Discovery {
     }
     awaited_.reset();
     introduce(*best->socket, control::Kind::card);
-    awaited_ = {best->address, best->endpoint};
+    awaited_.emplace(best->address, best->endpoint, false);
     awaited_->greeting = best->greeting;
     awaited_->socket = std::exchange(best->socket, std::nullopt);
   }
