@@ -11,7 +11,8 @@ namespace minimpi {
 namespace {
 
 // Four records fit into the 64 KiB that the kernel hands to a network device at once. Sending them
-// before the next are encrypted lets the receiver work meanwhile.
+// before the next are encrypted lets the receiver work meanwhile; the first batch is half as long,
+// so that it can begin sooner.
 constexpr std::size_t kRecordBody = 16000;
 constexpr std::size_t kFullBatch = 4 * kRecordBody;
 constexpr std::size_t kSmallestRead = 8 << 10;
@@ -139,9 +140,10 @@ std::optional<std::size_t> TlsSession::send_some(ConstBytes first, ConstBytes se
   if (altered_ || !flush()) return std::nullopt;
   std::size_t taken = 0;
   while (!has_unsent() && first.size() + second.size() != 0) {
-    while (outgoing_.size() < kFullBatch && first.size() + second.size() != 0) {
+    const std::size_t batch = taken == 0 ? kFullBatch / 2 : kFullBatch;
+    while (outgoing_.size() < batch && first.size() + second.size() != 0) {
       ConstBytes& part = first.empty() ? second : first;
-      const std::size_t size = std::min({part.size(), kRecordBody, kFullBatch - outgoing_.size()});
+      const std::size_t size = std::min({part.size(), kRecordBody, batch - outgoing_.size()});
       if (!encrypt(part.first(size))) return std::nullopt;
       part = part.subspan(size);
       taken += size;

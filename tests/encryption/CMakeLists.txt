@@ -1,5 +1,8 @@
 add_executable(marked_messages marked_messages.c)
 target_link_libraries(marked_messages PRIVATE mpi_abi ${CMAKE_DL_LIBS})
+add_executable(stored_member stored_member.cpp)
+target_link_libraries(stored_member PRIVATE minimpi::minimpi)
+target_compile_options(stored_member PRIVATE -O0)
 
 minimpi_python_test(encryption relay slow)
 set_property(TEST encryption.relay APPEND PROPERTY ENVIRONMENT

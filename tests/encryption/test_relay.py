@@ -103,6 +103,24 @@ class Groups(RelayedCase):
         self.assertEqual(kinds, {b"\x16\3\1", b"\x16\3\3", b"\x14\3\3", b"\x17\3\3"})
         self.assertRegex(outputs[1], "joined\n.*no majority")
 
+    def meet_at_a_store(self, secret: str) -> list[str]:
+        program = PREFIX / "tests/bin/stored_member"
+        members = [
+            self.spawn("ip", "netns", "exec", host, program, self.folder, rank, secret, env=PORTS)
+            for rank, host in enumerate(HOSTS)
+        ]
+        return [member.finish().out for member in members]
+
+    def test_a_long_secret_may_leave_its_host(self) -> None:
+        self.relay(DATA_PORT)
+        self.assertEqual(self.meet_at_a_store("s" * 32), ["a group of 2\n"] * 2)
+
+    def test_a_short_secret_may_not(self) -> None:
+        relay = self.relay(DATA_PORT)
+        for output in self.meet_at_a_store("s" * 31):
+            self.assertRegex(output, "another host, so the group needs a secret of at least 32")
+        self.assertEqual(relay.captures, [])
+
     def test_members_must_agree_on_encryption(self) -> None:
         self.relay(RENDEZVOUS_PORT)
         outputs = self.run_members({}, {"MINIMPI_TCP_ENCRYPT": "off"})
