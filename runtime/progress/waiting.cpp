@@ -72,17 +72,20 @@ bool ProgressEngine::await_progress(Clock::time_point deadline, const Operation*
 inline bool ProgressEngine::await_untimed(Clock::time_point deadline, const Operation* awaited) {
   helper_.on_rank_returning();
   if (await_briefly()) {
-    polling_budget_.note_wait_without_sleep();
+    polling_budget_.note_wait({});
     return true;
   }
   lock_.note_work();
   if (deadline == kBriefly) return false;
   const unsigned notifications = lock_.notifications();
+  const Clock::time_point start = Clock::now();
   if (!yield_for_progress(deadline, notifications)) {
     sleep_for_progress(deadline, notifications, awaited);
   }
   lock_.note_work();
-  return deadline == kNever || Clock::now() < deadline;
+  const Clock::time_point end = Clock::now();
+  polling_budget_.note_wait(end - start);
+  return end < deadline;
 }
 
 inline bool ProgressEngine::spin() {
@@ -137,22 +140,16 @@ bool ProgressEngine::yield_for_progress(Clock::time_point deadline, unsigned not
   const Clock::time_point start = Clock::now();
   Clock::time_point next_attempt = start;
   const Clock::duration allowance = polling_budget_.allowance();
-  bool ended = false;
-  Clock::time_point now = start;
-  while (now - start < allowance) {
+  for (Clock::time_point now = start; now - start < allowance; now = Clock::now()) {
     if (now >= next_attempt) {
       if (unblock_stall(now - start, /*going_to_sleep=*/false)) return true;
       next_attempt = now + kUnblockInterval;
     }
-    if (now >= deadline) break;
+    if (now >= deadline) return true;
     yield();
-    ended = poll() || lock_.notifications() != notifications;
-    if (ended) break;
-    now = Clock::now();
+    if (poll() || lock_.notifications() != notifications) return true;
   }
-  polling_budget_.note_polling(now - start);
-  if (ended) polling_budget_.note_wait_without_sleep();
-  return ended || now >= deadline;
+  return false;
 }
 
 void ProgressEngine::sleep_for_progress(Clock::time_point deadline, unsigned notifications,

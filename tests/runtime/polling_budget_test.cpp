@@ -12,10 +12,8 @@ PollingBudget::Duration polling_in(PollingBudget& budget, int waits,
                                    PollingBudget::Duration length) {
   PollingBudget::Duration total{};
   for (int wait = 0; wait < waits; ++wait) {
-    const PollingBudget::Duration polled = std::min(length, budget.allowance());
-    budget.note_polling(polled);
-    if (polled == length) budget.note_wait_without_sleep();
-    total += polled;
+    total += std::min(length, budget.allowance());
+    budget.note_wait(length);
   }
   return total;
 }
@@ -27,12 +25,11 @@ TEST(PollingBudget, AFixedOneIsAlwaysWhole) {
 
 TEST(PollingBudget, QuickAnswersEarnItAndLongWaitsUseItUp) {
   PollingBudget budget(2ms, /*adaptive=*/true);
-  polling_in(budget, 100, 5us);
+  polling_in(budget, 100, 100us);
   EXPECT_EQ(budget.allowance(), 2ms);
   // Each of these would end within the longest time, and yet polling for them does not pay.
-  EXPECT_LT(polling_in(budget, 1000, 1ms), 25ms);
-  EXPECT_EQ(budget.allowance(), 20us);
-  EXPECT_EQ(PollingBudget(0ms, /*adaptive=*/true).allowance(), 0ms);
+  EXPECT_EQ(polling_in(budget, 1000, 1ms), 2ms);
+  EXPECT_EQ(budget.allowance(), 0ms);
 }
 
 }  // namespace
