@@ -1,6 +1,6 @@
 #pragma once
 
-#include <chrono>
+#include <cstddef>
 #include <cstdint>
 
 namespace minimpi {
@@ -16,7 +16,7 @@ struct Counters {
   std::uint64_t rendezvous_sends = 0;     // that were announced first: see protocol/sending.cpp
   std::uint64_t posted_length = 0;        // receives that no message has matched
   std::uint64_t unexpected_length = 0;    // messages that no receive has matched
-  std::chrono::nanoseconds waiting{};     // summed over threads; see Runtime::time_waits()
+  std::uint64_t nanoseconds_waiting = 0;  // summed over threads; see Runtime::time_waits()
 
   void count_send(std::size_t size) {
     ++messages_sent;

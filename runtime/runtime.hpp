@@ -40,7 +40,7 @@ class Runtime {
   void look_for_gone_peers() const;
 
   Counters counters() const;
-  // Starts Counters::waiting, which costs each wait two looks at the clock.
+  // Starts Counters::nanoseconds_waiting, which costs each wait two looks at the clock.
   void time_waits() const;
 
   // All ranks, under context 0.

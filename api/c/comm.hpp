@@ -11,9 +11,12 @@
 #include "api/c/session.hpp"
 #include "collectives/intercomm.hpp"
 
-namespace minimpi::topo {
+namespace minimpi {
+class PartitionedOrder;
+namespace topo {
 class Topology;
 }
+}  // namespace minimpi
 
 namespace minimpi::c {
 
@@ -55,6 +58,7 @@ struct Comm : Counted {
   std::uint64_t children = 0;
   bool in_blocking_collective = false;
   Failures failures;
+  std::shared_ptr<PartitionedOrder> partitioned;  // null until it is needed
 
   MPI_Comm handle = MPI_COMM_NULL;
   Errhandler errhandler;

@@ -84,8 +84,8 @@ void set_empty_status(MPI_Status* status) {
   }
 }
 
-// The results of a call that completes several requests. If any fails, each status tells how its
-// own request ended, and the call fails with MPI_ERR_IN_STATUS.
+// The results of a call that completes several requests. Each status tells how its own request
+// ended, and if any has failed, so does the call, with MPI_ERR_IN_STATUS.
 class Outcomes {
  public:
   Outcomes(MPI_Status* statuses, CompletionMode mode) : statuses_(statuses), mode_(mode) {}
@@ -93,7 +93,7 @@ class Outcomes {
   [[gnu::always_inline]] void add(MPI_Request& handle) {
     try {
       wait_and_complete(handle, status_at(count_), mode_);
-      if (failure_) record(MPI_SUCCESS);
+      record(MPI_SUCCESS);
     } catch (const std::exception& error) {
       add_failure(error);
     }
@@ -132,9 +132,6 @@ class Outcomes {
             ? cause.fault() == Fault::peer_died || other->handler.fatal()
             : cause.fault() != Fault::truncated || comm == nullptr || comm->errhandler.fatal();
     if (failure_) return;
-    for (std::size_t index = 0; statuses_ != MPI_STATUSES_IGNORE && index < count_; ++index) {
-      statuses_[index].MPI_ERROR = MPI_SUCCESS;
-    }
     const std::string message =
         fmt::format("a request failed with {}: {}", error_name(cause.code()), cause.what());
     const Rejection summary(MPI_ERR_IN_STATUS, message, cause.fault());

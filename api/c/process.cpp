@@ -14,6 +14,7 @@
 #include "api/c/fault_tolerance.hpp"
 #include "api/c/files/file.hpp"
 #include "api/c/request.hpp"
+#include "api/c/tools/before_start.hpp"
 #include "api/c/windows/win.hpp"
 #include "collectives/settings.hpp"
 #include "collectives/ucc/backend.hpp"
@@ -136,6 +137,7 @@ void start_backend(const Settings& settings) {
 void start_runtime() {
   std::vector<std::string> warnings;
   Settings settings = settings_from_environment(&warnings);
+  apply_written_cvars(settings);
   auto bootstrap = bootstrap_from_environment();
   os::keep_freed_memory(settings.integer("malloc.keep_freed"));
   Log log = Log::to_stderr(fmt::format("minimpi: rank {}", bootstrap->rank()),
@@ -145,6 +147,7 @@ void start_runtime() {
   }
   process.runtime = new Runtime(std::move(bootstrap), std::move(settings), std::move(log));
   process.engine = &process.runtime->world().engine();
+  if (tool_times_waits()) process.runtime->time_waits();
   process.recovery = start_recovery();
   process.workspace =
       new Workspace(process.runtime->world(), process.runtime->settings(), process.runtime->log());

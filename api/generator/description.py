@@ -151,7 +151,7 @@ def read_calls(pattern: str, text: str) -> list[Call]:
 
 def read_constants(text: str) -> list[Constant]:
     known: dict[str, Constant] = {}
-    for name, body in re.findall(r"^#define (MPI_[A-Z0-9_]+) (.+)$", text, re.MULTILINE):
+    for name, body in re.findall(r"^#define (MPIX?_[A-Z0-9_]+) (.+)$", text, re.MULTILINE):
         if body in known:
             known[name] = Constant(name, known[body].type, known[body].value)
         elif parts := re.fullmatch(r"\(?(?:\(([\w*]+)\))?(-?\d\w*)\)?", body):

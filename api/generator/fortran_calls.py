@@ -18,7 +18,7 @@ RENAMED = {
 
 
 def is_c_only(name: str) -> bool:
-    return name.startswith(("MPI_T_", "MPIX_")) or name.endswith(("_toint", "_fromint"))
+    return name.startswith("MPI_T_") or name.endswith(("_toint", "_fromint"))
 
 
 def arguments_of(call: Call) -> list[Parameter]:

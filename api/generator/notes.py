@@ -58,6 +58,7 @@ ARRAY_OF = """
 
 # The tables below use the standard's names.
 KINDS = {
+    "MPIX_Comm_*agree.flag": Kind.INTEGER,
     "flag commute complete high is_set periods remain_dims reorder weighted": Kind.LOGICAL,
     "*any.index array_of_indices": Kind.INDEX,
     "*weights": Kind.WEIGHTS,
@@ -82,7 +83,7 @@ INPUTS = """
 UPDATED = """
     *_free.* *_free_keyval.* Comm_disconnect.* File_close.* Session_finalize.* Type_commit.*
     Start.request Wait.request Test.request array_of_requests Mrecv.message Imrecv.message
-    Status_set_*.status Dims_create.dims position buflen pset_len
+    Status_set_*.status Dims_create.dims position buflen pset_len MPIX_Comm_*agree.flag
 """
 
 # The length of each array that a binding must copy, and the most characters of each string result:

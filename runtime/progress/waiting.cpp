@@ -65,7 +65,10 @@ bool ProgressEngine::await_progress(Clock::time_point deadline, const Operation*
   const bool timed = times_waits_;
   const Clock::time_point start = timed ? Clock::now() : Clock::time_point();
   const bool in_time = await_untimed(deadline, awaited);
-  if (timed) protocol_.counters.waiting += Clock::now() - start;
+  if (timed) {
+    protocol_.counters.nanoseconds_waiting +=
+        std::chrono::nanoseconds(Clock::now() - start).count();
+  }
   return in_time;
 }
 

@@ -17,3 +17,11 @@ minimpi_python_test(endings leaks mpi)
 add_executable(survivors survivors.c)
 target_link_libraries(survivors PRIVATE mpi_abi)
 minimpi_python_test(endings survival mpi)
+
+add_executable(tool tool.c)
+target_link_libraries(tool PRIVATE mpi_abi)
+foreach(transport shm tcp)
+  add_test(NAME endings.tool.${transport}
+           COMMAND minirun -np 2 --transport ${transport} --set log.level=off $<TARGET_FILE:tool>)
+  set_tests_properties(endings.tool.${transport} PROPERTIES TIMEOUT 120 LABELS mpi)
+endforeach()

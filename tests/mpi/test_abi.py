@@ -41,16 +41,13 @@ class Exports(unittest.TestCase):
 
     def test_the_manual_says_what_works(self) -> None:
         manual = (SOURCE / "docs/mpi.md").read_text()
-        listed: dict[str, set[str]] = {"yes": set(), "no": set()}
-        for works, cell in re.findall(r"^\|[^|]+\| (yes|no) \|(.*)\|$", manual, re.MULTILINE):
-            for pattern in re.findall(r"`(\w[\w*]*)`", cell):
-                calls = {c for c in CALLS if fnmatchcase(c.removesuffix("_c"), f"MPI_{pattern}")}
-                self.assertTrue(calls, pattern)
-                listed[works] |= calls
-        conversions = {call for call in CALLS if call.endswith(("_toint", "_fromint"))}
-        unsupported = declared_in(INCLUDE / "mpi/unsupported.h")
-        self.assertEqual(listed["no"] - conversions, unsupported)
-        self.assertEqual(listed["yes"] | conversions, STANDARD_CALLS - unsupported)
+        table = manual[manual.index("| Chapter |") :].split("\n\n")[0]
+        listed = {call for call in CALLS if call.endswith(("_toint", "_fromint"))}
+        for pattern in re.findall(r"`(\w[\w*]*)`", table):
+            calls = {c for c in CALLS if fnmatchcase(c.removesuffix("_c"), f"MPI_{pattern}")}
+            self.assertTrue(calls, pattern)
+            listed |= calls
+        self.assertEqual(listed, STANDARD_CALLS)
 
 
 @unittest.skipUnless(REFERENCE, "MINIMPI_ABI_REFERENCE is not set")

@@ -56,13 +56,12 @@ extern "C" {
 #include "mpi/files.h"
 #include "mpi/point_to_point.h"
 #include "mpi/processes.h"
+#include "mpi/tools.h"
 #include "mpi/topologies.h"
-#include "mpi/unsupported_types.h"
 #include "mpi/windows.h"
 
-/* These two build on the ones above. */
+/* This one builds on the ones above. */
 #include "mpi/legacy.h"
-#include "mpi/unsupported.h"
 
 #ifdef __cplusplus
 }

@@ -229,3 +229,15 @@ MINIMPI_API(int, MPI_Status_set_elements_x,
 MINIMPI_API(int, MPI_Status_set_error, (MPI_Status * status, int error));
 MINIMPI_API(int, MPI_Status_set_source, (MPI_Status * status, int source));
 MINIMPI_API(int, MPI_Status_set_tag, (MPI_Status * status, int tag));
+
+/* Partitioned communication. */
+MINIMPI_API(int, MPI_Psend_init,
+            (const void* buf, int partitions, MPI_Count count, MPI_Datatype type, int dest, int tag,
+             MPI_Comm comm, MPI_Info info, MPI_Request* request));
+MINIMPI_API(int, MPI_Precv_init,
+            (void* buf, int partitions, MPI_Count count, MPI_Datatype type, int source, int tag,
+             MPI_Comm comm, MPI_Info info, MPI_Request* request));
+MINIMPI_API(int, MPI_Pready, (int partition, MPI_Request request));
+MINIMPI_API(int, MPI_Pready_list, (int length, const int partitions[], MPI_Request request));
+MINIMPI_API(int, MPI_Pready_range, (int partition_low, int partition_high, MPI_Request request));
+MINIMPI_API(int, MPI_Parrived, (MPI_Request request, int partition, int* flag));

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "runtime/settings/settings.hpp"
+
+// What a tool may have asked for before the runtime starts.
+namespace minimpi::c {
+
+// Sets the control variables that have been written.
+void apply_written_cvars(Settings& settings);
+// Whether the timer of waits has been started.
+bool tool_times_waits();
+
+}  // namespace minimpi::c
