@@ -23,6 +23,7 @@ install(TARGETS mpi_abi EXPORT minimpi LIBRARY DESTINATION lib)
 install(DIRECTORY c/include/ DESTINATION include)
 
 add_subdirectory(cpp)
+add_subdirectory(python)
 if(MINIMPI_HAS_FORTRAN)
   add_subdirectory(fortran)
 endif()

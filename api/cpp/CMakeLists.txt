@@ -36,7 +36,7 @@ function(minimpi_publish_header source name)
   endforeach()
 endfunction()
 
-file(GLOB headers CONFIGURE_DEPENDS include/minimpi/*.hpp)
+file(GLOB headers CONFIGURE_DEPENDS include/minimpi/*.h*)
 foreach(header ${headers})
   cmake_path(GET header FILENAME name)
   minimpi_publish_header(${header} ${name})

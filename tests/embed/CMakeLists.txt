@@ -23,6 +23,11 @@ foreach(program partitioned elastic_member)
   target_compile_options(${program} PRIVATE -O0)
 endforeach()
 
+add_executable(from_c from_c.c)
+target_link_libraries(from_c PRIVATE minimpi::minimpi)
+target_compile_options(from_c PRIVATE -std=c99 -pedantic)
+add_test(NAME embed.from_c COMMAND minirun -np 3 --timeout 120 $<TARGET_FILE:from_c>)
+
 minimpi_python_test(embed programs embed)
 minimpi_python_test(embed hosts slow)
 minimpi_python_test(embed growth_chaos slow)

@@ -119,7 +119,7 @@ class Boundary(unittest.TestCase):
             ["nm", "-DC", "--defined-only", "-j", PREFIX / "lib/libminimpi.so"], text=True
         ).splitlines()
         self.assertIn("minimpi::Group::revoke()", names)
-        own = re.compile(r"((typeinfo|typeinfo name|vtable) for )?minimpi::")
+        own = re.compile(r"((typeinfo|typeinfo name|vtable) for )?minimpi::|minimpi_[a-z_]+$")
         foreign = re.compile(r"\b(asio|fmt|spdlog|nlohmann|hwy)::")
         self.assertEqual(
             [name for name in names if not own.match(name) or foreign.search(name)], []
