@@ -10,8 +10,8 @@ namespace minimpi {
 
 Procedure Context::choose(const Call& call, bool messages_only) {
   const auto record = [&](std::string_view algorithm) {
-    if (trace::Recorder* recorder = engine().job().recorder) [[unlikely]] {
-      recorder->collective(algorithm, comm().context(), tag_);
+    if (engine().job().recorder != nullptr) [[unlikely]] {
+      record_choice(call, algorithm, this == outermost_ && !messages_only);
     }
   };
   exact_blocks_ = call.exact_blocks;
@@ -74,7 +74,15 @@ void Context::report(const Operation& operation) {
   if (operation.fault == Fault::none) {
     // The source of a send is this rank.
     const Rank source = operation.envelope.source;
-    if (source != rank() && operation.bytes < operation.payload.size()) note_short_block(source);
+    if (source == rank()) return;
+    if (operation.bytes < operation.payload.size()) note_short_block(source);
+    // An operation that was never posted has no context.
+    if (traced_ && operation.envelope.context == comm().context()) {
+      engine().job().recorder->note({.type = trace::Event::Type::received,
+                                     .peer = operation.peer,
+                                     .tag = tag_,
+                                     .context = comm().context()});
+    }
     return;
   }
   try {

@@ -100,8 +100,20 @@ class MINIMPI_PUBLIC Context {
   std::exception_ptr& late_error() { return late_error_; }
 
   void check(const Operation& operation) {
-    if (operation.fault != Fault::none || exact_blocks_) [[unlikely]] {
+    if (operation.fault != Fault::none || exact_blocks_ || traced_) [[unlikely]] {
       report(operation);
+    }
+  }
+  // Tells the trace, if there is one. It learns from these who waited for whom, and in which round.
+  enum class Milestone : std::uint8_t { restarted, resumed, completed };
+  void note(Milestone milestone) const {
+    if (traced_) [[unlikely]] {
+      record(milestone);
+    }
+  }
+  void note_awaited(std::span<const Rank> ranks) const {
+    if (traced_) [[unlikely]] {
+      record_awaited(ranks);
     }
   }
   // Call when a rank of the team has sent less than its buffer holds.
@@ -114,6 +126,9 @@ class MINIMPI_PUBLIC Context {
   void copy_slowly(const Payload& from, const Payload& to);
   void report(const Operation& operation);
   bool may_call_user() const;
+  void record_choice(const Call& call, std::string_view algorithm, bool is_first);
+  void record(Milestone milestone) const;
+  void record_awaited(std::span<const Rank> ranks) const;
 
   Team* team_;
   Selector* selector_;
@@ -124,6 +139,7 @@ class MINIMPI_PUBLIC Context {
   Tag tag_;
   Form form_;
   bool exact_blocks_ = false;
+  bool traced_ = false;
   Tuning tuning_;
   std::exception_ptr late_error_;
   const Reducer* user_reducer_ = nullptr;  // null unless the operation is a user's
@@ -207,7 +223,10 @@ class Transfer final : private CompletionHandler {
     waiter_.suspend(waiter);
     operation_.handler = this;
   }
-  void await_resume() { ctx_.check(operation_); }
+  void await_resume() {
+    ctx_.check(operation_);
+    ctx_.note(Context::Milestone::resumed);
+  }
 
  private:
   friend Context;
@@ -243,6 +262,7 @@ class MINIMPI_PUBLIC Batch : private CompletionHandler {
     void await_suspend(std::coroutine_handle<> waiter) const { batch_.waiter_.suspend(waiter); }
     void await_resume() const {
       if (batch_.failure_) std::rethrow_exception(batch_.failure_);
+      batch_.ctx_.note(Context::Milestone::resumed);
     }
 
    private:

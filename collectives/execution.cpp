@@ -69,6 +69,7 @@ void Execution::start() {
   stop();
   error_ = ctx_.comm().is_revoked() ? failure_in(ctx_.comm()) : nullptr;
   if (error_) return;
+  ctx_.note(Context::Milestone::restarted);
   task_ = procedure_(ctx_, call_);
   if (task_.done()) {
     error_ = outcome_of(task_, ctx_);

@@ -38,6 +38,7 @@ class Execution : public Hook<Execution> {
   // How it ended, once done: null, or what check() throws.
   std::exception_ptr error() const { return error_; }
   void check() const {
+    ctx_.note(Context::Milestone::completed);
     if (error_) std::rethrow_exception(error_);
   }
   // While this holds, another thread has let go of the lock in the middle of the collective, which

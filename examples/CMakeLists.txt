@@ -24,7 +24,9 @@ foreach(source ${examples})
     add_executable(example_${name} ${source})
     target_link_libraries(example_${name} PRIVATE minimpi::mpi m)
   endif()
-  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
+  # For source lines in reports and traces. Those of a unity build can name the wrong file.
+  target_compile_options(example_${name} PRIVATE $<$<COMPILE_LANGUAGE:C>:-g>)
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name} UNITY_BUILD OFF)
 
   set(ranks 4)
   if(text MATCHES "// ranks: ([0-9]+)")

@@ -77,8 +77,8 @@ class Job {
         signals_(loop_, signals_to_catch(plan_.hosts.size() > (local_agent ? 1 : 0)),
                  std::bind_front(&Job::on_signal, this)),
         hosts_(plan_.hosts.size()) {
-    if (!options.trace_file.empty()) {
-      tracer_.emplace(loop_, options.trace_file, plan_,
+    if (!options.trace_file.empty() || options.profile) {
+      tracer_.emplace(loop_, options.trace_file, options.profile, plan_,
                       std::bind_front(&AgentTree::send, &agents_));
     }
     if (options.settings.flag("fault_tolerant")) {
@@ -345,6 +345,7 @@ class Job {
       status_.record({1, "could not write the trace"});
     }
     console_.flush();
+    if (tracer_ && options_.profile) say(tracer_->profile());
     console_.when_written([this] { report(); });
     if (timed_out_) on_timeout();
   }
@@ -357,13 +358,16 @@ class Job {
 
   // The verdict comes after all output, where it is seen.
   void report() {
-    if (const std::string text = verdict_text();
-        !family_.pass_verdict_to_parent() && !text.empty()) {
-      console_.write(plan_.size() + static_cast<int>(hosts_.size()), Console::Stream::error, "",
-                     text);
-      console_.flush();
-    }
+    if (const std::string text = verdict_text(); !family_.pass_verdict_to_parent()) say(text);
     console_.when_written([this] { loop_.stop(); });
+  }
+
+  // Writes minirun's own lines to the standard error.
+  void say(const std::string& text) {
+    if (text.empty()) return;
+    console_.write(plan_.size() + static_cast<int>(hosts_.size()), Console::Stream::error, "",
+                   text);
+    console_.flush();
   }
 
   const Options& options_;

@@ -168,6 +168,8 @@ class CommandLine {
              }
              options_.trace_file = path;
            });
+    flag("--profile", "Prints where the time went, and who kept whom waiting",
+         [this] { options_.profile = true; });
     flag("-v,--verbose", "Shows what minirun and the ranks decide",
          [this] { options_.verbose = true; });
     flag("-V,--version", "Shows the version",

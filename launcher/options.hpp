@@ -31,7 +31,8 @@ struct Options {
   bool tag_output = false;
   bool verbose = false;
   int timeout_seconds = 0;  // 0 for none
-  std::string trace_file;   // empty for none
+  bool profile = false;
+  std::string trace_file;  // empty for none
   std::vector<std::string> launch_agent;
   // These come from spawning.cpp.
   spawn::Order order;    // what the jobs that this one spawns inherit

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/engine.hpp"
+#include "runtime/observe/recorder.hpp"
 #include "runtime/os/cpu.hpp"
 
 namespace minimpi::rma {
@@ -42,8 +43,11 @@ void watch_until(Engine& engine, Condition holds, Peer awaited) {
 
   if (holds()) return;
   ConditionWatcher watcher(holds, awaited);
+  trace::Recorder* recorder = engine.job().recorder;
+  const Rank first = recorder != nullptr ? awaited() : kAnySource;
   engine.watch(watcher);
   engine.wait_until([&] { return !watcher.linked(); });
+  if (first >= 0) recorder->note({.type = trace::Event::Type::awaited, .number = 1, .peer = first});
 }
 
 }  // namespace minimpi::rma

@@ -4,6 +4,12 @@
 
 namespace minimpi::c {
 
+MessageObserver& Posting::observe() {
+  observer_.reset();
+  observer_ = std::make_unique<MessageObserver>(operation_, *type_);
+  return *observer_;
+}
+
 // A message that was scattered into a derived type must not stop halfway through an element.
 void Posting::check_whole_elements() const {
   const std::size_t bytes = operation_.bytes;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/c/datatype.hpp"
-#include "api/c/diagnosis/message_check.hpp"
+#include "api/c/diagnosis/message_observer.hpp"
 #include "api/c/fault_tolerance.hpp"
 #include "api/c/request.hpp"
 #include "api/c/status.hpp"
@@ -76,18 +76,22 @@ class Posting {
     if (arguments.peer == MPI_PROC_NULL) return skip();
     // A rank that only sends comes here whenever its credit runs out, and so hears of revocations.
     if (process.fault_tolerant) poll();
-    if (process.checking) [[unlikely]] {
-      check_.begin_send(operation_, arguments.buffer);
+    if (process.observing) [[unlikely]] {
+      return observe().send(arguments, mode);
     }
     arguments.comm.peers.post_send(operation_, arguments.buffer.payload(), arguments.peer,
                                    arguments.tag, mode);
   }
   void receive(const MessageArguments& arguments) {
     if (arguments.peer == MPI_PROC_NULL) return skip();
+    if (process.observing) [[unlikely]] {
+      return observe().receive(arguments);
+    }
     arguments.comm.peers.post_recv(operation_, arguments.buffer.payload(), arguments.peer,
                                    arguments.tag);
   }
   void receive(const Comm& comm, const TypedBuffer& buffer, Arrival& claimed) {
+    if (process.observing) return observe().receive(comm, buffer, claimed);
     comm.peers.post_recv(operation_, buffer.payload(), claimed);
   }
   // Ends it as a send or receive with MPI_PROC_NULL does.
@@ -114,22 +118,23 @@ class Posting {
     const bool cancelled = operation_.fault == Fault::cancelled;
     set_status(status, operation_.envelope.source, operation_.envelope.tag, operation_.bytes,
                cancelled);
+    if (observer_) [[unlikely]] {
+      observer_->complete();
+    }
     if (operation_.fault != Fault::none && !cancelled) throw_failure(operation_);
     if (!operation_.payload.contiguous()) [[unlikely]] {
       check_whole_elements();
-    }
-    if (process.checking && !cancelled) [[unlikely]] {
-      check_.complete(operation_, *type_);
     }
   }
   const Operation& operation() const { return operation_; }
 
  private:
   void check_whole_elements() const;
+  MessageObserver& observe();
 
   TypeRef type_;
   Operation operation_;
-  mutable MessageCheck check_;
+  std::unique_ptr<MessageObserver> observer_;  // null unless it is checked or traced
 };
 
 // The request of one send or receive.
@@ -150,8 +155,11 @@ class MessageRequest : public Request {
 
 // Sends a small message at once, with no Posting, or returns false having done nothing.
 [[gnu::always_inline]] inline bool try_send(const MessageArguments& arguments) {
-  return arguments.peer == MPI_PROC_NULL ||
-         arguments.comm.peers.try_send(arguments.buffer.payload(), arguments.peer, arguments.tag);
+  if (arguments.peer == MPI_PROC_NULL) return true;
+  if (process.observing) [[unlikely]] {
+    return try_send_observed(arguments);
+  }
+  return arguments.comm.peers.try_send(arguments.buffer.payload(), arguments.peer, arguments.tag);
 }
 
 // Sends through the buffer attached to the communicator, else its session, else the process.

@@ -61,6 +61,7 @@ class Probe {
     Arrival* arrival = comm_->peers.probe(source_, tag_);
     if (arrival == nullptr) return false;
     set_status(status_, arrival->envelope.source, arrival->envelope.tag, arrival->size);
+    if (process.observing) trace_probed(*comm_, *arrival);
     if (message_ != nullptr) {
       *message_ = claimed_messages.insert({comm_, arrival});
       comm_->peers.claim(*arrival);

@@ -40,6 +40,7 @@ struct Process {
   rma::SharedHeap* earlier_heap = nullptr;
   bool checking = false;        // the `check` setting
   bool fault_tolerant = false;  // the setting of that name
+  bool observing = false;       // sends and receives, because they are checked or traced
   // The runtime has shut down, or is doing so.
   bool stopped = false;
   // The thread that is shutting it down, or 0. The calls of other threads wait until it has.

@@ -152,6 +152,7 @@ void send_buffered(const MessageArguments& arguments) {
   if (!buffer && comm.session) buffer = comm.session->send_buffer;
   if (!buffer) buffer = process_buffer();
   if (!buffer) reject(MPI_ERR_BUFFER, "no buffer is attached; see MPI_Buffer_attach");
+  trace_send(arguments);
   buffer->send(comm.peers, arguments.buffer.payload(), arguments.peer, arguments.tag);
 }
 

@@ -33,7 +33,9 @@ bool RegionAccess::Wait::poll() {
   const Rank* const awaited = next_;
   // Its fate is read first, since it may do its part just before it goes.
   const Fault fate = access_.ctx_.engine().fate_of(awaited_peer());
-  if (!advance()) {
+  const bool over = advance();
+  access_.ctx_.note_awaited({awaited, next_});
+  if (!over) {
     // Moving on counts as progress, or this rank could sleep with only the last one to wake it.
     if (next_ != awaited) return true;
     if (fate == Fault::none) return false;

@@ -19,9 +19,10 @@ std::uint64_t trace_capacity(const Settings& settings, Rank size) {
                                    1 << 20);
 }
 
-TraceCollector::TraceCollector(EventLoop& loop, std::string path, const JobPlan& plan, Send send)
-    : path_(std::move(path)), plan_(plan), send_(std::move(send)) {
-  os::check_replaceable(path_);
+TraceCollector::TraceCollector(EventLoop& loop, std::string path, bool profile, const JobPlan& plan,
+                               Send send)
+    : path_(std::move(path)), wants_profile_(profile), plan_(plan), send_(std::move(send)) {
+  if (!path_.empty()) os::check_replaceable(path_);
   job_.host_of = plan.host_of;
   for (const HostPlan& host : plan.hosts) {
     job_.hosts.push_back({host.name, {}, {}});
@@ -73,15 +74,21 @@ bool TraceCollector::write(std::string ending) {
   job_.end_time = trace::now();
   const std::string self = os::executable_path();
   os::Ends pipe = os::make_pipe();
-  os::Command render{{self.substr(0, self.rfind('/')) + "/minimpi", "render", "--", path_},
+  os::Command render{{self.substr(0, self.rfind('/')) + "/minimpi", "render"},
                      os::Environment::inherited()};
+  if (wants_profile_) render.arguments.emplace_back("--profile");
+  if (!path_.empty()) render.arguments.insert(render.arguments.end(), {"--", path_});
+  os::Ends output = os::make_pipe();
   render.stdio[0] = pipe.near.get();
+  render.stdio[1] = output.far.get();
   render.group = ::getpgrp();
   const pid_t child = os::spawn(render).pid;
   if (child == 0) return false;
   pipe.near.reset();
   os::write_all(pipe.far.get(), control::pack(job_));
   pipe.far.reset();
+  output.far.reset();
+  profile_ = os::read_to_end(output.near.get());
   int status = 0;
   return ::waitpid(child, &status, 0) == child && status == 0;
 }

@@ -18,14 +18,16 @@ class TraceCollector {
  public:
   using Send = std::function<void(std::size_t host, const control::Message&)>;
 
-  // Throws at once if the trace could not be written to `path`.
-  TraceCollector(EventLoop& loop, std::string path, const JobPlan& plan, Send send);
+  // Throws at once if the trace could not be written to `path`, which is empty for a profile alone.
+  TraceCollector(EventLoop& loop, std::string path, bool profile, const JobPlan& plan, Send send);
 
   void on_launched(std::size_t host);
   // Returns whether the message was for the collector.
   bool on_message(std::size_t host, const control::Message& message);
   // `ending` is empty for a job that succeeded. Returns whether the trace was written.
   bool write(std::string ending);
+  // The text of the profile, after write().
+  const std::string& profile() const { return profile_; }
 
  private:
   // Compares a remote host's clock with minirun's, as NTP does: it asks for the time several times
@@ -43,6 +45,8 @@ class TraceCollector {
   void on_time(std::size_t host, std::int64_t asked, std::int64_t theirs);
 
   std::string path_;
+  bool wants_profile_;
+  std::string profile_;
   const JobPlan& plan_;
   Send send_;
   std::deque<ClockSync> clock_syncs_;

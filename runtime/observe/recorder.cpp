@@ -49,8 +49,10 @@ class Recorder::RecordingLink final : public Link {
   void record(const Frame& frame, const Payload& body, std::int64_t time) {
     RtsBody rts{frame.size};
     if (frame.kind == FrameKind::rts) std::memcpy(&rts, body.data(), sizeof rts);
-    recorder_.record({0, Event::Type::wrote, static_cast<std::uint8_t>(frame.kind), 0, frames_++,
-                      peer_, frame.envelope.tag, frame.envelope.context, rts.size},
+    if (frame.kind == FrameKind::rts || frame.kind == FrameKind::eager_sync) ++tickets_;
+    recorder_.follow_thread();
+    recorder_.record({0, Event::Type::wrote, static_cast<std::uint8_t>(frame.kind), tickets_,
+                      frames_++, peer_, frame.envelope.tag, frame.envelope.context, rts.size},
                      time);
   }
 
@@ -58,6 +60,7 @@ class Recorder::RecordingLink final : public Link {
   Link& link_;
   Rank peer_;
   std::uint32_t frames_ = 0;
+  std::uint16_t tickets_ = 0;
 };
 
 std::unique_ptr<Recorder> Recorder::from_environment(Rank size) {
@@ -77,7 +80,9 @@ Recorder::Recorder(const os::Descriptor& buffer, std::size_t bytes, Rank size)
   // Of several programs that a script runs in turn, the last one is kept.
   buffer_.recorded = 0;
   buffer_.names_size = 0;
+  buffer_.totals_size = 0;
   intern("?");
+  total_for(0, 0, 0);
 }
 
 Recorder::~Recorder() = default;
@@ -85,38 +90,81 @@ Recorder::~Recorder() = default;
 void Recorder::enter(const char* call) {
   const auto [entry, fresh] = calls_.try_emplace(call);
   if (fresh) entry->second = intern(call);
-  Event event{.type = Event::Type::enter, .name = entry->second, .number = thread_number()};
+  thread_ = thread_number();
+  Event event{.type = Event::Type::enter, .name = entry->second, .number = thread_};
   if (const os::CodeAddress* caller = callers_.find()) {
     event.tag = intern(caller->object);
     event.size = caller->offset;
   }
-  record(event);
+  const std::int64_t time = now();
+  if (OpenCall& open = open_calls_[thread_]; open.depth++ == 0) {
+    open.start = time;
+    open.total = &total_for(event.name, static_cast<std::uint16_t>(event.tag), event.size);
+    ++open.total->calls;
+  }
+  record(event, time);
 }
 
-void Recorder::leave() { record({.type = Event::Type::leave, .number = thread_number()}); }
+void Recorder::leave() {
+  thread_ = thread_number();
+  const std::int64_t time = now();
+  if (OpenCall& open = open_calls_[thread_]; --open.depth == 0)
+    open.total->time += time - open.start;
+  record({.type = Event::Type::leave, .number = thread_}, time);
+}
 
-void Recorder::collective(std::string_view algorithm, ContextId context, Tag tag) {
-  record(
-      {.type = Event::Type::collective, .name = intern(algorithm), .tag = tag, .context = context});
+void Recorder::note(const Event& event, std::string_view name) {
+  follow_thread();
+  if (event.type == Event::Type::starts_send || event.type == Event::Type::gives_operand) {
+    if (const OpenCall& open = open_calls_[thread_]; open.depth > 0)
+      open.total->bytes += event.size;
+  }
+  Event named = event;
+  if (!name.empty()) named.name = intern(name);
+  record(named, now());
+}
+
+void Recorder::restart(ContextId context, Tag tag, Rank first_member) {
+  note({.type = Event::Type::restarts,
+        .number = ++restarts_[{context, tag}],
+        .peer = first_member,
+        .tag = tag,
+        .context = context});
 }
 
 void Recorder::window(std::string_view description, Rank target) {
-  record({.type = Event::Type::window, .name = intern(description), .peer = target});
+  note({.type = Event::Type::window, .peer = target}, description);
 }
 
 void Recorder::name_communicator(ContextId context, std::string_view name) {
-  record({.type = Event::Type::communicator, .name = intern(name), .context = context});
+  note({.type = Event::Type::communicator, .context = context}, name);
 }
 
 Link& Recorder::recording_link(Link& link, Rank peer) {
+  note({.type = Event::Type::link, .peer = peer, .size = link.eager_limit});
   return *links_.emplace_back(std::make_unique<RecordingLink>(*this, link, peer));
 }
 
 void Recorder::frame_read(Rank peer, const Frame& frame) {
-  record({.type = Event::Type::read,
-          .frame_kind = static_cast<std::uint8_t>(frame.kind),
-          .number = frames_read_[peer]++,
-          .peer = peer});
+  note({.type = Event::Type::read,
+        .kind = static_cast<std::uint8_t>(frame.kind),
+        .number = frames_read_[peer]++,
+        .peer = peer});
+}
+
+void Recorder::follow_thread() {
+  if (thread_ == thread_number()) return;
+  thread_ = thread_number();
+  record({.type = Event::Type::thread, .number = thread_}, now());
+}
+
+// Once the room for totals is full, new places share the first, which has no name.
+CallTotal& Recorder::total_for(std::uint16_t name, std::uint16_t object, std::uint64_t offset) {
+  CallTotal*& total = totals_[{name, object, offset}];
+  if (total != nullptr) return *total;
+  if (buffer_.totals_size == buffer_.totals.size()) return buffer_.totals.front();
+  total = &buffer_.totals[buffer_.totals_size++];
+  return *total = {name, object, offset};
 }
 
 void Recorder::record(Event event, std::int64_t time) {

@@ -13,6 +13,9 @@ Recording read_recording(Rank rank, TraceBuffer& buffer, std::uint64_t capacity)
   Recording recording;
   recording.rank = rank;
   recording.names.assign(buffer.names.data(), std::min(buffer.names_size, buffer.names.size()));
+  recording.totals.assign(
+      buffer.totals.data(),
+      buffer.totals.data() + std::min(buffer.totals_size, buffer.totals.size()));
   const auto append = [&](std::uint64_t from, std::uint64_t to) {
     recording.events.append(reinterpret_cast<const char*>(buffer.events() + from),
                             (to - from) * sizeof(Event));

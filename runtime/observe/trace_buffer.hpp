@@ -17,22 +17,46 @@ namespace minimpi::trace {
 // Names the file that the rank maps.
 inline constexpr const char* kTraceBufferVariable = "MINIRUN_TRACE_BUFFER";
 
+// One thing that a rank did. The type says which of the other fields matter. Peers are ranks of the
+// job, and a collective is named by a context and a tag, which are the same on all its ranks.
 struct Event {
   enum class Type : std::uint8_t {
-    // name: the call; number: tells threads apart; tag: the name of the calling program or
-    // library, or 0 if unknown; size: the call's offset in it
+    // Calls.
+    thread,  // number: the thread that makes the events from here on
+    // name: the call; number: its thread; tag: the name of the calling program or library, or 0 if
+    // unknown; size: the call's offset in it
     enter,
-    leave,
-    wrote,         // a frame; number: how many went to this peer before it
-    read,          // a frame; number: how many came from this peer before it
-    collective,    // name: the algorithm; the context and tag are the same on all its ranks
+    leave,   // number: the call's thread
+    window,  // name: the window of the current call, and its lock; peer: the target
+
+    // What the current call does, with its peer, tag, context and size.
+    starts_send,
+    starts_receive,
+    ends_send,
+    ends_receive,
+    gives_operand,  // to a collective; peer: the root, or negative
+
+    // Frames, with their envelope. number: how many came before it between these two ranks.
+    wrote,  // name: the low bits of its ticket, if it opens a send that needs an answer
+    read,
+    link,  // to a peer; size: its eager limit
+
+    // Collectives.
+    // name: the algorithm; kind: its Collective; number: whether it blocks; peer: the first
+    // member; size: the context of the collective that this is a phase of, or else its own
+    collective,
+    restarts,         // a persistent one; number: how often so far; peer: the first member
+    received,         // its algorithm has taken a message from this peer
+    resumed,          // its algorithm goes on, and may use the messages that it has taken
+    ends_collective,  // the current call completes one that did not block
+
+    awaited,       // `number` ranks from `peer` on, through shared memory
     communicator,  // name: what the program calls this context
-    window,        // name: the window of the current call, and its lock; peer: the target
   };
 
   std::uint64_t time = 0;  // nanoseconds on the host's monotonic clock
   Type type{};
-  std::uint8_t frame_kind = 0;
+  std::uint8_t kind = 0;   // of a frame, a FrameKind
   std::uint16_t name = 0;  // where it starts among the buffer's names
   std::uint32_t number = 0;
   Rank peer = 0;
@@ -41,12 +65,28 @@ struct Event {
   std::uint64_t size = 0;
 };
 
+// The sums over all calls of one function from one place, which hold however many events are lost.
+struct CallTotal {
+  std::uint16_t name = 0;
+  std::uint16_t object = 0;  // the name of the calling program or library, or 0 if unknown
+  std::uint64_t offset = 0;  // of the call in it
+  std::uint64_t calls = 0;
+  std::int64_t time = 0;
+  std::uint64_t bytes = 0;  // that the calls were given to send
+
+  static auto fields(auto& self) {
+    return std::tie(self.name, self.object, self.offset, self.calls, self.time, self.bytes);
+  }
+};
+
 // The events follow it. When they do not all fit, the first half of the room keeps the earliest
 // and the second half, as a ring, the latest.
 struct TraceBuffer {
   std::atomic<std::uint64_t> recorded;
   std::uint64_t names_size;
   std::array<char, 1 << 16> names;  // each ends with a zero byte
+  std::uint64_t totals_size;
+  std::array<CallTotal, 1 << 10> totals;
 
   Event* events() { return reinterpret_cast<Event*>(this + 1); }
   static std::size_t bytes_for(std::uint64_t events) {
@@ -61,9 +101,10 @@ struct Recording {
   std::string events;  // Events in order, as bytes
   std::uint64_t dropped = 0;
   std::uint64_t gap_at = 0;  // how many events precede those dropped
+  std::vector<CallTotal> totals;
 
   static auto fields(auto& self) {
-    return std::tie(self.rank, self.names, self.events, self.dropped, self.gap_at);
+    return std::tie(self.rank, self.names, self.events, self.dropped, self.gap_at, self.totals);
   }
 };
 

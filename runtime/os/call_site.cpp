@@ -54,11 +54,7 @@ std::string run_addr2line(const std::string& object, const std::vector<std::uint
   const pid_t child = spawn(command).pid;
   if (child == 0) return {};
   output.far.reset();
-  std::string text;
-  std::array<char, 4096> piece{};
-  while (const std::size_t size = read_some(output.near.get(), piece.data(), piece.size())) {
-    text.append(piece.data(), size);
-  }
+  std::string text = read_to_end(output.near.get());
   ::waitpid(child, nullptr, 0);
   return text;
 }

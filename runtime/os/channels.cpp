@@ -7,6 +7,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstddef>
 #include <cstdlib>
@@ -86,6 +87,15 @@ std::size_t read_some(int descriptor, void* buffer, std::size_t capacity) {
     if (count >= 0) return count;
     if (!should_retry(descriptor, POLLIN)) return 0;
   }
+}
+
+std::string read_to_end(int descriptor) {
+  std::string text;
+  std::array<char, 4096> piece{};
+  while (const std::size_t size = read_some(descriptor, piece.data(), piece.size())) {
+    text.append(piece.data(), size);
+  }
+  return text;
 }
 
 }  // namespace minimpi::os

@@ -27,5 +27,6 @@ int write_all(int descriptor, std::string_view bytes);
 int send_all(int socket, std::string_view bytes);
 // Blocks for at least one byte. Returns 0 at the end of the input or on an error.
 std::size_t read_some(int descriptor, void* buffer, std::size_t capacity);
+std::string read_to_end(int descriptor);
 
 }  // namespace minimpi::os

@@ -1,5 +1,6 @@
-"""Runs the built programs."""
+"""Runs the built programs, and reads their traces."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -9,7 +10,25 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TEST_PREFIX", ROOT / "build"))
 MISTAKES = BUILD / "tests/bin/mistakes"
+PATTERNS = BUILD / "tests/bin/patterns"
 TRAFFIC = BUILD / "tests/bin/traffic"
+
+
+class Trace:
+    def __init__(self, path):
+        data = json.loads(path.read_text())
+        self.about = data["otherData"]
+        events = data["traceEvents"]
+        self.calls = [event for event in events if event["ph"] == "X"]
+        self.frames = [event for event in events if event["ph"] == "s"]
+        self.arrivals = {event["id"]: event for event in events if event["ph"] == "f"}
+
+    def named(self, name):
+        return [call for call in self.calls if call["name"] == name]
+
+    def messages_of(self, name):
+        (collective,) = {call["args"]["collective"] for call in self.named(name)}
+        return [frame for frame in self.frames if frame["args"].get("collective") == collective]
 
 
 def run(*words, **options):

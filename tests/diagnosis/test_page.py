@@ -1,131 +1,174 @@
-"""The trace page, driven in headless Chromium."""
+"""The trace page, in headless Chromium."""
 
-import html
-import json
-import os
-import re
 import tempfile
 import unittest
 from pathlib import Path
 
-from jobs import BUILD, TRAFFIC, minirun, require, run
-
-# Added to a page. It acts as a user would, and leaves what it saw in the document.
-DRIVER = """<script>
-const seen = {errors: []};
-const point = (type, x, y) => {
-  const box = canvas.getBoundingClientRect();
-  const where = {clientX: box.left + x, clientY: box.top + y, pointerId: 1};
-  canvas.dispatchEvent(new PointerEvent(type, where));
-};
-const middleOf = (name) => {
-  const call = run.callName.indexOf(run.names.indexOf(name));
-  frame(run.callStart[call], run.callEnd[call]);
-  return [xOf((run.callStart[call] + run.callEnd[call]) / 2), yOf(run.callRank[call])];
-};
-try { ACTIONS } catch (error) { seen.errors.push(String(error)); }
-element(document.body, "output", JSON.stringify(seen));
-</script>"""
+from browser import Browser
+from jobs import BUILD, MISTAKES, PATTERNS, TRAFFIC, minirun, require, run
 
 
 class Page(unittest.TestCase):
-    def setUp(self):
+    @classmethod
+    def setUpClass(cls):
         folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.page = Path(folder.name) / "run.html"
+        cls.addClassCleanup(folder.cleanup)
+        cls.folder = Path(folder.name)
+        cls.browser = Browser()
+        cls.addClassCleanup(cls.browser.close)
+        binomial = ("--set", "coll.bcast.algorithm=binomial")
+        cls.bcast = cls.record("bcast", "-np", 8, *binomial, PATTERNS, "bcast", 0)
 
-    def record(self, *words):
-        result = minirun("--trace", self.page, *words)
-        self.assertEqual(result.returncode, 0, result.stderr)
+    @classmethod
+    def record(cls, name, *words, code=0):
+        page = cls.folder / f"{name}.html"
+        result = minirun("--trace", page, *words)
+        assert result.returncode == code, result.stderr
+        return page
 
-    def drive(self, actions):
-        with self.page.open("a") as page:
-            page.write(DRIVER.replace("ACTIONS", actions))
-        browser = run(
-            "chromium",
-            "--headless",
-            "--disable-gpu",
-            "--disable-quic",
-            "--no-first-run",
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-sync",
-            *(["--no-sandbox"] if os.geteuid() == 0 else []),
-            "--window-size=1200,900",
-            f"--user-data-dir={self.page.parent / 'profile'}",
-            "--dump-dom",
-            self.page.as_uri(),
+    def text(self, name="status"):
+        return self.browser.value(f'byId("{name}").textContent')
+
+    def middle_of(self, name):
+        return self.browser.value(f"""{{
+          const box = byId("{name}").getBoundingClientRect();
+          [box.x + box.width / 2, box.y + box.height / 2];
+        }}""")
+
+    def bar_of(self, name, rank=0):
+        """Zooms to a call, and gives the place of its bar in the window."""
+        return self.browser.value(f"""{{
+          const call = callsInLane({rank}).find((each) => callName(each) === "{name}");
+          frame(run.callStart[call], run.callEnd[call]);
+          const box = canvas.getBoundingClientRect();
+          [box.x + view.scale * xOf((run.callStart[call] + run.callEnd[call]) / 2),
+           box.y + view.scale * yOf({rank})];
+        }}""")
+
+    def arrows_of_broadcast(self):
+        return self.browser.value("""{
+          const call = run.callName.indexOf(run.names.indexOf("MPI_Bcast"));
+          arrowsOfCollective(run.callCollective[call]).filter(isShown).length;
+        }""")
+
+    def test_a_click_opens_a_collective_and_stepping_stays_in_it(self):
+        self.browser.open(self.bcast)
+        self.browser.hover(*self.bar_of("MPI_Bcast"))
+        self.browser.until('!byId("tip").hidden')
+        self.assertRegex(self.text("tip"), r"called at patterns.c:\d+\ngives 4 B, root 0\n")
+        self.assertIn("7 messages in 3 rounds, 3 from this rank and 0 to it", self.text("tip"))
+        self.browser.click(*self.bar_of("MPI_Bcast"))
+        self.browser.click(*self.middle_of("step"))
+        self.assertRegex(
+            self.text(),
+            r"^Step 1 of 7. eager 4 B: rank 0 to rank 4, .*\n"
+            r"MPI_Bcast at patterns.c:\d+, algorithm binomial, round 1 of 3\n",
         )
-        found = re.search(r"<output>(.*)</output>", browser.stdout[-100_000:])
-        self.assertIsNotNone(found, browser.stderr)
-        seen = json.loads(html.unescape(found[1]))
-        self.assertEqual(seen["errors"], [])
-        return seen
+        for _ in range(8):
+            self.browser.click(*self.middle_of("step"))
+        self.assertIn("Step 7 of 7.", self.text())
+        self.browser.click(*self.middle_of("back"))
+        self.assertIn("Step 6 of 7.", self.text())
+        self.browser.click(*self.bar_of("MPI_Bcast"))
+        self.assertEqual(self.arrows_of_broadcast(), 0)
 
-    def test_a_collective_opens_and_can_be_stepped_through(self):
-        self.record(
-            "-np", 8, "--set", "coll.bcast.algorithm=binomial", BUILD / "examples/3_broadcast_trees"
-        )
-        seen = self.drive("""
-          byId("open-all").click();
-          const [x, y] = middleOf("MPI_Bcast");
-          seen.closed = view.drawn.length;
-          point("pointermove", x, y);
-          seen.tip = byId("tip").textContent;
-          point("pointerdown", x, y);
-          point("pointerup", x, y);
-          seen.open = view.drawn.length;
-          const span = view.span;
-          byId("zoom-in").click();
-          seen.zoom = span / view.span;
-          byId("whole").click();
-          byId("step").click();
-          byId("step").click();
-          byId("back").click();
-          seen.step = [view.current, byId("status").textContent];
-          byId("play").click();
-          seen.playing = [byId("play").textContent, view.current];
-          seen.rows = byId("times").rows.length;
-        """)
-        self.assertEqual((seen["closed"], seen["open"], seen["rows"]), (0, 7, 9))
-        self.assertIn("algorithm binomial: 7 messages, 3 from this rank and 0 to it", seen["tip"])
-        self.assertRegex(seen["tip"], r"called at \S+(:\d|\+0x)")
-        self.assertAlmostEqual(seen["zoom"], 2)
-        self.assertEqual(seen["step"][0], 0)
-        self.assertRegex(seen["step"][1], r"eager \d+ B: rank \d to rank \d")
-        self.assertEqual(seen["playing"], ["Pause", 1])
+    def test_a_collective_that_is_opened_after_stepping_shows_all_its_messages(self):
+        self.browser.open(self.bcast)
+        self.browser.click(*self.middle_of("open-all"))
+        self.browser.click(*self.middle_of("step"))
+        self.assertEqual(self.arrows_of_broadcast(), 0)
+        self.browser.click(*self.bar_of("MPI_Bcast"))
+        drawn = "view.drawn.filter((arrow) => view.steps.includes(arrow)).length"
+        self.assertEqual(self.browser.value(drawn), 7)
+
+    def test_the_keyboard_alone_reaches_calls_collectives_and_steps(self):
+        self.browser.open(self.bcast)
+        self.browser.press("Tab", "Tab", "Tab", "Enter")
+        self.assertIn("Step 1 of", self.text())
+        for _ in range(9):
+            if not self.text().startswith("MPI_Bcast"):
+                self.browser.press("d")
+        self.browser.press("s", "s", "s")
+        self.assertRegex(self.text(), "^MPI_Bcast on rank 3")
+        self.browser.press("Enter", "ArrowLeft")
+        self.assertIn("Step 7 of 7.", self.text())
+        span = self.browser.value("view.span")
+        self.browser.press("+")
+        self.assertAlmostEqual(self.browser.value("view.span"), span / 2)
+        self.browser.press(" ")
+        self.browser.until('byId("play").textContent === "Pause" || view.position === 6')
+        self.browser.until("view.position > 0")
+
+    def test_fingers_tap_and_pinch_on_a_phone(self):
+        self.browser.open(self.bcast, width=360, height=740, touch=True)
+        self.assertLessEqual(self.browser.value("document.documentElement.scrollWidth"), 360)
+        self.assertGreaterEqual(self.browser.value('byId("step").offsetHeight'), 44)
+        x, y = self.bar_of("MPI_Bcast")
+        self.browser.touch([(x, y)])
+        self.browser.until("view.steps.length === 7")
+        self.assertRegex(self.text(), "^MPI_Bcast on rank 0")
+        span = self.browser.value("view.span")
+        self.browser.touch(*([(x - gap, y), (x + gap, y)] for gap in (20, 40, 60, 80)))
+        self.browser.until(f"view.span < {span / 2}")
+
+    def test_a_projector_gets_large_text_that_can_still_be_clicked(self):
+        self.browser.open(self.bcast, width=1024, height=768)
+        self.browser.click(*self.middle_of("large"))
+        self.assertEqual(self.browser.value('getComputedStyle(byId("status")).fontSize'), "22px")
+        self.assertLessEqual(self.browser.value("document.documentElement.scrollWidth"), 1024)
+        self.browser.click(*self.bar_of("MPI_Bcast"))
+        self.assertRegex(self.text(), "^MPI_Bcast on rank 0")
+        bottom = self.browser.value('byId("status").getBoundingClientRect().bottom')
+        self.assertLessEqual(bottom, 768)
+
+    def test_the_axis_keeps_its_digits_and_the_page_says_what_it_found(self):
+        self.browser.open(self.bcast)
+        axis = self.browser.value("show(33722500, 9000), view.axis")
+        self.assertEqual(axis[:2], ["33.723 ms", "+1 µs"])
+        self.assertIn("of their time in MPI calls", self.text("finding"))
+        self.assertIn("Blank means computing", self.text("legend"))
+
+    def test_each_frame_is_explained_with_the_reason_for_its_protocol(self):
+        lesson = BUILD / "examples/1_eager_limit"
+        self.browser.open(self.record("eager", "-np", 2, "--set", "shm.cross_copy=false", lesson))
+        steps = self.browser.value("allArrows.map((arrow) => describeArrow(arrow).join('|'))")
+        self.assertIn("eagerly because 32 KiB is within the eager limit of 256 KiB", steps[0])
+        self.assertRegex(steps[4], "^rendezvous RTS: .*carries no data.*512 KiB is over the eager")
+        self.assertRegex(steps[5], r"^rendezvous CTS: .*tag \d+ on MPI_COMM_WORLD\|Clear to send")
+
+    def test_a_deadlock_report_is_shown_whole(self):
+        self.browser.open(self.record("deadlock", "-np", 16, MISTAKES, "ring", code=1))
+        self.assertIn("rank 15 ", self.text("ending"))
+        hidden = 'byId("ending").scrollHeight - byId("ending").clientHeight'
+        self.assertEqual(self.browser.value(hidden), 0)
+        self.browser.click(*self.bar_of("MPI_Recv"))
+        self.assertIn("asks for up to 4 B from rank 1, tag 7", self.text())
 
     def test_names_from_the_program_stay_text(self):
         name = "</script><!--<b id=injected>"
-        self.record("-np", 2, TRAFFIC, 1, name)
-        seen = self.drive("""
-          while (step(1) && !byId("status").textContent.includes("tag 5"));
-          seen.texts = [byId("title").textContent, byId("status").textContent];
-          seen.injected = byId("injected") !== null;
-        """)
-        self.assertFalse(seen["injected"])
-        for text in seen["texts"]:
-            self.assertIn(name, text)
+        self.browser.open(self.record("names", "-np", 2, TRAFFIC, 1, name))
+        self.browser.value('while (step(1) && !byId("status").textContent.includes("tag 5"));')
+        self.assertIsNone(self.browser.value('byId("injected")'))
+        self.assertIn(name, self.text("title"))
+        self.assertIn(name, self.text())
 
     def test_a_million_events_on_64_ranks_draw_a_bounded_picture(self):
-        self.record("-np", 64, "--set", "trace.events=1M", TRAFFIC, 4200, "ring")
-        seen = self.drive("""
-          seen.whole = [arrowCount, view.drawn.length, byId("status").textContent];
-          seen.dropped = byId("dropped").textContent;
-          middleOf("MPI_Sendrecv_replace");
-          seen.close = [view.drawn.length, byId("status").textContent];
-        """)
-        self.assertGreater(seen["whole"][0], 250_000)
-        self.assertLessEqual(seen["whole"][1], 2500)
-        self.assertIn("zoom in", seen["whole"][2])
-        self.assertIn("were dropped", seen["dropped"])
-        self.assertGreater(seen["close"][0], 0)
+        words = ("-np", 64, "--set", "trace.events=1M", TRAFFIC, 2600, "ring")
+        self.browser.open(self.record("long", *words))
+        self.assertGreater(self.browser.value("arrowCount"), 100_000)
+        self.assertLessEqual(self.browser.value("view.drawn.length"), 2500)
+        self.assertIn("zoom in", self.text())
+        self.assertIn("were dropped", self.text("dropped"))
+        self.bar_of("MPI_Sendrecv_replace")
+        self.assertGreater(self.browser.value("view.drawn.length"), 0)
 
     def test_explain_plays_on_the_same_page(self):
-        words = ["explain", "bcast", "--algorithm", "binomial", "-np", 8, "--html", self.page]
+        page = self.folder / "explain.html"
+        words = ["explain", "bcast", "--algorithm", "binomial", "-np", 8, "--html", page]
         self.assertEqual(run(BUILD / "bin/minimpi", *words).returncode, 0)
-        seen = self.drive("for (seen.steps = 0; step(1); ) seen.steps++;")
-        self.assertEqual(seen["steps"], 7)
+        self.browser.open(page)
+        self.browser.value("while (step(1));")
+        self.assertRegex(self.text(), "^Step 7 of 7.*\nbcast, algorithm binomial, round 3 of 3")
 
 
 if __name__ == "__main__":

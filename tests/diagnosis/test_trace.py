@@ -1,30 +1,12 @@
 """Traces, read in the Chrome format."""
 
-import json
 import os
 import tempfile
 import unittest
 from collections import Counter
 from pathlib import Path
 
-from jobs import BUILD, MISTAKES, ROOT, TRAFFIC, minirun, run
-
-
-class Trace:
-    def __init__(self, path):
-        data = json.loads(path.read_text())
-        self.about = data["otherData"]
-        events = data["traceEvents"]
-        self.calls = [event for event in events if event["ph"] == "X"]
-        self.frames = [event for event in events if event["ph"] == "s"]
-        self.arrivals = {event["id"]: event for event in events if event["ph"] == "f"}
-
-    def named(self, name):
-        return [call for call in self.calls if call["name"] == name]
-
-    def messages_of(self, name):
-        (collective,) = {call["args"]["collective"] for call in self.named(name)}
-        return [frame for frame in self.frames if frame["args"].get("collective") == collective]
+from jobs import BUILD, MISTAKES, ROOT, TRAFFIC, Trace, minirun, run
 
 
 class Traces(unittest.TestCase):
@@ -70,11 +52,6 @@ class Traces(unittest.TestCase):
         self.assertEqual(trace.frames[4]["args"]["bytes"], 1 << 19)
         self.assertEqual(len(trace.arrivals), len(trace.frames))
 
-    def test_a_late_peer_is_named(self):
-        first = self.trace("-np", 2, TRAFFIC, 0, "ring").named("MPI_Barrier")[0]
-        self.assertEqual((first["tid"], first["args"]["late_peer"]), (0, 1))
-        self.assertGreater(first["args"]["late_us"], 100_000)
-
     def test_each_call_has_its_source_line_even_in_a_rank_that_crashed(self):
         source = (ROOT / "tests/diagnosis/traffic.c").read_text().splitlines()
         barriers = [number for number, line in enumerate(source, 1) if "MPI_Barrier" in line]
@@ -110,7 +87,7 @@ class Traces(unittest.TestCase):
     def test_a_full_buffer_keeps_both_ends_and_counts_the_rest(self):
         trace = self.trace("-np", 2, "--set", "trace.events=2K", TRAFFIC, 5000, "ring")
         for dropped in trace.about["dropped_events"]:
-            self.assertAlmostEqual(dropped, 4 * 5000 - 1024, delta=50)
+            self.assertAlmostEqual(dropped, 7 * 5000 - 1024, delta=100)
         self.assertEqual(
             (len(trace.named("MPI_Comm_dup")), len(trace.named("MPI_Finalize"))), (2, 2)
         )

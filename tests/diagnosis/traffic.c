@@ -3,7 +3,6 @@
 #include <mpi.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 int main(int argc, char** argv) {
   int rank = 0;
@@ -14,7 +13,6 @@ int main(int argc, char** argv) {
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   MPI_Comm_dup(MPI_COMM_WORLD, &ring);
   MPI_Comm_set_name(ring, argv[2]);
-  if (rank == 1) usleep(300000);
   MPI_Barrier(MPI_COMM_WORLD);
   for (long lap = strtol(argv[1], NULL, 10); lap > 0; --lap) {
     int token = rank;

@@ -146,10 +146,12 @@ trace::Timeline timeline_of(const Explanation& it) {
   const std::string algorithm(it.choice.algorithm->name);
   trace::Timeline timeline;
   timeline.title = fmt::format("{} by {}: each microsecond is a round", collective, algorithm);
+  timeline.finding = fmt::format("It takes {} in {}.", counted(it.messages, "message"),
+                                 counted(it.rounds.size(), "round"));
   timeline.names = {collective, algorithm};
   for (Rank rank = 0; rank < it.scenario.size; ++rank) {
-    timeline.lanes.push_back({fmt::format("rank {}", rank)});
-    timeline.calls.push_back({.rank = rank, .name = 0, .algorithm = 1, .collective = 0});
+    timeline.lanes.push_back({fmt::format("rank {}", rank), rank});
+    timeline.calls.push_back({.lane = rank, .name = 0, .algorithm = 1, .collective = 0});
   }
   std::int64_t start = 0;
   for (const auto& round : it.rounds) {
@@ -159,9 +161,12 @@ trace::Timeline timeline_of(const Explanation& it) {
                                  .sent = start,
                                  .arrived = start + kRound,
                                  .bytes = message.bytes,
-                                 .collective = 0});
-      for (const Rank end : {message.from, message.to})
-        timeline.calls[static_cast<std::size_t>(end)].end = start + kRound;
+                                 .collective = 0,
+                                 .round = static_cast<std::int32_t>(start / kRound) + 1,
+                                 .call = message.from});
+      for (const Rank end : {message.from, message.to}) {
+        timeline.calls[end].end = timeline.lanes[end].in_calls = start + kRound;
+      }
     }
     start += kRound;
   }

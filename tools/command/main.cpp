@@ -120,11 +120,12 @@ void add_secret(CLI::App& parent, std::string& path) {
   app.callback([&] { make_secret(path); });
 }
 
-// For minirun --trace, and so hidden.
+// For minirun --trace and --profile, and so hidden.
 void add_render(CLI::App& parent, std::string& path) {
   CLI::App& app = *parent.add_subcommand("render")->group("");
-  app.add_option("file", path)->required();
-  app.callback([&] { trace::render(path); });
+  app.add_option("file", path);
+  const CLI::Option* profile = app.add_flag("--profile");
+  app.callback([&path, profile] { trace::render(path, profile->count() != 0); });
 }
 
 int run_command(std::vector<std::string> words) {

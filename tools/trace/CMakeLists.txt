@@ -1,5 +1,6 @@
 # The page is compiled in, so that a trace is one file and the command needs no others.
-set(scripts page/model.js page/timeline.js page/panels.js page/controls.js)
+set(scripts page/model.js page/words.js page/timeline.js page/panels.js page/controls.js
+            page/input.js)
 file(READ page/page.html page_markup)
 foreach(script ${scripts})
   file(READ ${script} text)

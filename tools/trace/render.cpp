@@ -6,6 +6,7 @@
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/observe/trace_buffer.hpp"
 #include "runtime/os/files.hpp"
+#include "tools/trace/summary.hpp"
 
 namespace minimpi::trace {
 
@@ -15,11 +16,13 @@ void save(const Timeline& timeline, const std::string& path) {
   });
 }
 
-void render(const std::string& path) {
+void render(const std::string& path, bool profile) {
   std::ios::sync_with_stdio(false);
   std::ostringstream input;
   input << std::cin.rdbuf();
-  save(assemble(control::unpack<JobRecording>(input.view())), path);
+  const Timeline timeline = assemble(control::unpack<JobRecording>(input.view()));
+  if (!path.empty()) save(timeline, path);
+  if (profile) fmt::print("{}", profile_of(timeline));
 }
 
 }  // namespace minimpi::trace

@@ -1,4 +1,4 @@
-// Zooming, moving, opening collectives, and stepping through the frames.
+// What the user can do: zoom, move, choose a call, open a collective, and step through the frames.
 
 function show(start, span) {
   view.span = Math.min(Math.max(span, 20), duration * 1.04);
@@ -13,96 +13,97 @@ function zoom(factor, pivot = view.start + view.span / 2) {
 
 const frame = (start, end) => show(start - 0.05 * (end - start), 1.1 * (end - start));
 
-function toggleCollective(collective) {
-  if (view.open.delete(collective)) return drawTimeline();
-  view.open.add(collective);
-  const parts = [...run.callCollective.keys()].filter((call) => run.callCollective[call] === collective);
-  const arrows = [...run.collective.keys()].filter((arrow) => run.collective[arrow] === collective);
-  frame(parts.reduce((start, call) => Math.min(start, run.callStart[call]), Infinity),
-    [...parts.map((call) => run.callEnd[call]), ...arrows.map(arrowEnd)].reduce((a, b) => Math.max(a, b)));
+// Moves no more than it must to bring an interval into view.
+function reveal(start, end) {
+  const inView = start >= view.start && end <= view.start + view.span;
+  const span = Math.max(view.span, 1.5 * (end - start));
+  inView ? drawTimeline() : show(start - 0.2 * span, span);
 }
 
-// Moves to the next or the previous frame, from those in view at first. False at either end.
-function step(direction) {
-  const next = view.current === NONE
-    ? firstWhere(0, arrowCount, (arrow) => run.sent[arrow] >= view.start)
-    : view.current + direction;
-  view.current = next < arrowCount ? next : NONE;
-  if (view.current === NONE) {
-    drawTimeline();
-    return false;
-  }
-  if (!isShown(next)) view.open.add(run.collective[next]);
-  const [start, end] = [run.sent[next], arrowEnd(next)];
-  const span = Math.max(view.span, 1.5 * (end - start));
-  const inView = start >= view.start && end <= view.start + view.span;
-  show(inView ? view.start : start - 0.2 * span, inView ? view.span : span);
+function stopStepping(steps = view.steps) {
+  Object.assign(view, { steps, position: NONE, current: NONE });
+}
+
+function setOpen(collective, open) {
+  view.toggled[open === view.allOpen ? "delete" : "add"](collective);
+}
+
+// Stepping then goes through this collective alone, until it is closed or the whole run is shown.
+function openCollective(collective) {
+  const [calls, arrows] = [callsOfCollective(collective), arrowsOfCollective(collective)];
+  setOpen(collective, true);
+  stopStepping(arrows.length > 0 ? arrows : allArrows);
+  frame(calls.reduce((start, call) => Math.min(start, run.callStart[call]), Infinity),
+    [...calls.map((call) => run.callEnd[call]), ...arrows.map(arrowEnd)].reduce((a, b) => Math.max(a, b)));
+}
+
+// The first use goes into a collective, even one whose arrows show already. The second closes it.
+function toggleCollective(call) {
+  const collective = call === NONE ? NONE : run.callCollective[call];
+  if (collective === NONE) return;
+  if (view.steps !== arrowsOfCollective(collective)) return openCollective(collective);
+  setOpen(collective, false);
+  stopStepping(allArrows);
+  drawTimeline();
+}
+
+function selectCall(call) {
+  if (call === NONE || call === undefined) return;
+  view.selected = call;
+  stopStepping();
+  reveal(run.callStart[call], run.callEnd[call]);
+}
+
+// Moves the choice along its lane, or to the nearest call of another.
+function moveSelection(across, down) {
+  if (view.selected === NONE) return selectCall(callNearest(rows[0], view.start));
+  const lane = run.callLane[view.selected];
+  const calls = callsInLane(lane);
+  if (across) return selectCall(calls[firstWhere(0, calls.length, (each) => calls[each] >= view.selected) + across]);
+  let row = rowOf[lane] + down;
+  while (row in rows && callsInLane(rows[row]).length === 0) row += down;
+  if (!(row in rows)) return;
+  const sameCollective = callsOfCollective(run.callCollective[view.selected])
+    .find((call) => run.callLane[call] === rows[row] && callName(call) === callName(view.selected));
+  selectCall(sameCollective ?? callNearest(rows[row], run.callStart[view.selected]));
+}
+
+function goToStep(position) {
+  const arrow = view.steps[position];
+  if (arrow === undefined) return false;
+  Object.assign(view, { position, current: arrow });
+  if (!isShown(arrow)) setOpen(run.collective[arrow], true);
+  reveal(run.sent[arrow], arrowEnd(arrow));
   return true;
+}
+
+// Moves to the next or the previous frame. It begins at the first or the last: of the collective
+// that was opened, or else of those in view. At either end it stays, and returns false.
+function step(direction) {
+  if (view.position !== NONE) return goToStep(view.position + direction);
+  if (view.steps !== allArrows) return goToStep(direction > 0 ? 0 : view.steps.length - 1);
+  return goToStep(direction > 0
+    ? firstWhere(0, arrowCount, (arrow) => run.sent[arrow] >= view.start)
+    : firstWhere(0, arrowCount, (arrow) => run.sent[arrow] > view.start + view.span) - 1);
 }
 
 let player = null;
 function togglePlay() {
   clearInterval(player);
-  player = player === null && step(1) ? setInterval(() => step(1) || togglePlay(), 500) : null;
+  const starts = player === null && (step(1) || goToStep(0));
+  player = starts ? setInterval(() => step(1) || togglePlay(), 700) : null;
   byId("play").textContent = player === null ? "Play" : "Pause";
 }
 
 function showWholeRun() {
-  view.current = NONE;
+  view.selected = NONE;
+  stopStepping(allArrows);
   frame(0, duration);
 }
 
-const actions = [
-  ["back", "ArrowLeft", () => step(-1)],
-  ["step", "ArrowRight", () => step(1)],
-  ["play", " ", togglePlay],
-  ["zoom-in", "+", () => zoom(0.5)],
-  ["zoom-out", "-", () => zoom(2)],
-  ["whole", "0", showWholeRun],
-];
-for (const [id, , act] of actions) byId(id).onclick = act;
-onkeydown = (event) => {
-  const action = actions.find(([, key]) => key === event.key);
-  const pressesAControl = event.key === " " && event.target !== document.body;
-  if (!action || pressesAControl || event.ctrlKey || event.metaKey || event.altKey) return;
-  event.preventDefault();
-  action[2]();
-};
-
-let drag = null;
-canvas.onpointerdown = (event) => {
-  drag = { x: event.clientX, start: view.start, moved: false };
-  canvas.setPointerCapture(event.pointerId);
-};
-canvas.onpointermove = (event) => {
-  if (drag && (drag.moved ||= Math.abs(event.clientX - drag.x) > 3)) {
-    showTip(event, null);
-    return show(drag.start - ((event.clientX - drag.x) / plotWidth()) * view.span, view.span);
-  }
-  const call = callAt(event.offsetX, event.offsetY);
-  const arrow = call === NONE ? arrowAt(event.offsetX, event.offsetY) : NONE;
-  showTip(event, call !== NONE ? describeCall(call) : arrow !== NONE && describeArrow(arrow));
-};
-canvas.onpointerup = (event) => {
-  const call = drag && !drag.moved ? callAt(event.offsetX, event.offsetY) : NONE;
-  drag = null;
-  if (call !== NONE && run.callCollective[call] !== NONE) toggleCollective(run.callCollective[call]);
-};
-canvas.onpointerleave = (event) => showTip(event, null);
-canvas.onwheel = (event) => {
-  event.preventDefault();
-  zoom(event.deltaY > 0 ? 1.25 : 0.8, timeAt(event.offsetX));
-};
-byId("open-all").onchange = (event) => {
-  view.allOpen = event.target.checked;
+function setLarge(large) {
+  byId("large").checked = document.body.classList.toggle("large", large);
+  view.scale = large ? 1.6 : 1;
+  fillMatrix();
   drawTimeline();
-};
-onresize = drawTimeline;
-
-// A short run is easiest to read with everything open.
-byId("open-all").checked = view.allOpen = arrowCount <= 200;
-fillHeader();
-fillLegend();
-fillMatrix();
-fillTimes();
-showWholeRun();
+}

@@ -1,12 +1,13 @@
-// The run, and what can be said about its parts. A call or an arrow is an index into the columns.
+// The run. A call, a transfer, an arrow or a lane is an index into the columns of its kind.
 "use strict";
 
 const NONE = -1;
-const EAGER = 1, EAGER_SYNC = 2, RTS = 3, DATA = 4, CTS = 7;
+const EAGER = 1, EAGER_SYNC = 2, RTS = 3, DATA = 4, RETRACT = 5, ABANDON = 6, CTS = 7;
+const CLOSE = 8, CREDIT = 9, REQUEST = 11;
 
 const byId = (id) => document.getElementById(id);
 const run = JSON.parse(byId("data").textContent);
-const rankCount = run.lanes.length;
+const rankCount = run.lanes.filter((lane, index) => lane.rank === index).length;
 const callCount = run.callStart.length;
 const arrowCount = run.sent.length;
 
@@ -20,75 +21,41 @@ function firstWhere(low, high, isPast) {
   return low;
 }
 
-const firstCallOf = Array.from({ length: rankCount + 1 }, (_, rank) =>
-  firstWhere(0, callCount, (call) => run.callRank[call] >= rank));
+// The lanes from top to bottom: a rank's other threads follow its first.
+const rows = [...run.lanes.keys()].sort((a, b) => run.lanes[a].rank - run.lanes[b].rank || a - b);
+const rowOf = [];
+rows.forEach((lane, row) => (rowOf[lane] = row));
+const rankOf = (lane) => run.lanes[lane].rank;
+
+// Groups the indexes of a column by their value, leaving out NONE.
+function indexesBy(column) {
+  const groups = new Map();
+  column.forEach((value, index) => {
+    if (value === NONE) return;
+    if (!groups.has(value)) groups.set(value, []);
+    groups.get(value).push(index);
+  });
+  return (value) => groups.get(value) ?? [];
+}
+const callsInLane = indexesBy(run.callLane);
+const callsOfCollective = indexesBy(run.callCollective);
+const arrowsOfCollective = indexesBy(run.collective);
+
+function transfersOf(call) {
+  const [first, last] = [call, call + 1].map((bound) =>
+    firstWhere(0, run.transferCall.length, (transfer) => run.transferCall[transfer] >= bound));
+  return Array.from({ length: last - first }, (_, offset) => first + offset);
+}
 
 const arrowEnd = (arrow) => Math.max(run.arrived[arrow], run.sent[arrow]);
 const startsMessage = (arrow) => run.kind[arrow] <= RTS;
 
 // Running maxima, so that a binary search finds the first item that reaches a given time.
-const callReach = new Float64Array(callCount);
-for (let call = 0; call < callCount; call++) {
-  const isFirst = call === firstCallOf[run.callRank[call]];
-  callReach[call] = Math.max(isFirst ? 0 : callReach[call - 1], run.callEnd[call]);
+function reachOf(items, endOf) {
+  let reach = 0;
+  return Float64Array.from(items, (item) => (reach = Math.max(reach, endOf(item))));
 }
-const arrowReach = new Float64Array(arrowCount);
-for (let arrow = 0; arrow < arrowCount; arrow++) {
-  arrowReach[arrow] = Math.max(arrow ? arrowReach[arrow - 1] : 0, arrowEnd(arrow));
-}
+const allArrows = [...run.sent.keys()];
+const arrowReach = reachOf(allArrows, arrowEnd);
+const callReach = run.lanes.map((_, lane) => reachOf(callsInLane(lane), (call) => run.callEnd[call]));
 const duration = run.callEnd.reduce((a, b) => Math.max(a, b), arrowReach.at(-1) ?? 0) || 1;
-
-function formatWithUnits(value, base, units) {
-  let unit = 0;
-  for (; Math.abs(value) >= base && unit < units.length - 1; unit++) value /= base;
-  return `${Number(value.toPrecision(value < 1000 ? 3 : 4))} ${units[unit]}`;
-}
-const formatTime = (nanoseconds) => formatWithUnits(nanoseconds, 1000, ["ns", "µs", "ms", "s"]);
-const formatBytes = (bytes) => formatWithUnits(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-
-function arrowLabel(arrow) {
-  const size = run.kind[arrow] <= DATA ? ` ${formatBytes(run.bytes[arrow])}` : "";
-  return run.kinds[run.kind[arrow]] + size;
-}
-
-function describeArrow(arrow) {
-  const lines = [`${arrowLabel(arrow)}: rank ${run.from[arrow]} to rank ${run.to[arrow]}`];
-  if (run.collective[arrow] !== NONE) {
-    lines.push("part of a collective");
-  } else if (startsMessage(arrow)) {
-    const name = run.names[run.communicator[arrow]] ?? "an unnamed communicator";
-    lines.push(`tag ${run.tag[arrow]} on ${name}`);
-  }
-  lines.push(run.arrived[arrow] === NONE
-    ? "not seen to arrive"
-    : `read ${formatTime(run.arrived[arrow] - run.sent[arrow])} after it was written`);
-  return lines;
-}
-
-function describeCollective(call) {
-  let all = 0, sent = 0, received = 0;
-  for (let arrow = 0; arrow < arrowCount; arrow++) {
-    if (run.collective[arrow] !== run.callCollective[call] || !startsMessage(arrow)) continue;
-    all++;
-    if (run.from[arrow] === run.callRank[call]) sent++;
-    if (run.to[arrow] === run.callRank[call]) received++;
-  }
-  const algorithm = run.names[run.callAlgorithm[call]];
-  return (algorithm ? `algorithm ${algorithm}: ` : "") + (all === 0
-    ? "no messages"
-    : `${counted(all, "message")}, ${sent} from this rank and ${received} to it`);
-}
-
-function describeCall(call) {
-  const time = formatTime(run.callEnd[call] - run.callStart[call]);
-  const lines = [`${run.names[run.callName[call]]} on ${run.lanes[run.callRank[call]].name}`,
-    run.callUnfinished[call] ? `had not returned after ${time}, when the job ended` : time];
-  if (run.callPlace[call] !== NONE) lines.push(`called at ${run.names[run.callPlace[call]]}`);
-  if (run.callWindow[call] !== NONE) lines.push(run.names[run.callWindow[call]]);
-  if (run.callLate[call] > 0) {
-    lines.push(`${formatTime(run.callLate[call])} waiting for rank ${run.callLatePeer[call]} to begin`);
-  }
-  if (run.callCollective[call] !== NONE) lines.push(describeCollective(call));
-  return lines;
-}

@@ -20,7 +20,17 @@ function showNotice(id, text) {
   byId(id).textContent = text;
 }
 
+// A screen reader reads it out whenever it is set, so it is set only when it changes.
+function fillStatus() {
+  const lines = view.current === NONE
+    ? (view.selected === NONE ? [view.note] : describeCall(view.selected))
+    : describeArrow(view.current);
+  if (view.current !== NONE) lines[0] = `Step ${view.position + 1} of ${view.steps.length}. ${lines[0]}`;
+  if (byId("status").textContent !== lines.join("\n")) byId("status").textContent = lines.join("\n");
+}
+
 function fillHeader() {
+  byId("finding").textContent = run.finding;
   document.title = byId("title").textContent = run.title;
   const messages = run.kind.reduce((count, kind) => count + (kind <= RTS), 0);
   byId("summary").textContent = [counted(rankCount, "rank"), formatTime(duration),
@@ -41,13 +51,14 @@ function fillLegend() {
     Object.assign(element(entry, "i").style, { background: COLOURS[key], height: key in bars ? "11px" : "2px" });
     entry.append(meaning);
   }
+  element(byId("legend"), "span", "Blank means computing: the rank is in no MPI call.");
 }
 
 function fillMatrix() {
   const traffic = new Map();
   for (let arrow = 0; arrow < arrowCount; arrow++) {
     if (!startsMessage(arrow)) continue;
-    const pair = run.from[arrow] * rankCount + run.to[arrow];
+    const pair = rankOf(run.from[arrow]) * rankCount + rankOf(run.to[arrow]);
     if (!traffic.has(pair)) traffic.set(pair, { bytes: 0, messages: 0 });
     traffic.get(pair).bytes += run.bytes[arrow];
     traffic.get(pair).messages++;
@@ -55,7 +66,7 @@ function fillMatrix() {
   const most = [...traffic.values()].reduce((bytes, each) => Math.max(bytes, each.bytes), 1);
   const matrix = byId("matrix");
   const edge = 26;
-  const cell = Math.min(28, 400 / rankCount);
+  const cell = Math.min(28, Math.min(400, byId("panels").clientWidth / view.scale - 2 * edge) / rankCount);
   const pen = penFor(matrix, edge + cell * rankCount + 12, edge + cell * rankCount);
   pen.fillStyle = "#f3f5f8";
   pen.fillRect(edge, edge, cell * rankCount, cell * rankCount);
@@ -72,8 +83,8 @@ function fillMatrix() {
     pen.fillRect(edge + (pair % rankCount) * cell, edge + Math.floor(pair / rankCount) * cell, side, side);
   }
   matrix.onpointerleave = (event) => showTip(event, null);
-  matrix.onpointermove = (event) => {
-    const [to, from] = [event.offsetX, event.offsetY].map((offset) => Math.floor((offset - edge) / cell));
+  matrix.onpointermove = matrix.onclick = (event) => {
+    const [to, from] = [event.offsetX, event.offsetY].map((offset) => Math.floor((offset / view.scale - edge) / cell));
     const flow = to >= 0 && to < rankCount && traffic.get(from * rankCount + to);
     showTip(event, flow && [`rank ${from} to rank ${to}`,
       `${formatBytes(flow.bytes)} in ${counted(flow.messages, "message")}`]);
@@ -81,12 +92,8 @@ function fillMatrix() {
 }
 
 function fillTimes() {
-  const totals = run.lanes.map(() => ({ inCalls: 0, late: 0, caused: 0 }));
-  for (let call = 0; call < callCount; call++) {
-    totals[run.callRank[call]].inCalls += run.callEnd[call] - run.callStart[call];
-    totals[run.callRank[call]].late += run.callLate[call];
-    totals[run.callLatePeer[call]].caused += run.callLate[call];
-  }
+  const totals = run.lanes.slice(0, rankCount).map((lane) => ({ ...lane }));
+  for (const { rank, late } of run.lanes.slice(rankCount)) totals[rank].late += late;
   const addRow = (tag, cells) => {
     const row = element(byId("times"), "tr");
     for (const text of cells) element(row, tag, text);

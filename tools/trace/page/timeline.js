@@ -10,48 +10,59 @@ const MOST_ARROWS = 2500;
 const MOST_LABELS = 40;
 
 const canvas = byId("timeline");
-const laneHeight = Math.max(11, Math.min(64, Math.floor(480 / rankCount)));
+const laneHeight = Math.max(11, Math.min(64, Math.floor(480 / rows.length)));
 const barHeight = Math.min(20, laneHeight - 2);
-const margin = Math.min(170, 16 + 7 * Math.max(...run.lanes.map((lane) => lane.name.length)));
+const margin = Math.min(170, 16 + 7 * run.lanes.reduce((most, lane) => Math.max(most, lane.name.length), 0));
 
 const view = {
   start: 0, span: duration,
-  open: new Set(), allOpen: false,
-  current: NONE, // the arrow that stepping has reached
+  scale: 1, // screen pixels for each of ours
+  allOpen: false,
+  toggled: new Set(), // the collectives for which the opposite of allOpen holds
+  steps: allArrows, // those that stepping goes through
+  position: NONE, // among the steps
+  current: NONE, // the arrow there
+  selected: NONE, // a call
   drawn: [], // the arrows on screen
+  axis: [], // its labels
   note: "",
 };
 
-const plotWidth = () => canvas.clientWidth - margin - 8;
+const fullWidth = () => canvas.clientWidth / view.scale;
+const plotWidth = () => fullWidth() - margin - 8;
 const xOf = (time) => margin + ((time - view.start) / view.span) * plotWidth();
 const timeAt = (x) => view.start + ((x - margin) / plotWidth()) * view.span;
-const yOf = (rank) => AXIS_HEIGHT + (rank + 0.5) * laneHeight;
+const yOf = (lane) => AXIS_HEIGHT + (rowOf[lane] + 0.5) * laneHeight;
 
-const isShown = (arrow) =>
-  run.collective[arrow] === NONE || view.allOpen || view.open.has(run.collective[arrow]);
+const isOpen = (collective) => view.allOpen !== view.toggled.has(collective);
+const isShown = (arrow) => run.collective[arrow] === NONE || isOpen(run.collective[arrow]);
 
 // Sizes a canvas for sharp drawing on any screen.
 function penFor(target, width, height) {
-  target.width = width * devicePixelRatio;
-  target.height = height * devicePixelRatio;
-  target.style.height = `${height}px`;
+  const density = devicePixelRatio * view.scale;
+  target.width = width * density;
+  target.height = height * density;
+  target.style.height = `${height * view.scale}px`;
   const pen = target.getContext("2d");
-  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.scale(density, density);
   pen.font = "11px system-ui, sans-serif";
   pen.textBaseline = "middle";
   return pen;
 }
 
+// The first mark gives the time since the run began, and the others the time since that mark.
 function drawAxis(pen, height) {
-  const rough = view.span / (plotWidth() / 110);
+  const rough = Math.max(1, view.span / Math.max(2, plotWidth() / 110));
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
-  const first = Math.ceil(view.start / step) * step;
+  const first = Math.max(0, Math.ceil(view.start / step)) * step;
+  view.axis = [];
   for (let time = first; time <= view.start + view.span; time += step) {
+    view.axis.push(time === first ? formatExactTime(time) : `+${formatExactTime(time - first)}`);
     pen.fillStyle = COLOURS.grid;
     pen.fillRect(xOf(time), AXIS_HEIGHT - 6, 1, height);
     pen.fillStyle = COLOURS.control;
-    pen.fillText(time === first ? formatTime(time) : `+${formatTime(time - first)}`, xOf(time) + 3, 9);
+    pen.fillText(view.axis.at(-1), xOf(time) + 3, 9);
   }
 }
 
@@ -65,16 +76,20 @@ function colourOfCall(call) {
 
 function drawCall(pen, call) {
   const left = Math.max(xOf(run.callStart[call]), margin);
-  const right = Math.min(xOf(run.callEnd[call]), canvas.clientWidth);
+  const right = Math.min(xOf(run.callEnd[call]), fullWidth());
   const width = Math.max(1, right - left - 0.5);
-  const y = yOf(run.callRank[call]);
+  const y = yOf(run.callLane[call]);
   pen.fillStyle = colourOfCall(call);
   pen.fillRect(left, y - barHeight / 2, width, barHeight);
   const lateEnd = Math.min(xOf(run.callStart[call] + run.callLate[call]), right);
   pen.fillStyle = COLOURS.late;
   if (lateEnd > left) pen.fillRect(left, y - barHeight / 2, lateEnd - left, barHeight);
+  if (call === view.selected) {
+    Object.assign(pen, { strokeStyle: COLOURS.current, lineWidth: 2 });
+    pen.strokeRect(left - 1, y - barHeight / 2 - 1, width + 2, barHeight + 2);
+  }
   if (width < 30) return;
-  const name = run.names[run.callName[call]];
+  const name = callName(call);
   const algorithm = run.names[run.callAlgorithm[call]];
   const label = [algorithm && `${name} (${algorithm})`, name, name.replace("MPI_", "")]
     .find((text) => text && pen.measureText(text).width < width - 6);
@@ -82,24 +97,24 @@ function drawCall(pen, call) {
   if (label) pen.fillText(label, left + 4, y + 0.5);
 }
 
-function drawLane(pen, rank) {
+function drawLane(pen, lane) {
   pen.fillStyle = COLOURS.grid;
-  pen.fillRect(margin, yOf(rank), plotWidth(), 1);
-  const lane = run.lanes[rank];
-  if (lane.dropped) {
-    const left = Math.max(xOf(lane.gapStart), margin);
-    const right = Math.min(xOf(lane.gapEnd), canvas.clientWidth);
+  pen.fillRect(margin, yOf(lane), plotWidth(), 1);
+  const { dropped, gapStart, gapEnd } = run.lanes[rankOf(lane)];
+  if (dropped) {
+    const left = Math.max(xOf(gapStart), margin);
+    const right = Math.min(xOf(gapEnd), fullWidth());
     pen.fillStyle = COLOURS.control;
-    if (right - left > 90) pen.fillText("not recorded", (left + right) / 2 - 30, yOf(rank));
+    if (right - left > 90) pen.fillText("not recorded", (left + right) / 2 - 30, yOf(lane));
   }
-  const last = firstCallOf[rank + 1];
+  const [calls, reach] = [callsInLane(lane), callReach[lane]];
   const pixel = view.span / plotWidth();
-  let call = firstWhere(firstCallOf[rank], last, (each) => callReach[each] >= view.start);
-  while (call < last && run.callStart[call] <= view.start + view.span) {
-    if (run.callEnd[call] >= view.start) drawCall(pen, call);
+  let index = firstWhere(0, calls.length, (each) => reach[each] >= view.start);
+  while (index < calls.length && run.callStart[calls[index]] <= view.start + view.span) {
+    if (run.callEnd[calls[index]] >= view.start) drawCall(pen, calls[index]);
     // Skips the calls that lie wholly in the pixel just drawn.
-    const covered = run.callStart[call] + pixel;
-    call = firstWhere(call + 1, last, (each) => callReach[each] > covered);
+    const covered = run.callStart[calls[index]] + pixel;
+    index = firstWhere(index + 1, calls.length, (each) => reach[each] > covered);
   }
 }
 
@@ -170,10 +185,11 @@ function chooseArrows() {
 }
 
 function drawTimeline() {
-  const height = AXIS_HEIGHT + rankCount * laneHeight;
-  const pen = penFor(canvas, canvas.clientWidth, height);
+  const height = AXIS_HEIGHT + rows.length * laneHeight;
+  const pen = penFor(canvas, fullWidth(), height);
   drawAxis(pen, height);
-  for (let rank = 0; rank < rankCount; rank++) drawLane(pen, rank);
+  for (const lane of rows) drawLane(pen, lane);
+  if (view.selected !== NONE && run.callEnd[view.selected] >= view.start) drawCall(pen, view.selected);
   chooseArrows();
   pen.globalAlpha = view.drawn.length > MOST_ARROWS / 5 ? 0.25 : 1;
   for (const arrow of view.drawn) drawArrow(pen, arrow);
@@ -181,24 +197,37 @@ function drawTimeline() {
   labelArrows(pen);
   pen.clearRect(0, 0, margin, height);
   pen.fillStyle = COLOURS.ink;
-  run.lanes.forEach((lane, rank) => pen.fillText(lane.name, 0, yOf(rank), margin - 8));
-  byId("status").textContent = view.current === NONE ? view.note : describeArrow(view.current).join("; ");
+  run.lanes.forEach(({ name }, lane) => pen.fillText(name, 0, yOf(lane), margin - 8));
+  fillStatus();
 }
 
-function arrowAt(x, y) {
-  return view.drawn.find((arrow) => {
+// These find what lies within `slack` of a point.
+function arrowAt(x, y, slack) {
+  let [nearest, least] = [NONE, slack];
+  for (const arrow of view.drawn) {
     const [x0, y0, x1, y1] = endsOf(arrow);
     const along = ((x - x0) * (x1 - x0) + (y - y0) * (y1 - y0)) / ((x1 - x0) ** 2 + (y1 - y0) ** 2);
-    return along >= 0 && along <= 1 && Math.hypot(x0 + along * (x1 - x0) - x, y0 + along * (y1 - y0) - y) < 3;
-  }) ?? NONE;
+    const distance = Math.hypot(x0 + along * (x1 - x0) - x, y0 + along * (y1 - y0) - y);
+    if (along >= 0 && along <= 1 && distance < least) [nearest, least] = [arrow, distance];
+  }
+  return nearest;
 }
 
-function callAt(x, y) {
-  const rank = Math.floor((y - AXIS_HEIGHT) / laneHeight);
-  if (x < margin || rank < 0 || rank >= rankCount || Math.abs(y - yOf(rank)) > barHeight / 2) return NONE;
-  const [first, last] = [firstCallOf[rank], firstCallOf[rank + 1]];
-  let call = firstWhere(first, last, (each) => run.callStart[each] > timeAt(x + 1)) - 1;
-  if (call < first || callReach[call] < timeAt(x - 1)) return NONE;
-  while (run.callEnd[call] < timeAt(x - 1)) call--;
-  return call;
+function callAt(x, y, slack) {
+  const lane = rows[Math.floor((y - AXIS_HEIGHT) / laneHeight)];
+  if (x < margin || lane === undefined || Math.abs(y - yOf(lane)) > barHeight / 2 + slack) return NONE;
+  const call = callNearest(lane, timeAt(x));
+  return call !== NONE && distanceTo(call, timeAt(x)) <= (slack * view.span) / plotWidth() ? call : NONE;
+}
+
+const distanceTo = (call, time) => Math.max(run.callStart[call] - time, time - run.callEnd[call], 0);
+
+// Of calls within calls, it is the innermost.
+function callNearest(lane, time) {
+  const calls = callsInLane(lane);
+  const next = firstWhere(0, calls.length, (each) => run.callStart[calls[each]] > time);
+  let before = next - 1;
+  while (before > 0 && run.callEnd[calls[before]] < Math.min(time, callReach[lane][before])) before--;
+  const near = [calls[before], calls[next]].filter((call) => call !== undefined);
+  return near.sort((a, b) => distanceTo(a, time) - distanceTo(b, time))[0] ?? NONE;
 }
