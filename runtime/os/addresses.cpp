@@ -1,5 +1,6 @@
 #include "runtime/os/addresses.hpp"
 
+#include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <netdb.h>
@@ -9,6 +10,7 @@
 #include <cerrno>
 
 #include "runtime/os/descriptor.hpp"
+#include "runtime/os/text.hpp"
 
 namespace minimpi::os {
 namespace {
@@ -47,6 +49,23 @@ std::vector<std::string> parse_numeric(const std::string& text) {
 
 bool is_loopback(const std::string& address) {
   return address.starts_with("127.") || address == "::1";
+}
+
+std::optional<bool> is_in_subnet(const std::string& address, std::string_view subnet) {
+  const std::string base(cut(subnet, '/').first);
+  const int bits = parse_integer(cut(subnet, '/').second).value_or(-1);
+  const int family = base.find(':') != std::string::npos ? AF_INET6 : AF_INET;
+  std::array<unsigned char, sizeof(in6_addr)> wanted{};
+  std::array<unsigned char, sizeof(in6_addr)> given{};
+  if (::inet_pton(family, base.c_str(), wanted.data()) != 1 || bits < 0 ||
+      bits > (family == AF_INET ? 32 : 128)) {
+    return std::nullopt;
+  }
+  if (::inet_pton(family, address.c_str(), given.data()) != 1) return false;
+  for (int bit = 0; bit < bits; ++bit) {
+    if (((wanted[bit / 8] ^ given[bit / 8]) & (0x80 >> (bit % 8))) != 0) return false;
+  }
+  return true;
 }
 
 std::string local_address(int socket) {

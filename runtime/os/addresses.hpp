@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // Host names and numeric IP addresses.
@@ -11,6 +13,8 @@ std::vector<std::string> resolve(const std::string& host);
 // The address in its usual form if `text` is a numeric one; else none. Never asks a resolver.
 std::vector<std::string> parse_numeric(const std::string& text);
 bool is_loopback(const std::string& address);
+// Nothing unless `subnet` is like "10.1.0.0/16" or "fd00::/64".
+std::optional<bool> is_in_subnet(const std::string& address, std::string_view subnet);
 // The address at this end of a TCP connection.
 std::string local_address(int socket);
 // Whether nothing sent on the connection reaches a network: it is a Unix socket, or leads to a

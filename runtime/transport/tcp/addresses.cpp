@@ -1,6 +1,7 @@
 #include "runtime/transport/tcp/addresses.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "runtime/error.hpp"
 #include "runtime/os/text.hpp"
@@ -22,28 +23,45 @@ std::pair<int, int> port_range(const std::string& text) {
 
 bool is_ipv6(const std::string& address) { return address.find(':') != std::string::npos; }
 
-std::vector<std::string> addresses_to_offer(const std::vector<os::InterfaceAddress>& interfaces,
-                                            const std::string& interface,
-                                            const std::string& reachable) {
-  constexpr std::size_t kMostAddresses = 8;  // each costs a caller a socket
-  std::vector<std::string> offered;
-  std::string names;
-  for (const os::InterfaceAddress& own : interfaces) {
-    if (interface.empty() ? own.address == reachable && !own.loopback
-                          : own.interface == interface || own.address == interface) {
-      return {own.address};
-    }
-    if (!own.loopback && offered.size() < kMostAddresses) offered.push_back(own.address);
-    names += fmt::format(" {} ({})", own.interface, own.address);
-  }
-  if (!interface.empty()) {
-    fail(Fault::invalid_setting, "tcp.interface is '{}', but this host has only:{}", interface,
-         names);
-  }
-  return offered;
+// `item` is an interface's name, an address or a subnet.
+bool matches(const os::InterfaceAddress& own, std::string_view item) {
+  if (item.find('/') == item.npos) return own.interface == item || own.address == item;
+  const std::optional<bool> inside = os::is_in_subnet(own.address, item);
+  if (!inside)
+    fail(Fault::invalid_setting, "'{}' in tcp.interface is no subnet like 10.1.0.0/16", item);
+  return *inside;
 }
 
 }  // namespace
+
+std::vector<std::string> addresses_to_offer(const std::vector<os::InterfaceAddress>& interfaces,
+                                            std::string_view wanted, const std::string& reachable) {
+  constexpr std::size_t kMostAddresses = 8;  // each costs a caller a socket
+  const std::vector<std::string_view> items = split(wanted, "^, ");
+  std::vector<std::string> offered;
+  if (items.empty() || wanted.starts_with('^')) {
+    for (const os::InterfaceAddress& own : interfaces) {
+      if (own.loopback || std::ranges::any_of(items, std::bind_front(matches, own))) continue;
+      if (own.address == reachable) return {reachable};
+      if (offered.size() < kMostAddresses) offered.push_back(own.address);
+    }
+  } else {
+    // The first that this host has, but loopback only if there is no other.
+    for (const std::string_view item : items) {
+      for (const os::InterfaceAddress& own : interfaces) {
+        if (!matches(own, item)) continue;
+        if (!own.loopback) return {own.address};
+        if (offered.empty()) offered = {own.address};
+      }
+    }
+  }
+  if (!offered.empty() || items.empty()) return offered;
+  std::string names;
+  for (const os::InterfaceAddress& own : interfaces) {
+    names += fmt::format(" {} ({})", own.interface, own.address);
+  }
+  fail(Fault::invalid_setting, "tcp.interface is '{}', but this host has only:{}", wanted, names);
+}
 
 ListeningPoint listen(EventLoop& loop, const Settings& settings, Loopback loopback,
                       const std::string& reachable) {

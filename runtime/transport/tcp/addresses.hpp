@@ -21,6 +21,10 @@ struct ListeningPoint {
   std::vector<os::InterfaceAddress> interfaces;  // all of this host's, unless loopback reaches all
 };
 
+// Which of a host's addresses peers should call. `wanted` is the setting tcp.interface.
+std::vector<std::string> addresses_to_offer(const std::vector<os::InterfaceAddress>& interfaces,
+                                            std::string_view wanted, const std::string& reachable);
+
 // Listens no more widely than it must: on loopback if that reaches all; else on `tcp.interface`, on
 // `reachable` if an interface other than loopback has it, or everywhere.
 ListeningPoint listen(EventLoop& loop, const Settings& settings, Loopback loopback,
