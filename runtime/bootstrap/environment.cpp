@@ -3,6 +3,7 @@
 #include "runtime/bootstrap/control.hpp"
 #include "runtime/bootstrap/minirun.hpp"
 #include "runtime/bootstrap/pmi.hpp"
+#include "runtime/bootstrap/pmix.hpp"
 #include "runtime/bootstrap/threads.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/text.hpp"
@@ -29,29 +30,20 @@ constexpr const char* kRankVariables[] = {
 [[noreturn]] void refuse_launcher(const char* sign) {
   fail(Fault::invalid_setting,
        "{}={} shows a launcher that minimpi cannot talk to; start this program with minirun, "
-       "`srun --mpi=pmi2` or MPICH's mpiexec, or unset the variable to run it alone",
+       "`srun --mpi=pmi2`, `srun --mpi=pmix` or another MPI's mpiexec, or unset the variable to "
+       "run it alone",
        sign, variable(sign));
-}
-
-// Only a PMIx server knows the size of its job, unless its launcher says so as well.
-bool may_be_one_of_a_pmix_job() {
-  const std::string_view job = variable("PMIX_NAMESPACE");
-  const char* size = job.starts_with("slurm.") ? "SLURM_STEP_NUM_TASKS" : "OMPI_COMM_WORLD_SIZE";
-  return !job.empty() && variable(size) != "1";
 }
 
 // Launchers may run inside each other, and the nearest one counts. minirun clears the variables of
 // PMI and PMIx, so where those are set as well as its own, they are the nearer.
 std::unique_ptr<Bootstrap> join_launcher(const TimeLimit& limit) {
   if (started_through_pmi()) return join_pmi(limit);
-  if (!variable(control::kSocketVariable).empty()) {
-    if (!variable("PMIX_NAMESPACE").empty()) refuse_launcher("PMIX_NAMESPACE");
-    return join_minirun(limit);
-  }
+  if (started_through_pmix()) return join_pmix(limit);
+  if (!variable(control::kSocketVariable).empty()) return join_minirun(limit);
   for (const char* name : kSizeVariables) {
     if (parse_integer(variable(name)).value_or(1) > 1) refuse_launcher(name);
   }
-  if (may_be_one_of_a_pmix_job()) refuse_launcher("PMIX_NAMESPACE");
   for (const char* name : kRankVariables) {
     if (parse_integer(variable(name)).value_or(0) > 0) refuse_launcher(name);
   }

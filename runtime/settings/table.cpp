@@ -37,6 +37,8 @@ const SettingsTable& runtime_settings_table() {
          "How minirun has a program that was built for Open MPI or MPICH load minimpi: by "
          "`LD_AUDIT`, by `LD_LIBRARY_PATH`, or not at all. `auto` is `audit` from glibc 2.35 on",
          {"auto", "audit", "path", "off"}},
+        {"launch.pmix_library", Type::text, "libpmix.so.2",
+         "The library that a rank loads when a PMIx server has started it"},
         {"trace.events", Type::integer, "2M",
          "How many events a trace keeps, split evenly among the ranks; from 1K to 1M for each"},
         {"unexpected_limit", Type::integer, "48M",
@@ -81,7 +83,8 @@ const SettingsTable& runtime_settings_table() {
          "none, for a trusted network",
          {"auto", "always", "off"}},
         {"tcp.interface", Type::text, "",
-         "The network interface or address to use between hosts; found by itself if empty"},
+         "The interfaces, addresses or subnets to use between hosts, such as `ib0,10.1.0.0/16`, or "
+         "after a `^` those to avoid; found by itself if empty"},
         {"tcp.advertise", Type::text, "",
          "The numeric address by which other hosts reach this rank, if its ports are forwarded "
          "from there; the `advertise` option sets it"},

@@ -16,9 +16,6 @@ IMPATIENT = PREFIX / "tests/bin/impatient_member"
 class OtherLaunchers(Case):
     def test_each_is_refused(self) -> None:
         for signs in (
-            {"PMIX_NAMESPACE": "prterun-node-7@1", "PMIX_RANK": "0"},
-            {"PMIX_NAMESPACE": "prterun-node-7@1", "SLURM_STEP_NUM_TASKS": "1"},
-            {"PMIX_NAMESPACE": "prterun-node-7@1", "MINIRUN_SOCKET": "outer"},
             {"PMI_RANK": "1"},
             {"FLUX_JOB_SIZE": "2"},
             {"PALS_RANKID": "3"},
@@ -29,10 +26,7 @@ class OtherLaunchers(Case):
             self.assertEqual((result.code != 0, result.out), (True, ""))
 
     def test_a_job_that_is_known_to_have_one_rank_runs(self) -> None:
-        for signs in (
-            {"PMIX_NAMESPACE": "prterun-node-7@1", "OMPI_COMM_WORLD_SIZE": "1"},
-            {"PMIX_NAMESPACE": "slurm.pmix.7.0", "SLURM_STEP_NUM_TASKS": "1"},
-        ):
+        for signs in ({"OMPI_COMM_WORLD_SIZE": "1"}, {"SLURM_STEP_NUM_TASKS": "1"}):
             self.assert_prints(self.spawn(SCENARIO, "hello", env=signs).finish(), hello_from(1))
 
     def test_minirun_may_run_inside_one(self) -> None:
