@@ -4,6 +4,7 @@
 
 #include "launcher/agent/agent.hpp"
 #include "launcher/agent/relay.hpp"
+#include "launcher/plan.hpp"
 #include "runtime/bootstrap/fields.hpp"
 
 namespace minimpi::launcher {
@@ -15,6 +16,14 @@ Message routed(std::size_t host, const Message& message) {
 std::pair<std::size_t, Message> unrouted(const Message& message) {
   auto [host, kind, body] = control::unpack<std::size_t, Kind, std::string>(message.body);
   return {host, {kind, message.rank, std::move(body)}};
+}
+
+AgentTree::Rules tree_rules(const Options& options) {
+  constexpr std::uint64_t kDay = 86400;
+  const std::uint64_t fanout = options.settings.integer("launch.fanout");
+  const auto seconds = std::clamp<std::uint64_t>(options.settings.integer("tcp.timeout"), 1, kDay);
+  return {fanout != 0 ? fanout : kMaxRanks, static_cast<int>(seconds * 1000),
+          exported_environment()};
 }
 
 AgentTree::AgentTree(EventLoop& loop, Rules rules, Receiver receiver)
@@ -83,10 +92,15 @@ void AgentTree::broadcast(const Message& message) {
   }
 }
 
-void AgentTree::process_exited(pid_t pid, int wait_status) {
-  const auto branch =
-      std::ranges::find(branches_, pid, [](const Branch& each) { return each.link->pid(); });
-  if (branch != branches_.end()) branch->link->process_exited(wait_status);
+std::vector<os::Exit> AgentTree::reap() {
+  std::vector<os::Exit> others;
+  while (const std::optional<os::Exit> ended = os::reap()) {
+    const auto branch = std::ranges::find(branches_, ended->pid,
+                                          [](const Branch& each) { return each.link->pid(); });
+    branch != branches_.end() ? branch->link->process_exited(ended->status)
+                              : others.push_back(*ended);
+  }
+  return others;
 }
 
 void AgentTree::on_message(Branch& branch, std::size_t first_host, const Message& message) {

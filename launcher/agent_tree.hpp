@@ -17,6 +17,8 @@
 #include <span>
 
 #include "launcher/agent_link.hpp"
+#include "launcher/options.hpp"
+#include "runtime/os/process.hpp"
 
 namespace minimpi::launcher {
 
@@ -49,8 +51,8 @@ class AgentTree {
   // `host` may be kEveryHost.
   void send(std::size_t host, const Message& message);
   void broadcast(const Message& message);
-  // To be told of every child process that has ended.
-  void process_exited(pid_t pid, int wait_status);
+  // Collects every child process that has ended, and returns those that were not the tree's.
+  std::vector<os::Exit> reap();
 
   // Whether minirun has started this host's agent itself, and not through a relay.
   bool is_direct(std::size_t host) const { return !branch_of_.at(host)->relayed; }
@@ -77,6 +79,8 @@ class AgentTree {
   std::size_t running_branches_ = 0;
   bool ending_ = false;
 };
+
+AgentTree::Rules tree_rules(const Options& options);
 
 // How long an ending job waits for a silent host, or an interrupted one for its output's reader.
 inline constexpr Milliseconds kFinalWait{5000};

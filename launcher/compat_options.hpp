@@ -1,29 +1,31 @@
 #pragma once
 
-// What command lines written for Open MPI, MPICH and Intel MPI mean here.
+// What the command lines and variables written for other launchers mean here: those of Open MPI,
+// MPICH's Hydra, Intel MPI and HPE's PALS. One that changes where ranks run, or how they connect,
+// is translated or refused, and never dropped in silence.
 
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-
-#include "launcher/options.hpp"
+#include <vector>
 
 namespace minimpi::launcher {
 
 struct GivenOption {
-  std::string name;  // without dashes
+  std::string name;  // minirun's own, without dashes
   std::optional<std::string> value;
+  std::string origin = {};  // what the user wrote, if that was a parameter or a variable
 };
+using GivenOptions = std::vector<GivenOption>;
 
-// Takes the option at the front of `words`, and returns it under minirun's own name. Returns
-// nothing for one that needs no more handling, and throws for one that minirun cannot honour.
-std::optional<GivenOption> take_option(std::span<const std::string>& words, Settings& settings);
+// Takes the option at the front of `words`, and returns what it means, which may be nothing. It
+// leaves the value of one of minirun's own options in `words`. Throws for what cannot be honoured.
+GivenOptions take_option(std::span<const std::string>& words);
+
+// What other launchers' variables in this process's environment mean.
+GivenOptions options_from_environment();
 
 std::string take_value(std::span<const std::string>& words, std::string_view option);
-
-// The values of --map-by and --bind-to.
-void apply_mapping(std::string_view policy, Options& options);
-void apply_binding(std::string_view unit, Options& options);
 
 }  // namespace minimpi::launcher

@@ -1,5 +1,6 @@
 #include "launcher/console.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +17,12 @@ bool lead_to_same_file(int first, int second) {
   struct stat b {};
   return ::fstat(first, &a) == 0 && ::fstat(second, &b) == 0 && a.st_dev == b.st_dev &&
          a.st_ino == b.st_ino;
+}
+
+// Returns an errno, or 0. The file is not kept open, since each rank may have its own.
+int append(const std::string& path, std::string_view text) {
+  const os::Descriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  return file ? os::write_all(file.get(), text) : errno;
 }
 
 // Reading a terminal from the background would stop minirun, though rank 0 may never want input.
@@ -54,6 +61,10 @@ void Console::write(int source, Stream stream, std::string_view tag, std::string
     merger.write(writer, tag, text, LineMerger::Clock::now());
   }
   poll();
+}
+
+void Console::append_to_file(const std::string& path, std::string_view text) {
+  enqueue({-1, std::string(text), nullptr, path});
 }
 
 void Console::poll() {
@@ -102,7 +113,8 @@ void Console::work() {
     std::deque<Task> tasks = std::exchange(tasks_, {});
     lock.unlock();
     for (Task& task : tasks) {
-      const int error = os::write_all(task.descriptor, task.text);
+      const int error = task.path.empty() ? os::write_all(task.descriptor, task.text)
+                                          : append(task.path, task.text);
       if (error != 0 && !std::exchange(reported, true))
         loop_.post([this, error] { on_error_(error); });
       if (task.then) loop_.post(std::move(task.then));

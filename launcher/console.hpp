@@ -24,6 +24,8 @@ class Console {
 
   // `source` is any number, not negative, that tells writers apart. Empty text ends its stream.
   void write(int source, Stream stream, std::string_view tag, std::string_view text);
+  // Takes its turn with the rest, so that a slow file system holds up only the ranks' output.
+  void append_to_file(const std::string& path, std::string_view text);
   // Shows all that is held back.
   void flush();
   // Calls back on the loop once all that was shown so far has been written.
@@ -38,6 +40,7 @@ class Console {
     int descriptor;
     std::string text;
     Callback then;
+    std::string path = {};  // in place of the descriptor
   };
 
   void show(LineMerger::Writer writer, std::string_view text);

@@ -1,44 +1,30 @@
 #include "launcher/hosts.hpp"
 
 #include <arpa/inet.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
+#include <climits>
 #include <map>
 
 #include "launcher/text.hpp"
+#include "launcher/text_file.hpp"
 #include "runtime/error.hpp"
+#include "runtime/os/addresses.hpp"
 
 namespace minimpi::launcher {
 namespace {
 
-constexpr std::size_t kMaxHostFileBytes = std::size_t{16} << 20;
 constexpr std::size_t kMaxNameLength = 255;
-
-// A name goes onto ssh's command line, where it must not pass for an option or shell syntax.
-void check_host_name(std::string_view name) {
-  const auto allowed = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("-._:@%").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (name.empty() || name.size() > kMaxNameLength || name.front() == '-' || name.back() == '@' ||
-      !std::ranges::all_of(name, allowed)) {
-    fail(Fault::invalid_argument, "'{}' is not a host name", excerpt(name));
-  }
-}
 
 class HostCollector {
  public:
   void add(const Host& host) {
     check_host_name(host.name);
-    const auto [entry, is_new] = index_.try_emplace(host.name, hosts_.size());
-    if (is_new) hosts_.push_back({host.name, 0});
-    if (hosts_.size() > kMaxRanks) fail(Fault::invalid_argument, "over {} hosts", kMaxRanks);
-    int& slots = hosts_[entry->second].slots;
-    slots = std::min(slots + host.slots, kMaxRanks);
+    if (hosts_.size() == kMaxRanks) fail(Fault::invalid_argument, "over {} hosts", kMaxRanks);
+    hosts_.push_back(host);
   }
 
   Hosts finish(std::string_view origin) {
@@ -48,7 +34,6 @@ class HostCollector {
 
  private:
   Hosts hosts_;
-  std::map<std::string, std::size_t> index_;
 };
 
 // It may have a user in front and an interface behind.
@@ -73,36 +58,31 @@ Host parse_host(std::string_view text) {
   if ((has_colon && !is_ipv6_address(name)) || (!count.empty() && count.front() != ':')) {
     fail(Fault::invalid_argument, "'{}' is neither NAME nor NAME:SLOTS", excerpt(text));
   }
-  return {std::string(name), count.empty() ? 1 : parse_count(count.substr(1), "slots")};
-}
-
-// Spaces around : and = carry no meaning.
-std::vector<std::string> host_line_words(std::string_view line) {
-  std::vector<std::string> words;
-  for (const std::string_view word : split(line, " \t")) {
-    const bool continues = !words.empty() && !words.back().ends_with("::") &&
-                           (words.back().ends_with('=') || words.back().ends_with(':') ||
-                            word.starts_with('=') || word.starts_with(':'));
-    (continues ? words.back() : words.emplace_back()) += word;
-  }
-  return words;
+  return {std::string(name), count.empty() ? 1 : parse_count(count.substr(1), "slots"), 0,
+          !count.empty()};
 }
 
 void add_host_line(HostCollector& hosts, std::string_view line) {
-  const std::vector<std::string> words = host_line_words(line.substr(0, line.find('#')));
+  const std::vector<std::string> words = setting_words(line);
   if (words.empty()) return;
   Host host = parse_host(words.front());
-  bool has_slots = words.front() != host.name && !words.front().ends_with(']');
   for (std::size_t i = 1; i < words.size(); ++i) {
     const auto [key, value] = cut(words[i], '=');
-    if (key == "slots" || key == "cpu") {
+    if (is_among(key, "slots cpu count")) {
       host.slots = parse_count(value, key);
-      has_slots = true;
+      host.has_count = true;
     } else if (key == "max_slots" || key == "max-slots") {
       const int most = parse_count(value, key);
-      if (!has_slots) host.slots = most;
+      if (!std::exchange(host.has_count, true)) host.slots = most;
+    } else if (key == "port") {
+      host.port = parse_count(value, key);
+    } else if (is_among(key, "user username")) {
+      host.name = fmt::format("{}@{}", value, host.name);
+    } else if (is_among(key, "ifhn binding")) {
+      fail(Fault::invalid_argument, "{}= is not supported; use {}", key,
+           key == "ifhn" ? "--set tcp.interface=SUBNET" : "--bind-to or --rankfile");
     } else {
-      fail(Fault::invalid_argument, "expected slots=N after the host name, not '{}'",
+      fail(Fault::invalid_argument, "expected slots=N or port=N after the host name, not '{}'",
            excerpt(words[i]));
     }
   }
@@ -171,6 +151,42 @@ std::vector<int> expand_task_counts(std::string_view list) {
 
 }  // namespace
 
+Hosts merged(const Hosts& hosts) {
+  Hosts once;
+  std::map<std::pair<std::string_view, int>, std::size_t> index;
+  for (const Host& host : hosts) {
+    const auto [entry, is_new] = index.try_emplace({host.name, host.port}, once.size());
+    if (is_new) once.push_back({host.name, 0, host.port});
+    int& slots = once[entry->second].slots;
+    slots = std::min(slots + host.slots, kMaxRanks);
+  }
+  return once;
+}
+
+void check_host_name(std::string_view name) {
+  const auto allowed = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("-._:@%").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (name.empty() || name.size() > kMaxNameLength || name.front() == '-' || name.back() == '@' ||
+      !std::ranges::all_of(name, allowed)) {
+    fail(Fault::invalid_argument, "'{}' is not a host name", excerpt(name));
+  }
+}
+
+bool is_this_host(const Host& host) {
+  const std::string own = own_host_name();
+  if (host.name == own || host.name == cut(own, '.').first) return true;
+  // A port on this host's address may lead into a container.
+  return host.port == 0 && (host.name == "localhost" || os::is_own_address(host.name));
+}
+
+std::string own_host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
 int parse_count(std::string_view text, std::string_view what) {
   const std::optional<int> count = parse_integer(text);
   if (!count || *count < 1 || *count > kMaxRanks) {
@@ -187,36 +203,13 @@ Hosts parse_host_list(std::string_view list) {
 }
 
 Hosts parse_host_file(std::string_view text, std::string_view path) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  if (text.find('\0') != text.npos) {
-    fail(Fault::invalid_argument, "{} is not plain text; if it is UTF-16, save it as UTF-8", path);
-  }
   HostCollector hosts;
-  for (int number = 1; !text.empty(); ++number) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(line.size());
-    text.remove_prefix(std::min<std::size_t>(text.size(), text.starts_with("\r\n") ? 2 : 1));
-    try {
-      add_host_line(hosts, line);
-    } catch (const Error& error) {
-      fail(Fault::invalid_argument, "{}, line {}: {}", path, number, error.what());
-    }
-  }
+  for_each_line(text, path, [&](std::string_view line) { add_host_line(hosts, line); });
   return hosts.finish(path);
 }
 
 Hosts read_host_file(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  for (char letter = 0; text.size() <= kMaxHostFileBytes && file.get(letter);) text += letter;
-  if (text.size() > kMaxHostFileBytes) {
-    fail(Fault::invalid_argument, "host file {} is over {} MiB", path, kMaxHostFileBytes >> 20);
-  }
-  if (!file.eof()) {
-    fail(Fault::invalid_argument, "cannot read host file {}: {}", path, std::strerror(errno));
-  }
-  return parse_host_file(text, path);
+  return parse_host_file(read_text_file(path, "host file"), path);
 }
 
 Hosts parse_slurm_hosts(std::string_view node_list, std::string_view tasks_per_node) {

@@ -13,17 +13,27 @@ inline constexpr int kMaxRanks = 65536;
 struct Host {
   std::string name;
   int slots = 1;
-
-  bool operator==(const Host&) const = default;
+  int port = 0;           // for ssh; 0 for its usual one
+  bool has_count = true;  // or else `slots` is only the default
 };
 
-// Hosts in the order of their first mention. A repeated name adds to its slots.
+// As they were listed, so one may be there several times.
 using Hosts = std::vector<Host>;
+
+// Each host once, where it is first listed, with all its slots.
+Hosts merged(const Hosts& hosts);
+
+// A name goes onto ssh's command line, where it must not pass for an option or shell syntax.
+void check_host_name(std::string_view name);
+// Asks no resolver. A name for this host that is not recognised merely goes through ssh.
+bool is_this_host(const Host& host);
+std::string own_host_name();
 
 // "a:4,b,[::1]:2"
 Hosts parse_host_list(std::string_view list);
 
-// Lines of `name`, `name:4` or `name slots=4`, with # comments. `path` is for error messages.
+// Lines of `name`, `name:4` or `name slots=4 port=2222 user=me`, with # comments. `path` is for
+// error messages.
 Hosts parse_host_file(std::string_view text, std::string_view path);
 Hosts read_host_file(const std::string& path);
 

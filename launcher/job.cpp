@@ -13,12 +13,14 @@
 #include "launcher/diagnosis/trace_collector.hpp"
 #include "launcher/job_status.hpp"
 #include "launcher/peer_directory.hpp"
+#include "launcher/rank_output.hpp"
 #include "launcher/signals.hpp"
 #include "launcher/spawning.hpp"
 #include "launcher/text.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/net/secret.hpp"
 #include "runtime/observe/log.hpp"
+#include "runtime/os/channels.hpp"
 #include "runtime/os/descriptor_limit.hpp"
 #include "runtime/printable.hpp"
 
@@ -56,15 +58,9 @@ std::vector<int> signals_to_catch(bool has_remote_hosts) {
   return signals;
 }
 
-Milliseconds seconds_setting(const Options& options, std::string_view key, std::uint64_t least) {
+Milliseconds grace_period(const Options& options) {
   constexpr std::uint64_t kDay = 86400;
-  return std::chrono::seconds(
-      std::clamp<std::uint64_t>(options.settings.integer(key), least, kDay));
-}
-
-std::size_t fanout(const Options& options) {
-  const std::uint64_t given = options.settings.integer("launch.fanout");
-  return given != 0 ? given : kMaxRanks;
+  return std::chrono::seconds(std::min(options.settings.integer("launch.grace"), kDay));
 }
 
 // minirun's event loop: it starts an agent on each host, passes on the ranks' output, and decides
@@ -101,7 +97,7 @@ class Job {
 
   int run() {
     // The local agent may have died before signals were caught.
-    reap();
+    agents_.reap();
     loop_.run();
     return exit_code();
   }
@@ -232,8 +228,8 @@ class Job {
     HostPlan& plan = plan_.hosts[host];
     if (plan.local) plan.address = own_address_.value_or("");
     plan.secret = secret_;
-    plan.output_is_terminal = ::isatty(STDOUT_FILENO) == 1;
-    plan.silence_limit_ms = silence_limit_.count();
+    plan.output_is_terminal = ::isatty(STDOUT_FILENO) == 1 && options_.output.output_file.empty();
+    plan.silence_limit_ms = tree_rules_.silence_limit_ms;
     plan.grace_ms = grace_.count();
     if (tracer_) plan.trace_capacity = trace_capacity(options_.settings, plan_.size());
     agents_.send(host, {Kind::launch, control::kEveryRank, pack(plan)});
@@ -249,8 +245,7 @@ class Job {
   void on_output(std::size_t host, const Message& message) {
     const auto stream =
         message.kind == Kind::standard_output ? Console::Stream::output : Console::Stream::error;
-    const std::string tag = options_.tag_output ? fmt::format("[{}] ", message.rank) : "";
-    console_.write(message.rank, stream, tag, message.body);
+    output_.write(message.rank, stream, message.body);
     if (message.body.empty()) return;
     console_.when_written([this, host, bytes = message.body.size()] {
       agents_.send(host, {Kind::output_taken, control::kEveryRank, pack(bytes)});
@@ -262,12 +257,6 @@ class Job {
     end(error == EPIPE
             ? Failure{128 + SIGPIPE, ""}
             : Failure{1, fmt::format("cannot write the output: {}", std::strerror(error))});
-  }
-
-  void reap() {
-    while (const std::optional<os::Exit> ended = os::reap()) {
-      agents_.process_exited(ended->pid, ended->status);
-    }
   }
 
   void on_signal(int signal) {
@@ -344,7 +333,7 @@ class Job {
     if (tracer_ && !tracer_->write(status_.verdict().value_or(Failure{0, ""}).description)) {
       status_.record({1, "could not write the trace"});
     }
-    console_.flush();
+    output_.flush();
     if (tracer_ && options_.profile) say(tracer_->profile());
     console_.when_written([this] { report(); });
     if (timed_out_) on_timeout();
@@ -372,22 +361,20 @@ class Job {
 
   const Options& options_;
   JobPlan plan_;
-  const Milliseconds silence_limit_ = seconds_setting(options_, "tcp.timeout", 1);
-  const Milliseconds grace_ = seconds_setting(options_, "launch.grace", 0);
+  const AgentTree::Rules tree_rules_ = tree_rules(options_);
+  const Milliseconds grace_ = grace_period(options_);
   const std::string secret_ = secret_to_text(random_secret());
   Log log_;
   JobStatus status_{rank_names(plan_)};
   EventLoop loop_;
   Signals signals_;
   // Separate, because on_message() drains signals_, and must not reap the agent that it is reading.
-  Signals children_{loop_, {SIGCHLD}, [this](int) { reap(); }};
+  Signals children_{loop_, {SIGCHLD}, [this](int) { agents_.reap(); }};
   Console console_{loop_, std::bind_front(&Job::on_write_error, this)};
+  RankOutput output_{options_.output, plan_, console_};
   std::vector<HostState> hosts_;  // by host
   std::vector<std::size_t> awaiting_launch_;
-  AgentTree agents_{
-      loop_,
-      {fanout(options_), static_cast<int>(silence_limit_.count()), exported_environment()},
-      std::bind_front(&Job::on_message, this)};
+  AgentTree agents_{loop_, tree_rules_, std::bind_front(&Job::on_message, this)};
   PeerDirectory directory_{plan_.host_of, plan_.hosts.size(),
                            std::bind_front(&AgentTree::send, &agents_)};
   Supervisor supervisor_{
@@ -421,12 +408,20 @@ class Job {
 }  // namespace
 
 int run_job(const Options& options, JobPlan plan) {
+  if (plan.hosts.size() > 1 && !options.fabric.empty()) {
+    fmt::print(stderr, "minirun: hosts talk TCP in spite of {}; tcp.interface names the network\n",
+               options.fabric);
+  }
+  if (!options.has_input) ::dup2(os::open_null_device().get(), STDIN_FILENO);
+  // With 2>&1, the console keeps the two streams' lines apart.
+  if (options.output.merges_streams) ::dup2(STDOUT_FILENO, STDERR_FILENO);
   std::optional<AgentProcess> local_agent;
   if (std::ranges::any_of(plan.hosts, &HostPlan::local)) local_agent = start_local_agent();
   if (plan.hosts.size() > 1) {
     constexpr std::size_t kOwnDescriptors = 16;  // and each branch takes a socket and a pipe
-    os::require_descriptors(2 * std::min(plan.hosts.size(), fanout(options)) + kOwnDescriptors,
-                            fmt::format("{} hosts", plan.hosts.size()));
+    os::require_descriptors(
+        2 * std::min(plan.hosts.size(), tree_rules(options).fanout) + kOwnDescriptors,
+        fmt::format("{} hosts", plan.hosts.size()));
     os::raise_descriptor_limit();
   }
   return Job(options, std::move(plan), std::move(local_agent)).run();

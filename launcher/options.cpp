@@ -3,11 +3,13 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <map>
 #include <span>
 
 #include "collectives/settings.hpp"
 #include "launcher/compat_options.hpp"
 #include "launcher/text.hpp"
+#include "launcher/text_file.hpp"
 #include "runtime/error.hpp"
 
 namespace minimpi::launcher {
@@ -30,6 +32,11 @@ Examples:
   minirun -np 1 gdb ./app : -np 3 ./app    rank 0 in a debugger
 )";
 
+// Horovod runs only launchers whose version names an MPI that it knows.
+constexpr std::string_view kVersion =
+    "minirun (minimpi) " MINIMPI_VERSION
+    "\nIt takes the command lines of Open MPI, MPICH and Intel MPI, and is none of them.\n";
+
 std::vector<std::string> words_of(std::string_view command) {
   const std::vector<std::string_view> words = split(command, " \t");
   return {words.begin(), words.end()};
@@ -46,32 +53,28 @@ class CommandLine {
  public:
   CommandLine() {
     options_.settings = settings_from_environment();
-    options_.launch_agent = words_of("ssh -x -T -o BatchMode=yes");
-    if (const std::string_view seconds = variable("MPIEXEC_TIMEOUT"); !seconds.empty()) {
-      set_timeout(seconds, "MPIEXEC_TIMEOUT");
-    }
     app_.set_help_flag();
+    declare_hosts();
     declare_placement();
     declare_environment();
     declare_reports();
+    declare_translations();
+    apply(options_from_environment());
+    options_.settings.read_environment();  // minimpi's own variables count for more
+    job_wide_.clear();
   }
 
   std::optional<Options> parse(std::span<const std::string> words) {
-    do {
-      options_.programs.emplace_back();
-      std::vector<std::string> own = take_options(words);
-      std::ranges::reverse(own);  // as CLI11 wants them
-      try {
-        app_.parse(own);
-      } catch (const CLI::ParseError& error) {
-        fail(Fault::invalid_argument, "{}", error.what());
-      }
-      if (!answer_.empty()) {
-        fmt::print("{}", answer_);
-        return std::nullopt;
-      }
-    } while (take_program(words));
-    if (options_.hosts.empty()) options_.hosts = slurm_allocation();
+    read_programs(words);
+    if (!answer_.empty()) {
+      fmt::print("{}", answer_);
+      return std::nullopt;
+    }
+    find_hosts();
+    if (first_port_ != 0) {
+      const int last = std::min(first_port_ + port_count_ - 1, kLastPort);
+      options_.settings.set("tcp.port_range", fmt::format("{}-{}", first_port_, last), "--mca");
+    }
     if (options_.verbose && !options_.settings.given().contains("log.level")) {
       options_.settings.set("log.level", "info", "-v");
     }
@@ -81,7 +84,83 @@ class CommandLine {
  private:
   using Setter = std::function<void(const std::string&)>;
 
-  ProgramOptions& program() { return options_.programs.back(); }
+  static constexpr int kLastPort = 65535;
+
+  ProgramOptions& program() { return program_; }
+
+  // Reads "[OPTIONS] PROGRAM [ARGUMENTS] [: ...]".
+  void read_programs(std::span<const std::string> words) {
+    do {
+      apply(take_options(words));
+      if (!answer_.empty()) return;
+      if (app_file_.empty()) continue;
+      if (!words.empty()) fail(Fault::invalid_argument, "--app names the programs; give no other");
+      return read_app_file();
+    } while (take_program(words));
+  }
+
+  // Each line is one of a command line's colon-separated parts, or has options for them all.
+  void read_app_file() {
+    const std::string path = std::exchange(app_file_, {});
+    std::string joined;
+    const auto read_line = [&](std::string_view line) {
+      joined += line;
+      if (joined.ends_with('\\')) return joined.pop_back();
+      std::vector<std::string> all = shell_words(std::exchange(joined, {}));
+      if (!all.empty() && all.back() == ":") all.pop_back();
+      for (std::span<const std::string> words = all; !words.empty(); take_program(words)) {
+        const GivenOptions given = take_options(words);
+        for_all_programs_ = words.empty();
+        apply(given);
+        if (!app_file_.empty()) fail(Fault::invalid_argument, "an app file cannot name another");
+        if (words.empty()) return;
+      }
+    };
+    for_each_line(read_text_file(path, "app file") + "\n\n", path, read_line);
+    if (options_.programs.empty()) fail(Fault::invalid_argument, "{} names no program", path);
+  }
+
+  // The command line comes first, then other launchers' variables, then the batch system.
+  void find_hosts() {
+    if (options_.hosts.empty()) {
+      options_.hosts = default_host_file_.empty() ? Allocation::of_this_process().hosts
+                                                  : read_host_file(default_host_file_);
+    }
+    for (Host& host : options_.hosts) {
+      if (!host.has_count) host.slots = default_slots_;
+    }
+  }
+
+  void apply(const GivenOptions& options) {
+    for (const GivenOption& given : options) {
+      try {
+        check_job_wide(given);
+        std::vector<std::string> reversed = {dashed(given.name)};  // as CLI11 wants them
+        if (given.value) reversed.insert(reversed.begin(), *given.value);
+        origin_ = given.origin;
+        app_.parse(reversed);
+      } catch (const CLI::ParseError& error) {
+        fail(Fault::invalid_argument, "{}", error.what());
+      } catch (const Error& error) {
+        if (given.origin.empty()) throw;
+        fail(error.fault(), "{}: {}", given.origin, error.what());
+      }
+    }
+  }
+
+  void check_job_wide(const GivenOption& given) {
+    const std::string name = given.name == "N" ? "ppn" : given.name;
+    if (!is_among(name, "ppn map-by rank-by bind-to") || given.value == ":listed") return;
+    std::vector<std::optional<std::string>>& earlier = job_wide_[name];
+    if (earlier.empty() || options_.programs.empty()) return earlier.push_back(given.value);
+    if (std::ranges::count(earlier, given.value) != 0) return;
+    fail(Fault::invalid_argument,
+         "--{} holds for all programs, and cannot differ between them; use --rankfile", name);
+  }
+
+  static std::string dashed(const std::string& name) {
+    return (name.size() == 1 ? "-" : "--") + name;
+  }
 
   void option(const std::string& names, const std::string& value, const std::string& meaning,
               const Setter& set) {
@@ -98,27 +177,92 @@ class CommandLine {
     app_.add_flag_callback(names, set, meaning)->group(group_);
   }
 
-  void declare_placement() {
+  void command_option(const std::string& name, const std::string& meaning,
+                      std::vector<std::string>& words) {
+    option(name, "WORDS", meaning, [&words](const std::string& text) { words = words_of(text); });
+  }
+
+  void declare_hosts() {
     group_ = "Ranks and hosts";
     option("-n,--np", "N", "Ranks to start (default: one per slot, or per CPU here)",
            [this](const std::string& count) { program().count = parse_count(count, "-np"); });
     option("-H,--host", "A:4,B:4", "Hosts and their slots",
            [this](const std::string& list) { add_hosts(parse_host_list(list)); });
-    option("-f,--hostfile", "FILE", "Lines of NAME, NAME:4 or NAME slots=4",
+    option("--hostfile", "FILE", "Lines of NAME, NAME:4 or NAME slots=4",
            [this](const std::string& path) { add_hosts(read_host_file(path)); });
     option(
         "-N,--ppn", "N", "Ranks per host, in place of its slots",
         [this](const std::string& count) { options_.ranks_per_host = parse_count(count, "-ppn"); });
-    option("--map-by", "slot|node", "Fill each host in turn (default), or deal ranks round",
-           [this](const std::string& policy) { apply_mapping(policy, options_); });
-    option("--bind-to", "none|core", "Pin each rank to a core (default: none)",
-           [this](const std::string& unit) { apply_binding(unit, options_); });
+    flag("--nolocal", "Starts no rank on this host",
+         [this] { options_.placement.skips_this_host = true; });
+    option("--app", "FILE", "Lines of [OPTIONS] PROGRAM [ARGUMENTS]",
+           [this](const std::string& path) { app_file_ = path; });
+    option("--launcher", "NAME", "ssh, rsh, slurm, pbs, lsf, sge or fork (default: found out)",
+           [this](const std::string& name) { options_.launcher.name = name; });
+    command_option("--ssh-args", "Further arguments for ssh", options_.launcher.ssh_arguments);
     option("--launch-agent", "COMMAND", "Replaces ssh; is run as COMMAND HOST SHELL-LINE",
            [this](const std::string& command) {
-             options_.launch_agent = words_of(command);
-             if (options_.launch_agent.empty())
+             options_.launcher.command = words_of(command);
+             if (options_.launcher.command.empty())
                fail(Fault::invalid_argument, "--launch-agent is empty");
            });
+  }
+
+  void declare_placement() {
+    group_ = "Placement, where LEVEL is hwthread, core, l1cache to l3cache, numa, socket or node";
+    option("--map-by", "[ppr:N:]LEVEL", "Deals ranks round, or N to each; :PE=N gives each N cores",
+           [this](const std::string& policy) {
+             if (const int count = options_.placement.map_by(policy))
+               options_.ranks_per_host = count;
+           });
+    option("--rank-by", "slot|LEVEL", "Numbers the ranks along the slots, or round the LEVEL",
+           [this](const std::string& policy) { options_.placement.rank_by(policy); });
+    option("--bind-to", "none|share|LEVEL",
+           "Pins each rank to an equal share of the cores, or a LEVEL",
+           [this](const std::string& policy) { options_.placement.bind_to(policy); });
+    option("--rankfile", "FILE", "Lines of `rank 0=HOST slot=[SOCKET:]CORES`",
+           [this](const std::string& path) { options_.placement.pinned = read_rank_file(path); });
+  }
+
+  // These are what compat_options.cpp translates to, and the help does not show them.
+  void declare_translations() {
+    group_ = "";
+    const auto number = [this](const std::string& name, int& value) {
+      option(name, "", "", [&value](const std::string& text) { value = parse_count(text, "it"); });
+    };
+    const auto text = [this](const std::string& name, std::string& value) {
+      option(name, "", "", [&value](const std::string& given) { value = given; });
+    };
+    option("--env", "", "",
+           [this](const std::string& given) { add_variable(given, program().variables); });
+    option("--genv", "", "",
+           [this](const std::string& given) { add_variable(given, options_.variables); });
+    option("--tuned", "", "", [this](const std::string& assignment) {
+      const auto [key, value] = cut(assignment, '=');
+      if (const auto warning = set_tuned_parameter(options_.settings, key, value, "--mca")) {
+        fmt::print(stderr, "minirun: {}\n", *warning);
+      }
+    });
+    option("--fabric", "", "", [this](const std::string&) { options_.fabric = origin_; });
+    command_option("--launcher-args", "", options_.launcher.arguments);
+    command_option("--srun-args", "", options_.launcher.srun_arguments);
+    text("--default-hostfile", default_host_file_);
+    number("--default-slots", default_slots_);
+    number("--first-port", first_port_);
+    number("--port-count", port_count_);
+    flag("--no-input", "", [this] { options_.has_input = false; });
+    OutputOptions& output = options_.output;
+    text("--prepend-pattern", output.tag);
+    flag("--timestamp-output", "", [&output] { output.timestamps = true; });
+    flag("--merge-stderr-to-stdout", "", [&output] { output.merges_streams = true; });
+    flag("--output-to-files-only", "", [&output] { output.also_to_console = false; });
+    option("--output-dir", "", "", [&output](const std::string& folder) {
+      std::string start;
+      for (const char letter : folder) start += letter == '%' ? "%%" : std::string(1, letter);
+      output.output_file = start + "/1/rank.%R/stdout";
+      output.error_file = start + "/1/rank.%R/stderr";
+      output.also_to_console = true;
+    });
   }
 
   void declare_environment() {
@@ -136,8 +280,7 @@ class CommandLine {
            });
     option("-x", "NAME[=VALUE]", "Sets a variable, or passes it on",
            [this](const std::string& text) {
-             add_variable(text,
-                          options_.programs.size() == 1 ? options_.variables : program().variables);
+             add_variable(text, for_all_programs_ ? options_.variables : program().variables);
            });
     option("--wdir", "FOLDER", "The working directory (default: this one)",
            [this](const std::string& folder) { program().directory = folder; });
@@ -145,17 +288,16 @@ class CommandLine {
            [this](const std::string& seconds) { set_timeout(seconds, "--timeout"); });
     flag("--fault-tolerant", "Goes on when a rank dies, for programs that can recover",
          [this] { options_.settings.set("fault_tolerant", "true", "--fault-tolerant"); });
-    group_ = "";  // hidden
-    option("--env", "", "",
-           [this](const std::string& text) { add_variable(text, program().variables); });
-    option("--genv", "", "",
-           [this](const std::string& text) { add_variable(text, options_.variables); });
   }
 
   void declare_reports() {
     group_ = "What you see";
     flag("-l,--tag-output", "Starts each line with its rank",
-         [this] { options_.tag_output = true; });
+         [this] { options_.output.tag = "[%r] "; });
+    option("--outfile-pattern", "FILE", "Writes standard output there; %r is the rank, %h its host",
+           [this](const std::string& path) { options_.output.output_file = path; });
+    option("--errfile-pattern", "FILE", "The same for standard error",
+           [this](const std::string& path) { options_.output.error_file = path; });
     flag("--report-bindings", "Shows the CPUs that each rank may use",
          [this] { options_.report_bindings = true; });
     flag("--check", "Looks for mistakes in the use of MPI, at some cost in speed",
@@ -172,8 +314,7 @@ class CommandLine {
          [this] { options_.profile = true; });
     flag("-v,--verbose", "Shows what minirun and the ranks decide",
          [this] { options_.verbose = true; });
-    flag("-V,--version", "Shows the version",
-         [this] { answer_ = "minirun (minimpi) " MINIMPI_VERSION "\n"; });
+    flag("-V,--version", "Shows the version", [this] { answer_ = kVersion; });
     flag("-h,--help", "Shows this help", [this] {
       CLI::Formatter formatter;
       formatter.column_width(32);
@@ -184,7 +325,7 @@ class CommandLine {
 
   // Hosts named before the first program serve every program that names none.
   void add_hosts(const Hosts& more) {
-    Hosts& hosts = options_.programs.size() == 1 ? options_.hosts : program().hosts;
+    Hosts& hosts = for_all_programs_ ? options_.hosts : program().hosts;
     hosts.insert(hosts.end(), more.begin(), more.end());
   }
 
@@ -211,20 +352,20 @@ class CommandLine {
     options_.timeout_seconds = std::max(*seconds, 0);
   }
 
-  // Takes the options before a program's name, spelled as CLI11 expects them.
-  std::vector<std::string> take_options(std::span<const std::string>& words) {
-    std::vector<std::string> own;
+  // Takes the options before a program's name, under minirun's own names.
+  GivenOptions take_options(std::span<const std::string>& words) {
+    GivenOptions own;
     while (!words.empty() && words.front().starts_with('-') && words.front() != "--") {
-      std::optional<GivenOption> given = take_option(words, options_.settings);
-      if (!given) continue;
-      const std::string name = (given->name.size() == 1 ? "-" : "--") + given->name;
-      const CLI::Option* const known = app_.get_option_no_throw(name);
-      if (known == nullptr) refuse(given->name);
-      own.push_back(name);
-      if (known->get_items_expected_max() > 0) {
-        own.push_back(given->value ? *given->value : take_value(words, name));
-      } else if (given->value) {
-        fail(Fault::invalid_argument, "{} takes no value", name);
+      for (GivenOption& given : take_option(words)) {
+        const std::string name = dashed(given.name);
+        const CLI::Option* const known = app_.get_option_no_throw(name);
+        if (known == nullptr) refuse(given.name);
+        if (known->get_items_expected_max() > 0) {
+          if (!given.value) given.value = take_value(words, name);
+        } else if (given.value) {
+          fail(Fault::invalid_argument, "{} takes no value", name);
+        }
+        own.push_back(std::move(given));
       }
     }
     return own;
@@ -233,6 +374,7 @@ class CommandLine {
   [[noreturn]] void refuse(std::string_view name) const {
     std::vector<std::string_view> names;
     for (const CLI::Option* known : app_.get_options()) {
+      if (known->get_group().empty()) continue;
       names.insert(names.end(), known->get_lnames().begin(), known->get_lnames().end());
     }
     fail(Fault::invalid_argument, "unknown option '{}'; did you mean --{}? See minirun --help",
@@ -247,15 +389,26 @@ class CommandLine {
     if (end == words.begin())
       fail(Fault::invalid_argument, "no program to run; see minirun --help");
     program().arguments.assign(words.begin(), end);
-    if (end == words.end()) return false;
-    words = {end + 1, words.end()};
-    return true;
+    options_.programs.push_back(std::exchange(program_, {}));
+    for_all_programs_ = false;
+    const bool more = end != words.end();
+    words = {more ? end + 1 : end, words.end()};
+    return more;
   }
 
   CLI::App app_;
   std::string group_;
   std::string answer_;  // to --help or --version
   Options options_;
+  ProgramOptions program_;  // the one being read
+  bool for_all_programs_ = true;
+  std::string origin_;  // of the option being applied
+  std::map<std::string, std::vector<std::optional<std::string>>> job_wide_;  // values, by option
+  std::string app_file_;
+  std::string default_host_file_;
+  int default_slots_ = 1;
+  int first_port_ = 0;
+  int port_count_ = kLastPort;
 };
 
 }  // namespace

@@ -1,54 +1,16 @@
 #include "launcher/plan.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <filesystem>
 #include <map>
 
+#include "launcher/placement/slots.hpp"
 #include "launcher/text.hpp"
 #include "runtime/error.hpp"
-#include "runtime/os/addresses.hpp"
-#include "runtime/os/machine.hpp"
 #include "runtime/os/process.hpp"
 
 namespace minimpi::launcher {
 namespace {
-
-std::string own_host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
-// Asks no resolver. A name for this host that is not recognised merely goes through ssh.
-bool is_this_host(const std::string& name) {
-  const std::string own = own_host_name();
-  return name == "localhost" || name == own || name == cut(own, '.').first ||
-         os::is_own_address(name);
-}
-
-// One round of slots, as host names in the order in which ranks take them.
-std::vector<std::string> slot_order(Hosts hosts, const Options& options) {
-  if (hosts.empty())
-    hosts.push_back({own_host_name(), static_cast<int>(os::allowed_cpus().count())});
-  if (options.ranks_per_host != 0) {
-    for (Host& host : hosts) host.slots = options.ranks_per_host;
-  }
-  std::vector<std::string> order;
-  // One slot past the limit is enough to tell that a job is too large.
-  while (!hosts.empty() && order.size() <= kMaxRanks) {
-    for (Host& host : hosts) {
-      const int taken = options.map_by_node ? 1 : host.slots;
-      if (order.size() <= kMaxRanks) order.insert(order.end(), taken, host.name);
-      host.slots -= taken;
-    }
-    std::erase_if(hosts, [](const Host& host) { return host.slots == 0; });
-  }
-  return order;
-}
 
 // These describe a host or a login, so a remote rank keeps what its own login gave it.
 bool belongs_to_login(std::string_view assignment) {
@@ -114,30 +76,30 @@ ProgramPlan plan_program(const ProgramOptions& program, const Options& options, 
 
 class Planner {
  public:
-  explicit Planner(const Options& options) : options_(options) {}
+  explicit Planner(const Options& options) : options_(options), router_(options.launcher) {}
 
   JobPlan plan() {
-    const std::vector<std::string> shared_slots = slot_order(options_.hosts, options_);
     std::size_t next_shared = options_.order.first_slot;
+    const bool is_pinned = !options_.placement.pinned.empty();
+    std::optional<Slots> shared_slots;
     for (const ProgramOptions& program : options_.programs) {
-      if (program.hosts.empty()) {
-        place(program, shared_slots, next_shared);
+      if (program.hosts.empty() || is_pinned) {
+        if (!shared_slots) shared_slots.emplace(options_.hosts, options_);
+        place(program, *shared_slots, next_shared);
       } else {
         std::size_t next = 0;
-        place(program, slot_order(program.hosts, options_), next);
+        place(program, Slots(program.hosts, options_), next);
       }
     }
     for (HostPlan& host : plan_.hosts) {
       host.job_size = plan_.size();
-      host.bind_to_core = options_.bind_to_core;
       host.report_bindings = options_.report_bindings;
     }
     return std::move(plan_);
   }
 
  private:
-  void place(const ProgramOptions& program, const std::vector<std::string>& slots,
-             std::size_t& next) {
+  void place(const ProgramOptions& program, const Slots& slots, std::size_t& next) {
     if (program.count == 0 && program.hosts.empty() && options_.programs.size() > 1) {
       fail(Fault::invalid_argument, "with several programs each needs -np, and {} has none",
            program.arguments.front());
@@ -147,11 +109,14 @@ class Planner {
       fail(Fault::invalid_argument, "a job has at most {} ranks", kMaxRanks);
     }
     const Rank first = plan_.size();
-    for (std::size_t placed = 0; placed < count; ++placed) {
-      const std::size_t index = find_host(slots[next++ % slots.size()]);
+    for (const Host* slot : slots.take(next, count)) {
+      const std::size_t index = find_host(*slot);
       HostPlan& host = plan_.hosts[index];
       if (host.programs.empty() || host.programs.back().ranks.back() < first) {
         host.programs.push_back(plan_program(program, options_, host.local));
+      }
+      if (const std::vector<PinnedRank>& pinned = options_.placement.pinned; !pinned.empty()) {
+        host.binding.places.push_back(pinned[plan_.size()].cores);
       }
       host.programs.back().ranks.push_back(plan_.size());
       plan_.host_of.push_back(index);
@@ -159,22 +124,30 @@ class Planner {
   }
 
   // All names for this host share one agent.
-  std::size_t find_host(const std::string& name) {
-    if (const auto known = index_.find(name); known != index_.end()) return known->second;
-    const bool local = is_this_host(name);
-    const auto [entry, is_new] = index_.try_emplace(local ? "localhost" : name, plan_.hosts.size());
+  std::size_t find_host(const Host& host) {
+    const std::pair key(host.name, host.port);
+    if (const auto known = index_.find(key); known != index_.end()) return known->second;
+    const bool local = is_this_host(host);
+    const auto [entry, is_new] = index_.try_emplace(
+        local ? std::pair(std::string("localhost"), 0) : key, plan_.hosts.size());
     if (is_new) {
-      plan_.hosts.emplace_back().name = name;
-      plan_.hosts.back().local = local;
-      plan_.hosts.back().route = {entry->second, options_.launch_agent, "exec"};
-      plan_.hosts.back().route.command.push_back(name);
+      HostPlan& plan = plan_.hosts.emplace_back();
+      plan.name = host.name;
+      plan.local = local;
+      if (!local) plan.route = router_.route(host, entry->second);
+      plan.binding = options_.placement.binding;
+      if (!options_.placement.pinned.empty()) {
+        plan.binding.mode = Binding::Mode::slots;
+        plan.binding.places.clear();
+      }
     }
-    return index_[name] = entry->second;
+    return index_[key] = entry->second;
   }
 
   const Options& options_;
+  const Router router_;
   JobPlan plan_;
-  std::map<std::string, std::size_t> index_;
+  std::map<std::pair<std::string, int>, std::size_t> index_;  // by name and port
 };
 
 }  // namespace

@@ -30,7 +30,7 @@ struct HostPlan {
   bool local = true;  // minirun runs on this host
   std::vector<ProgramPlan> programs;
   Rank job_size = 0;
-  bool bind_to_core = false;
+  Binding binding;
   bool report_bindings = false;
   Route route;  // only minirun needs it
   // Filled in as the job starts.
@@ -44,7 +44,7 @@ struct HostPlan {
   std::vector<Rank> ranks() const;
 
   static auto fields(auto& self) {
-    return std::tie(self.name, self.local, self.programs, self.job_size, self.bind_to_core,
+    return std::tie(self.name, self.local, self.programs, self.job_size, self.binding,
                     self.report_bindings, self.secret, self.address, self.output_is_terminal,
                     self.silence_limit_ms, self.grace_ms, self.trace_capacity);
   }

@@ -56,7 +56,12 @@ Options options_of(spawn::Order order) {
       options.ranks_per_host = parse_count(program.ranks_per_host, "npernode");
     }
   }
-  options.bind_to_core = false;
+  options.placement.binding = {};
+  options.placement.pinned.clear();
+  options.placement.may_oversubscribe = true;
+  options.output.output_file.clear();
+  options.output.error_file.clear();
+  options.fabric.clear();
   options.timeout_seconds = 0;
   options.trace_file.clear();
   describe_universe(options);
@@ -178,8 +183,8 @@ os::Spawned JobFamily::start_child(int job, os::Command& command) {
 void JobFamily::show(int job, Console::Stream stream, std::string_view text) {
   const auto index = static_cast<int>(stream);
   Output& output = outputs_.at(job);
-  console_.write(output.writer, stream, options_.tag_output ? fmt::format("[job {}] ", job) : "",
-                 text);
+  console_.write(output.writer, stream,
+                 !options_.output.tag.empty() ? fmt::format("[job {}] ", job) : "", text);
   if (text.empty()) return;
   output.streams[index]->pause();
   console_.when_written([this, job, index] {

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
+#include <algorithm>
+#include <cctype>
+
 #include "runtime/os/process.hpp"
 #include "runtime/printable.hpp"
 
@@ -11,6 +14,16 @@ namespace minimpi::launcher {
 std::string excerpt(std::string_view text) {
   constexpr std::size_t kMostShown = 80;
   return printable(text.substr(0, kMostShown)) + (text.size() > kMostShown ? "..." : "");
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower;
+  for (const unsigned char letter : text) lower += static_cast<char>(std::tolower(letter));
+  return lower;
+}
+
+bool is_among(std::string_view word, std::string_view words) {
+  return words.find(word) != words.npos && std::ranges::count(split(words, " "), word) != 0;
 }
 
 std::string shell_quoted(std::string_view word) {

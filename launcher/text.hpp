@@ -13,6 +13,10 @@ namespace minimpi::launcher {
 // The start of `text` with control characters escaped, to be shown in a message.
 std::string excerpt(std::string_view text);
 
+std::string lower_case(std::string_view text);
+// `words` are separated by spaces.
+bool is_among(std::string_view word, std::string_view words);
+
 // `word` as one word for a POSIX shell.
 std::string shell_quoted(std::string_view word);
 

@@ -10,6 +10,7 @@
 #include "launcher/agent/rank_command.hpp"
 #include "launcher/agent/trace_buffers.hpp"
 #include "launcher/agent_link.hpp"
+#include "launcher/placement/cpus.hpp"
 #include "launcher/signals.hpp"
 #include "launcher/text.hpp"
 #include "runtime/bootstrap/fields.hpp"
@@ -32,6 +33,14 @@ std::string ssh_addresses() {
   const auto words = split(variable("SSH_CONNECTION"), " ");
   if (words.size() != 4) return control::pack(std::string(), std::string());
   return control::pack(words[0], words[2]);
+}
+
+std::string survey(const Binding& binding) {
+  try {
+    return control::pack(count_domains(Machine::of_this_process(), binding), std::string());
+  } catch (const Error& error) {
+    return control::pack(0, std::string(error.what()));
+  }
 }
 
 class Agent {
@@ -73,6 +82,10 @@ class Agent {
         return adopt_environment(control::unpack<std::vector<std::string>>(message.body));
       case Kind::launch:
         return launch(control::unpack<HostPlan>(message.body));
+      case Kind::survey:
+        link_.send(
+            {Kind::survey, control::kEveryRank, survey(control::unpack<Binding>(message.body))});
+        return end({});
       case Kind::input:
         return on_input(message.body);
       case Kind::output_taken:
@@ -109,8 +122,14 @@ class Agent {
         link_.send({Kind::abort, rank.value_or(plan_.ranks().front()), control::pack(1, reason)});
       });
     }
-    commands_.emplace(plan_, socket_name, decoy_ ? decoy_->inherited_descriptor() : -1);
     if (!plan_.local) heartbeat_.start(Milliseconds(plan_.silence_limit_ms));
+    try {
+      commands_.emplace(plan_, socket_name, decoy_ ? decoy_->inherited_descriptor() : -1);
+    } catch (const Error& error) {
+      const int code = error.fault() == Fault::system ? 1 : 2;
+      return link_.send(
+          {Kind::abort, plan_.ranks().front(), control::pack(code, std::string(error.what()))});
+    }
     start_next();
   }
 

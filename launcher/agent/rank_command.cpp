@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "launcher/agent/cores.hpp"
+#include <algorithm>
+
 #include "launcher/agent/foreign_abis.hpp"
+#include "launcher/placement/cpus.hpp"
 #include "launcher/text.hpp"
 #include "runtime/bootstrap/control.hpp"
 #include "runtime/os/machine.hpp"
@@ -14,6 +16,12 @@ namespace {
 void set_all(os::Environment& environment, std::initializer_list<const char*> names,
              std::size_t value) {
   for (const char* name : names) environment.set(name, std::to_string(value));
+}
+
+// Each process would then pin its first thread to the first CPU that it may use, and so on.
+bool openmp_pins_threads(const os::Environment& environment) {
+  const std::string binds = lower_case(environment.get("OMP_PROC_BIND"));
+  return binds.empty() ? !environment.get("OMP_PLACES").empty() : binds != "false";
 }
 
 }  // namespace
@@ -47,7 +55,11 @@ RankCommands::RankCommands(const HostPlan& plan, const std::string& socket_name,
     set_all(environment, {"MINIRUN_LOCAL_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"},
             ranks_.size());
   }
-  if (plan.bind_to_core) cores_ = allowed_cores();
+  const bool openmp = std::ranges::any_of(environments_, openmp_pins_threads);
+  if (!may_bind(plan.binding, openmp)) return;
+  const Machine machine = Machine::of_this_process();
+  machine_is_pretended_ = machine.is_pretended;
+  cpus_ = bind_ranks(machine, plan.binding, ranks_.size(), openmp);
 }
 
 std::optional<RankCommand> RankCommands::next() {
@@ -61,12 +73,12 @@ std::optional<RankCommand> RankCommands::next() {
   set_all(command.environment,
           {"MINIRUN_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"}, local_rank);
   set_all(command.environment, {"MINIRUN_APPNUM"}, program.number);
-  if (!cores_.empty()) command.cpus = cores_[local_rank % cores_.size()];
+  if (!cpus_.empty() && !machine_is_pretended_) command.cpus = cpus_[local_rank];
   if (plan_.report_bindings) {
-    result.binding_report =
-        fmt::format("minirun: rank {} on {} {} CPUs {}\n", rank, excerpt(plan_.name),
-                    cores_.empty() ? "is not bound, and may use" : "is bound to",
-                    describe_numbers(cores_.empty() ? os::allowed_cpu_numbers() : command.cpus));
+    result.binding_report = fmt::format(
+        "minirun: rank {} on {} {} CPUs {}\n", rank, excerpt(plan_.name),
+        cpus_.empty() ? "is not bound, and may use" : "is bound to",
+        describe_numbers(cpus_.empty() ? os::allowed_cpu_numbers() : cpus_[local_rank]));
   }
   return result;
 }

@@ -27,7 +27,8 @@ class RankCommands {
   const HostPlan& plan_;
   std::vector<os::Environment> environments_;        // by program
   std::vector<std::pair<Rank, std::size_t>> ranks_;  // with their programs
-  std::vector<std::vector<int>> cores_;              // empty unless binding
+  std::vector<std::vector<int>> cpus_;  // by a rank's place on this host; empty unless binding
+  bool machine_is_pretended_ = false;
   std::size_t next_ = 0;
 };
 

@@ -50,9 +50,7 @@ class Relay {
 
   void reap() {
     if (!branch_) return;
-    while (const std::optional<os::Exit> ended = os::reap()) {
-      branch_->process_exited(ended->pid, ended->status);
-    }
+    branch_->reap();
     if (!branch_->all_ended()) return;
     up_.send({Kind::done});
     up_.when_sent([this] { loop_.stop(); });

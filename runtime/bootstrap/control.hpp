@@ -93,7 +93,8 @@ enum class Kind : std::uint32_t {
   host_ended,    // what went wrong, if anything, and whether that was silence
   // Both ways between an agent and minirun.
   heartbeat,
-  clock,  // minirun's time; the answer adds the agent's
+  survey,  // a Binding; the answer has the number of its domains on the host, or 0 and why
+  clock,   // minirun's time; the answer adds the agent's
 };
 
 enum class Admission {

@@ -50,17 +50,33 @@ def address_of(host: str) -> str:
     return f"10.77.0.{HOSTS.index(host) + 2}"
 
 
-def start_hosts() -> None:
-    """ssh reaches `a` over IPv4 and `a6` over IPv6, and likewise b and c.
-
-    As on many real machines, each host's own name resolves to loopback, and its first interface is
-    a container bridge that has the same address everywhere.
-    """
-    require_programs("ssh", "sshd", "ssh-keygen", "ss")
+def make_hosts() -> None:
+    """As on many real machines, the first interface is a bridge with one address everywhere."""
     decoy = (
         "link add docker0 type bridge\naddr add 172.17.0.1/16 dev docker0\nlink set docker0 up\n"
     )
     configure_network("", decoy + "link add switch type bridge\n" + join_commands("switch", 1))
+    for number, host in enumerate(HOSTS, 2):
+        run(f"ip netns add {host}")
+        configure_network(host, decoy + "link set lo up\n")
+        cable = f"link add to-{host} type veth peer name eth0 netns {host}\n"
+        configure_network("", cable + f"link set to-{host} master switch up\n")
+        configure_network(host, join_commands("eth0", number))
+
+
+def run_on(host: str, daemon: str) -> None:
+    """The daemon sees only the files that have been replaced by now."""
+    apart = f"hostname {host} && mount -t tmpfs none /dev/shm"
+    run(f"ip netns exec {host} unshare --uts --mount sh -c '{apart} && exec {daemon}'")
+
+
+def start_hosts() -> None:
+    """ssh reaches `a` over IPv4 and `a6` over IPv6, and likewise b and c.
+
+    As on many real machines, each host's own name resolves to loopback.
+    """
+    require_programs("ssh", "sshd", "ssh-keygen", "ss")
+    make_hosts()
     run(f"mkdir /run/sshd && ssh-keygen -q -t ed25519 -N '' -f {STATE}/key")
     replace_file("/etc/hosts", "127.0.0.1 localhost\n127.0.1.1 head a b c\n")
     (STATE / "sshd_config").write_text(
@@ -70,14 +86,6 @@ def start_hosts() -> None:
     )
     aliases = ""
     for number, host in enumerate(HOSTS, 2):
-        run(f"ip netns add {host}")
-        configure_network(host, decoy + "link set lo up\n")
-        cable = f"link add to-{host} type veth peer name eth0 netns {host}\n"
-        configure_network("", cable + f"link set to-{host} master switch up\n")
-        configure_network(host, join_commands("eth0", number))
-        sshd = f"exec $(command -v sshd) -f {STATE}/sshd_config -E {STATE}/{host}.log"
-        apart = f"hostname {host} && mount -t tmpfs none /dev/shm"
-        run(f"ip netns exec {host} unshare --uts --mount sh -c '{apart} && {sshd}'")
         aliases += f"Host {host}\nHostName {address_of(host)}\n"
         aliases += f"Host {host}6\nHostName fd77::{number}\n"
     replace_file(
@@ -85,6 +93,8 @@ def start_hosts() -> None:
         f"{aliases}Host *\nIdentityFile {STATE}/key\nUserKnownHostsFile /dev/null\n"
         "StrictHostKeyChecking no\nLogLevel error\nSendEnv TEST_JOB\n",
     )
+    for host in HOSTS:
+        run_on(host, f"$(command -v sshd) -f {STATE}/sshd_config -E {STATE}/{host}.log")
     wait_until(lambda: all(map(has_sshd, HOSTS)), "each sshd to listen")
 
 

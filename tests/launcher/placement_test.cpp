@@ -1,39 +1,13 @@
-#include <gtest/gtest.h>
-
-#include <filesystem>
-
-#include "launcher/plan.hpp"
-#include "launcher/text.hpp"
-#include "runtime/error.hpp"
 #include "runtime/os/process.hpp"
+#include "tests/launcher/command_lines.hpp"
 
 namespace minimpi::launcher {
 namespace {
 
-Options options_of(std::string_view line) {
-  const std::vector<std::string_view> words = split(line, " ");
-  return parse_options({words.begin(), words.end()}).value();
-}
-
-// Each rank's host, in a row.
-std::string placement(std::string_view line) {
-  const JobPlan plan = plan_job(options_of(line));
-  std::string row;
-  for (const std::size_t host : plan.host_of) row += plan.hosts[host].name;
-  return row;
-}
-
-template <class Action>
-testing::AssertionResult is_refused(Action action, std::string_view reason) {
-  try {
-    action();
-  } catch (const Error& error) {
-    if (std::string_view(error.what()).find(reason) != std::string_view::npos) {
-      return testing::AssertionSuccess();
-    }
-    return testing::AssertionFailure() << "refused with: " << error.what();
-  }
-  return testing::AssertionFailure() << "accepted";
+std::string listing(const Hosts& hosts) {
+  std::string text;
+  for (const Host& host : merged(hosts)) text += fmt::format("{}:{} ", host.name, host.slots);
+  return text;
 }
 
 TEST(Placement, FollowsSlotsAndWrapsAround) {
@@ -47,6 +21,10 @@ TEST(Placement, FollowsSlotsAndWrapsAround) {
       {"-ppn 2 -hosts a:9,b app", "aabb"},
       {"-npernode 2 -n3 -host a,b app", "aab"},
       {"--map-by ppr:2:node -H a,b app", "aabb"},
+      {"--map-by node --rank-by slot -np 3 -H a:2,b:2 app", "aab"},
+      {"--map-by ppr:2:node --rank-by node -H a,b app", "abab"},
+      {"--map-by seq -H a,b,a app", "aba"},
+      {"-nolocal -H localhost,a app", "a"},
       {"-pernode -H a:4,b:4 app", "ab"},
       {"-H a:2,b:2 -n 1 x : -n 3 y", "aabb"},
       {"-n 1 -host a x : -host b:2 y", "abb"},
@@ -70,7 +48,7 @@ TEST(CommandLine, LeavesTheProgramItsArguments) {
   EXPECT_EQ(options_of("-- cut -d : -f 1").programs[0].arguments,
             (Words{"cut", "-d", ":", "-f", "1"}));
   const Options options = options_of("-genv A 1 -env B=2 -x C=[3,4] x : -env D -5 y");
-  EXPECT_EQ(options.variables, (Words{"C=[3,4]", "A=1"}));
+  EXPECT_EQ(options.variables, (Words{"A=1", "C=[3,4]"}));
   EXPECT_EQ(options.programs[0].variables, Words{"B=2"});
   EXPECT_EQ(options.programs[1].variables, Words{"D=-5"});
   EXPECT_EQ(options_of("-mca btl self,tcp x").settings.text("transport"), "tcp");
@@ -102,9 +80,18 @@ TEST(CommandLine, NamesEachMistake) {
       {"--set transport app", "KEY=VALUE"},
       {"-x MINIMPI_TRANSPORT=udp app", "bad value 'udp'"},
       {"--timeout soon app", "whole number of seconds"},
-      {"--rankfile ranks app", "is not supported"},
-      {"--map-by socket:PE=4 app", "--map-by takes"},
-      {"--bind-to socket app", "none or core"},
+      {"--rankfile /no/ranks app", "cannot read rank file"},
+      {"--map-by socket:span app", "--map-by takes"},
+      {"--map-by ppr:2:slot app", "--map-by takes"},
+      {"--rank-by span app", "--rank-by takes"},
+      {"--bind-to gpu app", "--bind-to takes"},
+      {"-n 1 --bind-to core x : -n 1 --bind-to numa y", "holds for all programs"},
+      {"--nooversubscribe -np 3 -H a:2 app", "may not oversubscribe"},
+      {"-nolocal app", "leaves no host"},
+      {"-launcher ll -H a app", "none of the launchers"},
+      {"-membind interleave app", "under numactl"},
+      {"--mca rmaps_dist_device mlx5_0 app", "use --map-by"},
+      {"I_MPI_PIN_DOMAIN=[55,aa] app", "I_MPI_PIN_DOMAIN=[55,aa]: --bind-to takes"},
       {"-H -oProxyCommand=x app", "not a host name"},
       {"-H a;b app", "not a host name"},
       {"-f /no/such/file app", "No such file"},
@@ -117,7 +104,7 @@ TEST(CommandLine, NamesEachMistake) {
 }
 
 TEST(HostFile, ReadsTheSameHoweverItWasSaved) {
-  const Hosts expected = {{"a", 2}, {"b.example", 4}, {"fd00::1", 1}};
+  const std::string expected = "a:2 b.example:4 fd00::1:1 ";
   for (const char* text : {
            "a slots=2\nb.example slots=4\nfd00::1\n",
            "a:2\nb.example:4\n[fd00::1]:1",
@@ -126,7 +113,7 @@ TEST(HostFile, ReadsTheSameHoweverItWasSaved) {
            "a:2 max_slots=8\n[b.example] max_slots=4\n[fd00::1]:1 max_slots=8\n",
            "a slots = 2 max_slots=8\rb.example max-slots=4\r[fd00::1]\r",
        }) {
-    EXPECT_EQ(parse_host_file(text, "hosts"), expected) << text;
+    EXPECT_EQ(listing(parse_host_file(text, "hosts")), expected) << text;
   }
 }
 
@@ -140,8 +127,8 @@ TEST(HostFile, NamesABadLine) {
 }
 
 TEST(SlurmHosts, ExpandsRangesAndRepeats) {
-  EXPECT_EQ(parse_slurm_hosts("n[09-10,7],login,r[1-2]x[3]", "4(x3),2,1(x2)"),
-            (Hosts{{"n09", 4}, {"n10", 4}, {"n7", 4}, {"login", 2}, {"r1x3", 1}, {"r2x3", 1}}));
+  EXPECT_EQ(listing(parse_slurm_hosts("n[09-10,7],login,r[1-2]x[3]", "4(x3),2,1(x2)")),
+            "n09:4 n10:4 n7:4 login:2 r1x3:1 r2x3:1 ");
   EXPECT_TRUE(is_refused([] { parse_slurm_hosts("n[1-3]", "4(x2)"); }, "does not match"));
   EXPECT_TRUE(is_refused([] { parse_slurm_hosts("n[0-2147483647]", "1"); }, "over 65536"));
 }

@@ -21,6 +21,7 @@ MINIRUN = str(PREFIX / "bin/minirun")
 SCENARIO = str(PREFIX / "tests/bin/scenario")
 # Only there to catch a hang, however busy the machine is.
 DEADLINE = 120.0
+FOREIGN = ("SLURM_", "PBS_", "LSB_", "PE_", "PMI", "OMP", "PRTE_", "HYDRA_", "I_MPI_")
 
 Word = str | int | Path
 
@@ -105,7 +106,7 @@ class Job:
     ) -> None:
         self.mark = uuid.uuid4().hex
         # The tests may themselves be running in an allocation.
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("SLURM_", "PMI_"))}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(FOREIGN)}
         self.process = subprocess.Popen(
             [str(word) for word in words],
             env={**inherited, **(env or {}), "TEST_JOB": self.mark},

@@ -90,6 +90,18 @@ class Cluster(Case):
         self.assertTrue(len(ports) >= 9 and all(7100 <= port <= 7109 for port in ports), ports)
         self.release(job)
 
+    def test_interfaces_can_be_listed_or_left_out(self) -> None:
+        for how, listed in (("include", "eth9,fd77::/64"), ("exclude", "docker0,10.77.0.0/24")):
+            job, pids = self.hold("--mca", f"btl_tcp_if_{how}", listed)
+            self.assertEqual([len(address) for address, _ in tcp_listeners(pids[4])], [32])  # IPv6
+            self.release(job)
+            (self.folder / "go").unlink()
+
+    def test_hosts_log_in_to_each_other(self) -> None:
+        job, _ = self.hold("--set", "launch.fanout=1")
+        self.assertEqual(len(job.processes("minirun-relay")), 2)
+        self.release(job)
+
     def test_input_and_output_cross_ssh(self) -> None:
         data = b"0123456789abcde\n" * 200000
         result = self.start("-H", "b,c", "cat").finish(data)
