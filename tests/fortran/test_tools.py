@@ -74,8 +74,9 @@ class Description(unittest.TestCase):
             name: re.findall(r"(\w+)(?:\[\d*\])*(?:,|$)", listed.replace("indx", "index"))
             for name, listed in re.findall(r"^\w+ (MPI_\w+)\((.*)\);", header, re.MULTILINE)
         }
+        theirs["MPI_Precv_init"][4] = "source"  # MPICH's header calls it dest
         for call in INTERFACE.calls:
-            if call.parameters and not re.search("^MPI_T_|_toint|_fromint", call.name):
+            if call.parameters and not re.search("^MPI_T_|^MPIX_|_toint|_fromint", call.name):
                 with self.subTest(call.name):
                     self.assertEqual([p.name for p in call.parameters], theirs[call.name])
 
