@@ -64,6 +64,7 @@ struct Operation : Hook<Operation>, Hook<Envelope> {
   std::uint64_t ticket = 0;  // posting order while posted; then the transfer's name
   std::size_t moved = 0;     // payload bytes so far
   bool cancelling = false;
+  bool probes = false;  // it stands for a probe in a wait, and is never posted
 };
 
 // A message that has arrived and that no receive has taken.

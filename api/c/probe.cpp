@@ -24,6 +24,7 @@ class Probe {
         status_(status),
         message_(message) {
     awaited_.stage = Operation::Stage::posted;
+    awaited_.probes = true;
     awaited_.envelope = {comm_->peers.context(), source_, tag_};
     awaited_.peer = source_ >= 0 ? comm_->peers.job_rank(source_) : kAnySource;
   }

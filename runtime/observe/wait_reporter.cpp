@@ -9,7 +9,7 @@
 namespace minimpi::diagnosis {
 
 WaitReporter::Sleeper::Sleeper(WaitReporter& wait_reporter, const Operation* awaited,
-                               bool has_deadline, unsigned notifications)
+                               bool has_deadline, std::optional<unsigned> notifications)
     : wait_reporter_(wait_reporter),
       awaited_(awaited),
       has_deadline_(has_deadline),
@@ -28,7 +28,9 @@ bool WaitReporter::is_blocked() const {
   constexpr std::chrono::milliseconds kLongEnough{200};
   std::size_t threads = os::BackgroundThread::count();
   for (Sleeper* each = sleepers_.first(); each != nullptr; each = sleepers_.after(*each)) {
-    const bool about_to_wake = each->has_deadline_ || each->notifications_ != lock_.notifications();
+    const bool about_to_wake =
+        each->has_deadline_ ||
+        (each->notifications_ && each->notifications_ != lock_.notifications());
     if (about_to_wake || Clock::now() - each->since_ < kLongEnough) return false;
     ++threads;
   }

@@ -29,8 +29,9 @@ class WaitReporter {
   class Sleeper : public Hook<Sleeper> {
    public:
     // `awaited` may be null. One with a deadline is not blocked, since it will wake by itself.
+    // It wakes once the lock has more `notifications`; without them, only when it is unparked.
     Sleeper(WaitReporter& wait_reporter, const Operation* awaited, bool has_deadline,
-            unsigned notifications);
+            std::optional<unsigned> notifications);
     ~Sleeper();
 
    private:
@@ -38,7 +39,7 @@ class WaitReporter {
     WaitReporter& wait_reporter_;
     const Operation* awaited_;
     bool has_deadline_;
-    unsigned notifications_;
+    std::optional<unsigned> notifications_;
     Clock::time_point since_ = Clock::now();
     os::CallSite site_;
   };

@@ -12,7 +12,8 @@
 namespace minimpi {
 
 // The real engine: the protocol over the transports, and the loop that drives them.
-// progress_engine.cpp starts operations and stops the engine; waiting.cpp is the loop.
+// progress_engine.cpp starts operations and stops the engine; waiting.cpp is the loop, and
+// parking.cpp keeps threads that wait for a message out of it.
 class ProgressEngine final : public Engine, private HelperThread::Progress {
  public:
   ProgressEngine(Bootstrap& bootstrap, const Settings& settings, const Log& log);
@@ -75,8 +76,12 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
   Work prepare_to_rest() override;
   void pass_call_on() override;
 
+  struct Receiver;
+  void await_message(const Operation& awaited);
+
   bool poll();
   bool poll_watchers();
+  bool await_any_progress(Clock::time_point deadline, const Operation* awaited);
   bool await_untimed(Clock::time_point deadline, const Operation* awaited);
   bool await_briefly();
   bool awaits_only_watchers();
@@ -113,6 +118,8 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
   Clock::time_point idle_since_;
   Clock::time_point next_look_;
   std::vector<Stall::Awaited> awaited_;
+  Receiver* leader_ = nullptr;
+  List<Receiver> parked_;
 
   bool helps_peers_;
   HelperThread helper_;  // last, so that it stops first

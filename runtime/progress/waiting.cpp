@@ -1,9 +1,8 @@
 // The progress loop. A rank that waits does ever less, for as long as nothing moves:
 //
 //   spin     for some microseconds, since most answers come that soon
-//   yield    for as long as its PollingBudget allows, calling the helpers of peers that are
-//   computing sleep    until its doorbell rings, waking now and then to look for peers that have
-//   gone
+//   yield    while its PollingBudget allows, calling the helpers of peers that are computing
+//   sleep    until its doorbell rings, waking now and then to look for peers that have gone
 #include <algorithm>
 #include <thread>
 #include <utility>
@@ -20,6 +19,11 @@ constexpr std::chrono::milliseconds kLookInterval{40};
 constexpr std::chrono::microseconds kFirstNap{200};
 // How many operations of each kind a long wait looks into. The others' turn comes as these end.
 constexpr std::size_t kMostAwaited = 1024;
+
+bool is_unmatched(const Operation& receive) {
+  return receive.stage == Operation::Stage::posted &&
+         (receive.probes || receive.Hook<Operation>::linked());
+}
 
 }  // namespace
 
@@ -62,6 +66,14 @@ bool ProgressEngine::progress() {
 }
 
 bool ProgressEngine::await_progress(Clock::time_point deadline, const Operation* awaited) {
+  if (lock_.enabled() && deadline == kNever && awaited != nullptr && is_unmatched(*awaited)) {
+    await_message(*awaited);
+    return true;
+  }
+  return await_any_progress(deadline, awaited);
+}
+
+bool ProgressEngine::await_any_progress(Clock::time_point deadline, const Operation* awaited) {
   const bool timed = times_waits_;
   const Clock::time_point start = timed ? Clock::now() : Clock::time_point();
   const bool in_time = await_untimed(deadline, awaited);

@@ -57,6 +57,34 @@ MPI_CASE(threads_receive_from_each_other_and_from_the_peer) {
   }
 }
 
+// The first thread to step back polls for the rest, and each in turn must take that over.
+MPI_CASE(parked_threads_get_their_messages) {
+  constexpr int kThreads = 24;
+  constexpr int kRounds = 200;
+  std::atomic<int> started = 0;
+  const auto exchange = [](int rounds) {
+    for (int round = 0; round < rounds; ++round) {
+      MPI_Sendrecv(nullptr, 0, MPI_INT, next(), kThreads, nullptr, 0, MPI_INT, next(), kThreads,
+                   MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+  };
+  in_threads(kThreads + 1, [&](int index) {
+    if (index == kThreads) {
+      while (started < kThreads) std::this_thread::yield();
+      exchange(kRounds);
+      for (int tag = 0; tag < kThreads; ++tag) {
+        MPI_Ssend(&tag, 1, MPI_INT, next(), tag, MPI_COMM_WORLD);
+      }
+      return;
+    }
+    ++started;
+    if (index % 2 == 0) MPI_Probe(next(), index, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    int value = -1;
+    MPI_Recv(&value, 1, MPI_INT, next(), index, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    CHECK_EQ(value, index);
+  });
+}
+
 MPI_CASE(matched_probes_share_out_messages) {
   std::atomic<int> sum = 0;
   in_threads(5, [&](int index) {
