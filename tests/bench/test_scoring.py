@@ -58,8 +58,8 @@ class Scoring(unittest.TestCase):
 
 
 class Summary(unittest.TestCase):
-    def test_neither_launching_nor_the_control_set_counts(self):
-        peer = {"p2p/a": 9, "ring/a": 0.25, "loop/a": 4, "launch/milliseconds": 4}
+    def test_sets_weigh_alike_and_neither_launching_nor_the_control_set_counts(self):
+        peer = {"p2p/a": 9, "p2p/b": 4, "ring/a": 0.25, "loop/a": 4, "launch/milliseconds": 4}
         figures = [figure(OURS, case, "far", 1) for case in peer]
         figures += [figure("mpich", case, "far", value) for case, value in peer.items()]
         with tempfile.TemporaryDirectory() as folder:
@@ -68,6 +68,7 @@ class Summary(unittest.TestCase):
         table = summary.summary_table(ratios)
         self.assertEqual(cells(table, "**all**"), ["**1.00**", "**1.00**"])
         self.assertEqual(cells(table, "under 0.9"), ["1", "1"])
+        self.assertTrue(table.endswith(": mpich."))
         labels = [text.text for text in ElementTree.fromstring(summary.chart(ratios))]
         self.assertLessEqual({"4.00", "0.25", "1.00"}, set(labels))
 

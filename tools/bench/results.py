@@ -74,6 +74,10 @@ class Row:
         return min(peers) / self.values[OURS] if peers and OURS in self.values else None
 
     @property
+    def set(self) -> str:
+        return self.case.partition("/")[0]
+
+    @property
     def label(self) -> str:
         return self.case if self.distance == ANY_DISTANCE else f"{self.case} {self.distance}"
 

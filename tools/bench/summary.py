@@ -1,15 +1,19 @@
 #!/usr/bin/env python3
-"""Sums up a file from `compare.py --save`: a table of sets by jobs, and optionally a chart."""
+"""Sums up a file from `compare.py --save`: a table of sets by jobs, and optionally a chart.
+
+Run it on the machine that was measured, since it counts the cores.
+"""
 
 import argparse
 import html
+import math
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import results
 from implementations import BenchError, Job
-from results import CONTROL_SET, capped_mean, table
+from results import CONTROL_SET, OURS, capped_mean, table
 
 ALL = "all"
 CHART_GROUPS = {
@@ -21,43 +25,69 @@ CHART_GROUPS = {
     "Collectives, nonblocking": ("nonblocking", "persistent"),
     "Derived datatypes": ("datatype", "commit"),
     "Communicators, halos": ("comm",),
-    "All cases": (ALL,),
+    "Windows": ("rma",),
+    "Files": ("io",),
+    "All sets": (ALL,),
 }
-TRANSPORTS = {"shm": ("shared memory", "#2b6cb0"), "tcp": ("TCP", "#dd8a2e")}
+Jobs = Callable[[Job], bool]
+# Peers that never yield cannot run the second kind, so no mean mixes the two.
+KINDS: dict[str, Jobs] = {
+    "a core each": lambda job: not job.oversubscribed,
+    "more ranks than cores": lambda job: job.oversubscribed,
+}
+COLOURS = ("#2b6cb0", "#b86a14")
 
 
 class Ratios:
     def __init__(self, path: Path) -> None:
-        self.scored = [
-            (row.job, row.case.split("/")[0], row.ratio)
+        self.rows = [
+            row
             for row in results.rows_of(results.load(path))
-            if row.ratio is not None
-            and not row.case.startswith((f"{CONTROL_SET}/", "launch/", "memory/"))
+            if row.ratio is not None and row.set not in (CONTROL_SET, "launch", "memory")
         ]
 
-    def of(self, sets: tuple[str, ...], admits: Callable[[Job], bool]) -> list[float]:
-        return [r for job, name, r in self.scored if admits(job) and (name in sets or ALL in sets)]
+    def by_set(self, sets: tuple[str, ...], admits: Jobs) -> list[list[float]]:
+        found: dict[str, list[float]] = {}
+        for row in self.rows:
+            if row.ratio is not None and admits(row.job) and (row.set in sets or ALL in sets):
+                found.setdefault(row.set, []).append(row.ratio)
+        return list(found.values())
+
+    def peers(self, admits: Jobs) -> list[str]:
+        return sorted({mpi for row in self.rows if admits(row.job) for mpi in row.values} - {OURS})
+
+
+def mean_of_sets(sets: list[list[float]]) -> float:
+    """Each set has the same weight, however many cases it has."""
+    return capped_mean([capped_mean(each) for each in sets])
 
 
 def summary_table(ratios: Ratios) -> str:
-    jobs = sorted({job for job, _, _ in ratios.scored}, key=lambda job: (job.transport, job.ranks))
-    columns: dict[str, Callable[[Job], bool]] = {f"{j.transport} {j.ranks}": j.__eq__ for j in jobs}
-    columns[ALL] = lambda _: True
+    jobs = sorted({row.job for row in ratios.rows}, key=lambda job: (job.transport, job.ranks))
+    kinds = {label: admits for label, admits in KINDS.items() if any(map(admits, jobs))}
+    columns: dict[str, Jobs] = {}
+    for label, admits in kinds.items():
+        columns |= {f"{job.transport} {job.ranks}": job.__eq__ for job in jobs if admits(job)}
+        columns[label] = admits
 
-    def row(label: str, name: str, cell: Callable[[list[float]], str]) -> list[str]:
-        found = [ratios.of((name,), admits) for admits in columns.values()]
+    def row(label: str, name: str, cell: Callable[[list[list[float]]], str]) -> list[str]:
+        found = [ratios.by_set((name,), admits) for admits in columns.values()]
         return [label, *(cell(each) if each else "" for each in found)]
 
-    sets = dict.fromkeys(name for _, name, _ in ratios.scored)
-    body = [row(f"`{name}`", name, lambda each: f"{capped_mean(each):.2f}") for name in sets]
+    def count(label: str, limit: float) -> list[str]:
+        return row(label, ALL, lambda sets: str(sum(r < limit for each in sets for r in each)))
+
+    names = dict.fromkeys(each.set for each in ratios.rows)
+    body = [row(f"`{name}`", name, lambda sets: f"{mean_of_sets(sets):.2f}") for name in names]
     body += [
-        row("**all**", ALL, lambda each: f"**{capped_mean(each):.2f}**"),
-        row("cases", ALL, lambda each: str(len(each))),
-        row("under 1", ALL, lambda each: str(sum(ratio < 1 for ratio in each))),
-        row("under 0.9", ALL, lambda each: str(sum(ratio < 0.9 for ratio in each))),
-        row("worst", ALL, lambda each: f"{min(each):.2f}"),
+        row("**all**", ALL, lambda sets: f"**{mean_of_sets(sets):.2f}**"),
+        count("cases", math.inf),
+        count("under 0.95", 0.95),
+        count("under 0.9", 0.9),
+        row("worst", ALL, lambda sets: f"{min(map(min, sets)):.2f}"),
     ]
-    return table(["set", *columns], body)
+    peers = [f"Peers with {label}: {', '.join(ratios.peers(kinds[label]))}." for label in kinds]
+    return "\n".join([table(["set", *columns], body), "", *peers])
 
 
 def chart(ratios: Ratios) -> str:
@@ -75,13 +105,13 @@ def chart(ratios: Ratios) -> str:
         parts.append(text(x, bottom + 16, meaning, "middle"))
     for line, label in enumerate(CHART_GROUPS):
         parts.append(text(left - 8, top + line * pitch + bar + 4, label, "end"))
-    for place, (transport, (name, colour)) in enumerate(TRANSPORTS.items()):
+    for place, (name, colour) in enumerate(zip(KINDS, COLOURS, strict=True)):
         parts.append(text(left + place * 130, top - 14, f"■ {name}", colour=colour))
         for line, sets in enumerate(CHART_GROUPS.values()):
-            found = ratios.of(sets, on_transport(transport))
+            found = ratios.by_set(sets, KINDS[name])
             if not found:
                 continue
-            mean, y = capped_mean(found), top + line * pitch + place * bar
+            mean, y = mean_of_sets(found), top + line * pitch + place * bar
             parts.append(
                 f'<path d="M{left} {y}h{mean * unit:.0f}v{bar - 1}H{left}z" fill="{colour}"/>'
             )
@@ -91,10 +121,6 @@ def chart(ratios: Ratios) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
     )
     return "\n".join([head, f'<rect {size} fill="#fff"/>', *parts, "</svg>\n"])
-
-
-def on_transport(transport: str) -> Callable[[Job], bool]:
-    return lambda job: job.transport == transport
 
 
 if __name__ == "__main__":
