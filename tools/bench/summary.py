@@ -84,7 +84,7 @@ def summary_table(ratios: Ratios) -> str:
         count("cases", math.inf),
         count("under 0.95", 0.95),
         count("under 0.9", 0.9),
-        row("worst", ALL, lambda sets: f"{min(map(min, sets)):.2f}"),
+        row("worst", ALL, lambda sets: f"{min(min(each) for each in sets):.2f}"),
     ]
     peers = [f"Peers with {label}: {', '.join(ratios.peers(kinds[label]))}." for label in kinds]
     return "\n".join([table(["set", *columns], body), "", *peers])
