@@ -100,7 +100,7 @@ void read_exactly(Runtime& runtime, int socket, std::span<char> bytes) {
 
 }  // namespace
 
-Port::Port(Runtime& runtime, Reach reach)
+Port::Port(Runtime& runtime, Reach reach, Shortage shortage)
     : runtime_(runtime), events_(std::make_shared<Inbox<Event>>(runtime)) {
   const std::string key = secret_to_text(random_secret()).substr(0, kKeyDigits);
   const Identity identity = identity_for_port(runtime, key);
@@ -110,7 +110,8 @@ Port::Port(Runtime& runtime, Reach reach)
                   {[](Rank) { return handshake::Answer::admitted; },
                    [events = events_](Rank, auto connection) {
                      events->push(control::Socket(std::move(connection)));
-                   }});
+                   }},
+                  shortage);
   };
   name_ = fmt::format("{}/{}/{}", kPortPrefix, key, own_network());
   unix_listener_ =

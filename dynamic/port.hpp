@@ -22,8 +22,9 @@ inline constexpr std::size_t kLongestPortName = 255;
 class Port {
  public:
   enum class Reach { this_host, any_host };
+  using Shortage = AuthenticatedListener::Shortage;
 
-  Port(Runtime& runtime, Reach reach);
+  Port(Runtime& runtime, Reach reach, Shortage shortage = Shortage::closes);
 
   const std::string& name() const { return name_; }
   // Waits for a caller. Callers are taken in the order in which they came.

@@ -111,12 +111,14 @@ AdmissionListener::AdmissionListener(std::string_view listen, const std::string&
     card.name = host_is_guessed_ ? fmt::format("{:016x}", card.incarnation) : card.address;
   }
   constexpr Rank kCallersAtOnce = 1024;
+  // Were it ever to close, callers would take this member for dead, and might found a second group.
   listener_->open(credentials.identity(), kCallersAtOnce,
                   {[](Rank) { return handshake::Answer::admitted; },
                    [this](Rank, auto connection) {
                      os::tune_connection(connection.get(), std::chrono::seconds(25));
                      greet(control::Socket(std::move(connection)));
-                   }});
+                   }},
+                  AuthenticatedListener::Shortage::delays_callers);
 }
 
 Greeting AdmissionListener::greeting() const {

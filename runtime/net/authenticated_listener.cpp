@@ -33,12 +33,13 @@ class AuthenticatedListener::Acceptor : public std::enable_shared_from_this<Acce
     return bound.port();
   }
 
-  void open(const Identity& identity, Rank callers, Handlers handlers) {
+  void open(const Identity& identity, Rank callers, Handlers handlers, Shortage shortage) {
     constexpr Rank kMostExpected = 1024;
     constexpr Rank kRoomForStrangers = 64;
     identity_ = identity;
     most_handshakes_ = std::min(callers, kMostExpected) + kRoomForStrangers;
     handlers_ = std::move(handlers);
+    shortage_ = shortage;
     await_caller();
   }
 
@@ -81,7 +82,7 @@ class AuthenticatedListener::Acceptor : public std::enable_shared_from_this<Acce
     await_caller();
   } catch (const std::exception&) {
     // An open handshake may be a stranger's, which will give back what it holds.
-    if (handshakes_.empty()) {
+    if (handshakes_.empty() && shortage_ == Shortage::closes) {
       close();
       throw;
     }
@@ -146,6 +147,7 @@ class AuthenticatedListener::Acceptor : public std::enable_shared_from_this<Acce
   asio::basic_socket_acceptor<AnyStream> socket_;
   Identity identity_;
   Handlers handlers_;
+  Shortage shortage_ = Shortage::closes;
   std::list<Caller> handshakes_;  // oldest first
   std::size_t most_handshakes_ = 0;
 };
@@ -159,10 +161,12 @@ AuthenticatedListener::~AuthenticatedListener() {
 
 int AuthenticatedListener::port() const { return acceptor_->port(); }
 
-void AuthenticatedListener::open(const Identity& identity, Rank callers, Handlers handlers) {
-  loop_.post([acceptor = acceptor_, identity, callers, own = std::move(handlers)]() mutable {
-    acceptor->open(identity, callers, std::move(own));
-  });
+void AuthenticatedListener::open(const Identity& identity, Rank callers, Handlers handlers,
+                                 Shortage shortage) {
+  loop_.post(
+      [acceptor = acceptor_, identity, callers, shortage, own = std::move(handlers)]() mutable {
+        acceptor->open(identity, callers, std::move(own), shortage);
+      });
 }
 
 }  // namespace minimpi

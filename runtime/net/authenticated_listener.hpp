@@ -17,7 +17,7 @@ namespace minimpi {
 // Strangers can neither hold up real callers nor use up descriptors: each handshake has a time
 // limit, and when too many are open the oldest is dropped. A real caller that is dropped calls
 // again. If the process runs out of descriptors, the listener closes, so that no caller waits for
-// ever, and os::OutOfDescriptors is thrown on the loop.
+// ever, and os::OutOfDescriptors is thrown on the loop; but see Shortage.
 class AuthenticatedListener {
  public:
   // Both run on the loop.
@@ -25,6 +25,10 @@ class AuthenticatedListener {
     std::function<handshake::Answer(Rank caller)> answer;
     std::function<void(Rank caller, AuthenticatedSocket connection)> admitted;
   };
+
+  // What running out of descriptors does. A listener whose callers have time limits of their own
+  // can keep them waiting until it is over.
+  enum class Shortage { closes, delays_callers };
 
   // Binds the first free port from `where.port` to `last_port`; any port if both are 0.
   AuthenticatedListener(EventLoop& loop, const Endpoint& where, int last_port = 0);
@@ -35,7 +39,8 @@ class AuthenticatedListener {
 
   int port() const;
   // Until this is called, callers wait in the kernel's queue. `callers` may come at once.
-  void open(const Identity& identity, Rank callers, Handlers handlers);
+  void open(const Identity& identity, Rank callers, Handlers handlers,
+            Shortage shortage = Shortage::closes);
 
  private:
   class Acceptor;

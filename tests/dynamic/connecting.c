@@ -1,5 +1,6 @@
 // Stories of ports and names, for test_connecting.py.
 
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "checks.h"
@@ -104,10 +105,29 @@ static void mistakes(void) {
   CHECK(class_of(MPI_Lookup_name(argument, MPI_INFO_NULL, port)) == MPI_ERR_NAME);
 }
 
+// Rank 1 calls while rank 0 has no descriptor to spare.
+static void shortage(void) {
+  enum { LIMIT = 256 };
+  const int serves = rank_in(MPI_COMM_WORLD) == 0;
+  int taken[LIMIT];
+  int count = 0;
+  if (serves) {
+    MPI_Open_port(MPI_INFO_NULL, port);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT, LIMIT});
+    while ((taken[count] = dup(STDERR_FILENO)) >= 0) ++count;
+  }
+  MPI_Bcast(port, sizeof port, MPI_CHAR, 0, MPI_COMM_WORLD);
+  if (serves) usleep(50000);
+  while (count > 0) close(taken[--count]);
+  MPI_Comm other;
+  (serves ? MPI_Comm_accept : MPI_Comm_connect)(port, MPI_INFO_NULL, 0, MPI_COMM_SELF, &other);
+  MPI_Comm_disconnect(&other);
+}
+
 int main(int argc, char** argv) {
   static const Story stories[] = {
-      {"server", server}, {"client", client},     {"look_up", look_up}, {"same_name", same_name},
-      {"join", join},     {"mistakes", mistakes}, {NULL, NULL}};
+      {"server", server}, {"client", client},     {"look_up", look_up},   {"same_name", same_name},
+      {"join", join},     {"mistakes", mistakes}, {"shortage", shortage}, {NULL, NULL}};
   MPI_Init(&argc, &argv);
   argument = argv[2];
   run_story(stories, argv[1]);

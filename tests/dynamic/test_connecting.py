@@ -1,5 +1,6 @@
 """Jobs that were started apart, and then connect. The checks of each call are in connecting.c."""
 
+import os
 import socket
 import subprocess
 import unittest
@@ -59,6 +60,10 @@ class Connecting(unittest.TestCase):
                 jobs.append(start(ALONE, [CONNECTING, "join", str(number)], {}, [number]))
         for job in jobs:
             lines_of(job)
+
+    @unittest.skipIf(os.environ.get("TEST_SANITIZE"), "UBSan's type checks need free descriptors")
+    def test_a_port_outlasts_a_shortage_of_descriptors(self) -> None:
+        lines_of(start(2, [CONNECTING, "shortage"]))
 
     def test_mistakes_are_errors(self) -> None:
         lines_of(start(2, [CONNECTING, "mistakes", self.service]))

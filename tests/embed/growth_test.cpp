@@ -1,4 +1,7 @@
 // Groups that grow: founding, admission, coming back, and what a member can ask of its group.
+#include <arpa/inet.h>
+#include <sys/resource.h>
+
 #include <atomic>
 #include <future>
 #include <latch>
@@ -258,6 +261,39 @@ TEST(Admission, RefusalsNameTheirCause) {
   EXPECT_TRUE(refused(Fault::invalid_count, "min_size", {.min_size = 0}));
   EXPECT_TRUE(fails(Fault::invalid_argument, "two members have the name 'twin'",
                     [] { (void)join_threads(2, {.name = "twin"}); }));
+}
+
+// Returns the size of the group that a second contact then gets.
+Rank join_after_a_shortage_of_descriptors() {
+  const ReservedPort first;
+  const ReservedPort second;
+  Group group = join({.listen = first.text()});
+  sockaddr_in address{};
+  socklen_t length = sizeof address;
+  ::getsockname(first.socket(), reinterpret_cast<sockaddr*>(&address), &length);
+  const int caller = ::socket(AF_INET, SOCK_STREAM, 0);
+  const rlimit tight{256, 256};
+  ::setrlimit(RLIMIT_NOFILE, &tight);
+  std::vector<int> taken;
+  while (taken.emplace_back(::dup(caller)) >= 0) {
+  }
+  if (::connect(caller, reinterpret_cast<sockaddr*>(&address), length) != 0) return 0;
+  std::this_thread::sleep_for(50ms);
+  taken.back() = caller;
+  for (const int each : taken) ::close(each);
+
+  Request<Group> joining =
+      ijoin({.listen = second.text(), .contacts = {first.text(), second.text()}});
+  while (group.size() == 1 && !joining.test()) group = group.regroup();
+  return joining.wait().size();
+}
+
+// The hard limit cannot be raised again, so this needs a process of its own.
+TEST(AdmissionDeathTest, AShortageOfDescriptorsDoesNotHideAGroup) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  GTEST_SKIP() << "the sanitizers need descriptors and threads of their own";
+#endif
+  EXPECT_EXIT(::_exit(join_after_a_shortage_of_descriptors()), ::testing::ExitedWithCode(2), "");
 }
 
 TEST(Admission, AnOutsiderFoundsNoGroupAndNorDoesAnyoneBesideASilentAddress) {

@@ -27,8 +27,8 @@ auto find_port(const char* name) {
 
 void open_port(char* name) {
   out(name, "the port's name");
-  const auto port =
-      std::make_shared<dynamic::Port>(running_runtime(), dynamic::Port::Reach::any_host);
+  const auto port = std::make_shared<dynamic::Port>(
+      running_runtime(), dynamic::Port::Reach::any_host, dynamic::Port::Shortage::delays_callers);
   open_ports().emplace(port->name(), port);
   write_text(port->name(), name, MPI_MAX_PORT_NAME);
 }
