@@ -20,7 +20,7 @@ enum class CompletionMode { wait, test, peek };
 enum class RequestState { idle, pending, peer_left, in_doubt, done };
 
 bool receives_in_doubt(const Request& request) {
-  return process.fault_tolerant && is_in_doubt(request.comm(), request.awaited());
+  return process.outlives_peers && is_in_doubt(request.comm(), request.awaited());
 }
 
 [[gnu::always_inline]] inline RequestState state_of(MPI_Request handle) {
@@ -202,7 +202,7 @@ void test_all(std::span<MPI_Request> handles, int& flag, MPI_Status* statuses,
   if (unfinished != handles.end()) poll();
   flag = std::none_of(unfinished, handles.end(), is_unfinished);
   if (flag == 0) return;
-  flag = !process.fault_tolerant || std::ranges::none_of(handles, [](MPI_Request handle) {
+  flag = !process.outlives_peers || std::ranges::none_of(handles, [](MPI_Request handle) {
     return state_of(handle) == RequestState::in_doubt;
   });
   wait_all(handles, statuses, mode);
@@ -213,7 +213,7 @@ void complete_any(std::span<MPI_Request> handles, int& index, int& flag, MPI_Sta
   bool idle = false;
   MPI_Request* finished = first_finished(handles, mode, idle);
   flag = idle || (finished != nullptr &&
-                  !(process.fault_tolerant && state_of(*finished) == RequestState::in_doubt));
+                  !(process.outlives_peers && state_of(*finished) == RequestState::in_doubt));
   index = finished != nullptr ? static_cast<int>(finished - handles.data()) : MPI_UNDEFINED;
   if (idle) set_empty_status(status);
   if (finished != nullptr) wait_and_complete(*finished, status, mode);

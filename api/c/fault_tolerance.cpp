@@ -230,7 +230,7 @@ Rank unacknowledged_failure(Comm& comm) {
 }
 
 void reject_in_doubt(Comm& comm, int error_class) {
-  reject(error_class,
+  reject(process.fault_tolerant ? error_class : MPI_ERR_PROC_ABORTED,
          "rank {} has failed, and may be the one that a receive from any source awaits",
          comm.team.comm().job_rank(unacknowledged_failure(comm)));
 }

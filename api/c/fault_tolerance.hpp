@@ -18,12 +18,12 @@ Rank unacknowledged_failure(Comm& comm);
 
 // Whether this is a receive from any source, which such a member may have been meant to send to.
 inline bool is_in_doubt(Comm* comm, const Operation* receive) {
-  return process.fault_tolerant && comm != nullptr && receive != nullptr &&
+  return process.outlives_peers && comm != nullptr && receive != nullptr &&
          receive->stage == Operation::Stage::posted && receive->peer == kAnySource &&
          unacknowledged_failure(*comm) != MPI_UNDEFINED;
 }
 
-// Raises the error for such a receive, with this class.
+// Raises the error for such a receive, with this class if the job is fault-tolerant.
 [[noreturn, gnu::cold]] void reject_in_doubt(Comm& comm, int error_class);
 
 }  // namespace minimpi::c

@@ -82,7 +82,7 @@ void start_buffered(const MessageArguments& arguments, MPI_Request& request) {
   Posting posting(*arguments.buffer.type);
   posting.receive(arguments);
   // Another thread may free the communicator meanwhile.
-  const Ref<Comm> comm(process.fault_tolerant ? &arguments.comm : nullptr);
+  const Ref<Comm> comm(process.outlives_peers ? &arguments.comm : nullptr);
   while (!posting.done()) await_on(comm.get(), &posting.operation());
   posting.report(status);
 }

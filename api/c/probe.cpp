@@ -34,7 +34,7 @@ class Probe {
       found = 1;
     } else {
       poll();
-      found = process.fault_tolerant ? look_unless_failed() : look();
+      found = reports_failures() ? look_unless_failed() : look();
     }
   }
 
@@ -43,6 +43,12 @@ class Probe {
   }
 
  private:
+  // A test may ask after a peer that has left in good order.
+  bool reports_failures() const {
+    return process.fault_tolerant ||
+           (process.outlives_peers && process.engine->fate_of(awaited_.peer) != Fault::peer_left);
+  }
+
   bool look_unless_failed() {
     // The fate comes first: all that a peer sent has arrived by the time it is known to be gone.
     awaited_.fault = process.engine->fate_of(awaited_.peer);

@@ -154,6 +154,7 @@ void start_runtime() {
   start_backend(process.runtime->settings());
   process.checking = process.runtime->settings().flag("check");
   process.fault_tolerant = process.runtime->settings().flag("fault_tolerant");
+  process.outlives_peers = process.fault_tolerant;
   process.observing = process.checking || process.engine->job().recorder != nullptr;
   set_report_vocabulary();
   process.lock_once_started = &process.runtime->lock();

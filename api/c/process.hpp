@@ -40,6 +40,7 @@ struct Process {
   rma::SharedHeap* earlier_heap = nullptr;
   bool checking = false;        // the `check` setting
   bool fault_tolerant = false;  // the setting of that name
+  bool outlives_peers = false;  // it is fault-tolerant, or has been connected to another job
   bool observing = false;       // sends and receives, because they are checked or traced
   // The runtime has shut down, or is doing so.
   bool stopped = false;

@@ -87,6 +87,17 @@ std::vector<int> ConnectedJobs::number_hosts(const std::vector<ProcessInfo>& pro
   return hosts;
 }
 
+// No launcher tells of a death in another job, so over TCP only an open connection does. A job that
+// is not fault-tolerant dies as a whole, and then a few connections are enough. Both ends of each
+// call, so neither can leave before it is made, which would look like a death.
+void ConnectedJobs::watch_peers(Rank first, const Entry& entry, Rank local_rank, Rank local_count) {
+  const auto count = static_cast<Rank>(entry.processes.size());
+  const Rank step = around_.settings.flag("fault_tolerant") ? 1 : std::min(count, local_count);
+  for (Rank i = local_rank % step; i < count; i += step) {
+    if (!is_of_this_job(entry.processes[i])) protocol_.peer(first + i);
+  }
+}
+
 Members ConnectedJobs::connect(std::unique_ptr<Bootstrap> bootstrap, Rank remote_start,
                                const std::vector<ProcessInfo>& remote) {
   close_unused();
@@ -94,12 +105,16 @@ Members ConnectedJobs::connect(std::unique_ptr<Bootstrap> bootstrap, Rank remote
   const Rank first = find_free_numbers(count);
   const auto lease = std::make_shared<const bool>();
   if (bootstrap) {
+    const Rank local_count = bootstrap->size() - count;
+    const Rank local_rank = bootstrap->rank() - (remote_start == 0 ? count : 0);
     // Should connecting fail, the lease ends here, and close_unused() frees the numbers.
     Entry& entry =
         entries_.emplace(first, Entry{remote, number_hosts(remote), lease, nullptr}).first->second;
     entry.connection = std::make_unique<JobConnection>(
         std::move(bootstrap), PeerNumbers{first - remote_start, first, first + count}, around_);
     transports_.insert(transports_.begin(), entry.connection.get());
+    if (entry.connection->peers().host_count > 1)
+      watch_peers(first, entry, local_rank, local_count);
     on_change_();
     around_.lock.notify_waiters();  // a thread that sleeps has not asked this connection to ring
   }

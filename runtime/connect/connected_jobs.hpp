@@ -60,6 +60,7 @@ class ConnectedJobs {
   Entries::const_iterator entry_of(Rank peer) const;
   Rank find_free_numbers(Rank count) const;
   std::vector<int> number_hosts(const std::vector<ProcessInfo>& processes);
+  void watch_peers(Rank first, const Entry& entry, Rank local_rank, Rank local_count);
   bool is_unused(Rank first, const Entry& entry) const;
   bool try_to_close(Rank first, const Entry& entry);
 

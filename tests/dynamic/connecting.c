@@ -8,8 +8,8 @@
 static const char* argument;
 static char port[MPI_MAX_PORT_NAME];
 
-// It prints the port's name, publishes it as the argument, and serves one client.
-static void server(void) {
+// It prints the port's name, publishes it as the argument, and takes one client.
+static MPI_Comm accept_client(void) {
   const int root = size_of(MPI_COMM_WORLD) - 1;
   if (rank_in(MPI_COMM_WORLD) == root) {
     MPI_Open_port(MPI_INFO_NULL, port);
@@ -24,7 +24,39 @@ static void server(void) {
     MPI_Unpublish_name(argument, MPI_INFO_NULL, port);
     MPI_Close_port(port);
   }
+  return client;
+}
+
+static void server(void) {
+  MPI_Comm client = accept_client();
   exercise_and_disconnect(&client, 0);
+}
+
+// Each way of awaiting any source finds out, though the two jobs have never talked.
+static void deserted_server(void) {
+  int* tolerant;
+  MPI_Comm_get_attr(MPI_COMM_WORLD, MPIX_FT, &tolerant, &(int){0});
+  const int failed = *tolerant ? MPIX_ERR_PROC_FAILED : MPI_ERR_PROC_ABORTED;
+  MPI_Comm client = accept_client();
+  MPI_Comm_set_errhandler(client, MPI_ERRORS_RETURN);
+  puts("accepted");
+  fflush(stdout);
+  CHECK(MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, client, MPI_STATUS_IGNORE) == failed);
+  CHECK(MPI_Probe(MPI_ANY_SOURCE, 0, client, MPI_STATUS_IGNORE) == failed);
+  CHECK(MPI_Iprobe(MPI_ANY_SOURCE, 0, client, &(int){0}, MPI_STATUS_IGNORE) == failed);
+  MPI_Request request;
+  MPI_Irecv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, client, &request);
+  CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) ==
+        (*tolerant ? MPIX_ERR_PROC_FAILED_PENDING : failed));
+  MPI_Cancel(&request);
+  CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS);
+  MPI_Comm_disconnect(&client);
+}
+
+static void idle_client(void) {
+  MPI_Comm other;
+  MPI_Comm_connect(argument, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other);
+  pause();
 }
 
 static void client(void) {
@@ -125,9 +157,16 @@ static void shortage(void) {
 }
 
 int main(int argc, char** argv) {
-  static const Story stories[] = {
-      {"server", server}, {"client", client},     {"look_up", look_up},   {"same_name", same_name},
-      {"join", join},     {"mistakes", mistakes}, {"shortage", shortage}, {NULL, NULL}};
+  static const Story stories[] = {{"server", server},
+                                  {"client", client},
+                                  {"look_up", look_up},
+                                  {"same_name", same_name},
+                                  {"join", join},
+                                  {"mistakes", mistakes},
+                                  {"shortage", shortage},
+                                  {"deserted_server", deserted_server},
+                                  {"idle_client", idle_client},
+                                  {NULL, NULL}};
   MPI_Init(&argc, &argv);
   argument = argv[2];
   run_story(stories, argv[1]);

@@ -15,8 +15,10 @@ class Connecting(unittest.TestCase):
     def setUp(self) -> None:
         self.service = f"a service / {uuid.uuid4()}"
 
-    def serve(self, ranks: int, variables: dict[str, str]) -> tuple[subprocess.Popen[str], str]:
-        server = start(ranks, [CONNECTING, "server", self.service], variables)
+    def serve(
+        self, ranks: int, variables: dict[str, str], story: str = "server"
+    ) -> tuple[subprocess.Popen[str], str]:
+        server = start(ranks, [CONNECTING, story, self.service], variables)
         self.addCleanup(server.kill)
         assert server.stdout is not None
         return server, server.stdout.readline()
@@ -46,6 +48,19 @@ class Connecting(unittest.TestCase):
         finish(server)
         result = finish(start(ALONE, [CONNECTING, "look_up", self.service]))
         self.assertIn("nobody has published", result.stderr)
+
+    def test_a_server_that_awaits_any_source_hears_of_its_client_s_death(self) -> None:
+        for variables in (*PATHS[:2], PATHS[1] | {"MINIMPI_FAULT_TOLERANT": "true"}):
+            server, port = self.serve(2, variables, "deserted_server")
+            client = start(3, [CONNECTING, "idle_client", port], variables)
+            self.addCleanup(client.kill)
+            assert server.stdout is not None
+            for _rank in range(2):
+                self.assertEqual(server.stdout.readline(), "accepted\n")
+            client.terminate()
+            finish(client)
+            result = finish(server)
+            self.assertEqual(result.returncode, 0, result.stderr)
 
     def test_jobs_that_disagree_on_settings_both_fail(self) -> None:
         server, port = self.serve(1, {})

@@ -5,6 +5,7 @@
 #include "dynamic/inbox.hpp"
 #include "dynamic/meeting.hpp"
 #include "runtime/bootstrap/fields.hpp"
+#include "runtime/connect/connected_jobs.hpp"
 #include "runtime/os/machine.hpp"
 #include "runtime/os/text.hpp"
 #include "runtime/spawn/own_launcher.hpp"
@@ -43,6 +44,7 @@ Ref<Comm> meet_group(Comm& local, Rank leader, const std::function<dynamic::Swap
   dynamic::Swap swap;
   do_at_root(local, leader, [&] { swap = reach_leader(); });
   const dynamic::Meeting meeting = dynamic::meet(*process.runtime, local.team, leader, swap);
+  process.outlives_peers |= !process.runtime->connected_jobs().empty();
   return make_child(local, local.peers.view(meeting.context), meeting.remote);
 }
 
