@@ -134,7 +134,8 @@ Ref<Comm> create_for_group(const Comm& parent, const Group& group, int tag) {
   if (own_rank_in(group.ranks()) == MPI_UNDEFINED) return {};
   for (Rank& peer : peers) peer = parent.peers.job_rank(peer);
   const ContextId place = derive_context(parent.peers.context(), kGroupMeetingSalt + tag);
-  return make_child(parent, agree_on_communicator({to_members(std::move(peers)), {}}, place));
+  return make_child(parent,
+                    agree_on_communicator({to_members(std::move(peers)), {}}, place, &parent));
 }
 
 Ref<Comm> create_from_group(const Group& group, std::string_view name, const Info& hints,
@@ -193,13 +194,15 @@ std::string_view to_meeting_name(const char* stringtag) {
 
 // Rank 0 makes up a context, which travels down a binary tree. Counting the calls for each group
 // would save these messages, but would have to remember every group and tag for good.
-Communicator agree_on_communicator(const Group& group, ContextId place) {
+Communicator agree_on_communicator(const Group& group, ContextId place, const Comm* parent) {
   const Rank rank = own_rank_in(group.ranks());
   if (rank == MPI_UNDEFINED) reject(MPI_ERR_GROUP, "this rank is not in the group");
   for (const Rank member : group.ranks()) {
     place = derive_context(place, process.engine->process_id(member));
   }
   Team team(*process.workspace, Communicator(*process.engine, group.members, rank, place));
+  std::optional<RevokedAlong> tie;
+  if (parent != nullptr) tie.emplace(parent->peers, team);
   ContextId context = fresh_context();
   run(team, {.kind = Collective::other,
              .recv = {&context, sizeof context},

@@ -37,7 +37,8 @@ std::string_view to_meeting_name(const char* stringtag);
 
 // Gives the members of a group, this rank among them, a communicator with a new context. `place` is
 // the context in which they find each other. All must make their calls for one place and group in
-// the same order.
-Communicator agree_on_communicator(const Group& group, ContextId place);
+// the same order. Revoking the `parent`, if there is one, ends the call.
+Communicator agree_on_communicator(const Group& group, ContextId place,
+                                   const Comm* parent = nullptr);
 
 }  // namespace minimpi::c

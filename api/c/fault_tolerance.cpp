@@ -223,6 +223,23 @@ void refuse_if_revoked(const Comm& comm) {
   if (comm.peers.is_revoked()) throw_fate(kAnySource, Fault::revoked);
 }
 
+RevokedAlong::RevokedAlong(const Communicator& parent, const Team& team)
+    : parent_(parent.context()), context_(team.comm().context()) {
+  process.engine->watch(*this);
+  poll();
+}
+
+RevokedAlong::~RevokedAlong() {
+  if (linked()) unlink();
+}
+
+bool RevokedAlong::poll() {
+  if (!process.engine->is_revoked(parent_)) return false;
+  unlink();
+  process.engine->revoke(context_);
+  return true;
+}
+
 Rank unacknowledged_failure(Comm& comm) {
   const Failures& failures = failures_of(comm);
   const auto first = static_cast<std::size_t>(failures.acknowledged);

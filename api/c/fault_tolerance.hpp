@@ -10,6 +10,20 @@ membership::Recovery* start_recovery();
 
 void refuse_if_revoked(const Comm& comm);
 
+// For a call on `parent` that talks in a team of its own. While this exists, revoking the parent
+// revokes that team too.
+class RevokedAlong final : private Watcher {
+ public:
+  RevokedAlong(const Communicator& parent, const Team& team);
+  ~RevokedAlong();
+
+ private:
+  bool poll() override;
+
+  ContextId parent_;
+  ContextId context_;
+};
+
 // A barrier that leaves out the members that fail. A group's context serves for only one.
 void meet_survivors(const Communicator& group);
 

@@ -4,6 +4,7 @@
 
 #include "api/c/dynamic/dynamic.hpp"
 #include "api/c/entry.hpp"
+#include "api/c/fault_tolerance.hpp"
 #include "runtime/runtime.hpp"
 #include "topo/split.hpp"
 
@@ -45,11 +46,15 @@ Ref<Comm> connect_groups(Comm& local, int leader, FindLeader find_leader) {
 
 // The leaders talk under a context of their own, so the program's messages cannot get in the way.
 Ref<Comm> connect_through(Comm& local, int leader, MPI_Comm peer_comm, int remote_leader, int tag) {
+  std::optional<RevokedAlong> tie;
   return connect_groups(local, leader, [&] {
     const Communicator& peers = to_comm(peer_comm).peers;
     if (tag < 0) reject(MPI_ERR_TAG, "the tag {} is negative", tag);
     const Rank peer = peers.job_rank(to_member(remote_leader, peers.size(), "the remote leader"));
-    return communicator_with_leader(peer, derive_context(peers.context(), kLeadersSalt + tag));
+    Communicator leaders =
+        communicator_with_leader(peer, derive_context(peers.context(), kLeadersSalt + tag));
+    tie.emplace(peers, Team(*process.workspace, leaders));
+    return leaders;
   });
 }
 

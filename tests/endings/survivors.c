@@ -78,6 +78,7 @@ static void agree_and_shrink(void) {
   EXPECT(acknowledged == 1 && MPIX_Comm_agree(MPI_COMM_WORLD, &flag) == MPI_SUCCESS);
 
   EXPECT(MPI_Barrier(MPI_COMM_WORLD) == MPIX_ERR_PROC_FAILED);
+  EXPECT(MPI_Comm_accept("", MPI_INFO_NULL, 0, MPI_COMM_WORLD, &rest) == MPIX_ERR_PROC_FAILED);
   EXPECT(MPI_Ssend(&flag, 1, MPI_INT, 0, 0, MPI_COMM_WORLD) == MPIX_ERR_PROC_FAILED);
   EXPECT(MPI_Iprobe(0, 0, MPI_COMM_WORLD, &flag, MPI_STATUS_IGNORE) == MPIX_ERR_PROC_FAILED);
   EXPECT(MPIX_Comm_shrink(MPI_COMM_WORLD, &rest) == MPI_SUCCESS && members_of(rest) == 14);

@@ -1,6 +1,7 @@
 // The ULFM calls in a job that loses no rank, where they need no flag.
 // ranks: 1 5
 // networks: shm tight
+#include <functional>
 #include <vector>
 
 #include "harness.hpp"
@@ -63,6 +64,30 @@ MPI_CASE(a_revoked_communicator_only_agrees_and_shrinks) {
   CHECK_EQ(MPI_Barrier(other), MPI_SUCCESS);
   MPI_Comm_free(&other);
   MPI_Comm_free(&comm);
+}
+
+// These calls talk in contexts of their own. Rank 0 revokes the communicator and does not take
+// part.
+MPI_CASE(revoking_ends_the_making_of_communicators) {
+  MPI_Group all = MPI_GROUP_NULL;
+  MPI_Comm_group(MPI_COMM_WORLD, &all);
+  MPI_Comm self = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_SELF, &self);
+  MPI_Comm_set_errhandler(self, MPI_ERRORS_RETURN);
+  MPI_Comm comm = lenient_duplicate();
+  MPI_Comm made = MPI_COMM_NULL;
+  const std::vector<std::function<int()>> calls{
+      [&] { return MPI_Comm_create_group(comm, all, 0, &made); },
+      [&] { return MPI_Intercomm_create(self, 0, comm, 0, 0, &made); },
+      [&] { return MPI_Comm_accept("", MPI_INFO_NULL, 0, comm, &made); }};
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank() == 0) MPIX_Comm_revoke(comm);
+  for (std::size_t call = 0; rank() != 0 && call < calls.size(); ++call) {
+    CHECK_EQ(calls[(call + rank()) % calls.size()](), MPIX_ERR_REVOKED);
+  }
+  MPI_Comm_free(&comm);
+  MPI_Comm_free(&self);
+  MPI_Group_free(&all);
 }
 
 MPI_CASE(agreements_overlap) {
