@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <sys/wait.h>
 
+#include <array>
+#include <climits>
 #include <filesystem>
 
 namespace minimpi::spawn {
@@ -11,8 +13,14 @@ namespace {
 // The one that was installed with this library, and so speaks its protocol.
 std::string path_of_minirun() {
   Dl_info library{};
-  ::dladdr(reinterpret_cast<void*>(&path_of_minirun), &library);
-  return std::filesystem::canonical(library.dli_fname).parent_path().parent_path() / "bin/minirun";
+  void* handle = nullptr;
+  ::dladdr1(reinterpret_cast<void*>(&path_of_minirun), &library, &handle, RTLD_DL_LINKMAP);
+  // The library's own path may be relative to a folder that the program has left. Its origin is
+  // not.
+  std::array<char, PATH_MAX> origin{};
+  ::dlinfo(handle, RTLD_DI_ORIGIN, origin.data());
+  const auto file = origin.data() / std::filesystem::path(library.dli_fname).filename();
+  return std::filesystem::canonical(file).parent_path().parent_path() / "bin/minirun";
 }
 
 }  // namespace

@@ -37,6 +37,12 @@ static void talk(void) {
   CHECK(parent == MPI_COMM_NULL);
 }
 
+static void moved(void) {
+  CHECK(unsetenv("LD_PRELOAD") == 0 && chdir("/proc") == 0);
+  MPI_Comm other = other_side(1);
+  MPI_Comm_disconnect(&other);
+}
+
 static void universe(void) { printf("%d\n", attribute(MPI_UNIVERSE_SIZE)); }
 
 // Two jobs that have only a parent in common come to talk.
@@ -269,6 +275,7 @@ static void rounds(void) {
 
 int main(int argc, char** argv) {
   static const Story stories[] = {{"talk", talk},
+                                  {"moved", moved},
                                   {"universe", universe},
                                   {"siblings", siblings},
                                   {"generations", generations},

@@ -50,6 +50,11 @@ class Spawning(unittest.TestCase):
             ],
         )
 
+    @unittest.skipIf(os.environ.get("TEST_SANITIZE"), "a sanitizer must be the first library")
+    def test_a_lone_parent_finds_minirun_from_another_folder(self) -> None:
+        library = "./" + os.path.relpath(PREFIX / "lib/libmpi_abi.so.1")
+        lines_of(start(ALONE, [SPAWNING, "moved"], {"LD_PRELOAD": library}))
+
     def test_the_universe_is_the_slots_or_the_cpus(self) -> None:
         self.assertEqual(lines_of(start(1, ["-H", "localhost:5", SPAWNING, "universe"])), ["5"])
         self.assertEqual(lines_of(start(3, ["-H", "localhost:2", SPAWNING, "universe"])), ["3"] * 3)
