@@ -72,13 +72,21 @@ class MeetingBootstrap final : public Bootstrap {
 Meeting meet(Runtime& runtime, Team& local, Rank leader, const Swap& swap) {
   const Communicator& own = local.comm();
   ConnectedJobs& jobs = runtime.connected_jobs();
+  const std::string our_terms = shared_settings(runtime.settings());
   const auto [our_half, theirs] = unpack<std::string, std::string>(from_leader(local, leader, [&] {
     std::vector<ProcessInfo> members;
     for (const Rank peer : *own.members()) members.push_back(jobs.process(peer));
     const std::string half = secret_to_text(random_secret());
-    return pack(half, swap(pack(half, members)));
+    return pack(half, swap(pack(half, our_terms, members)));
   }));
-  const auto [their_half, remote] = unpack<std::string, std::vector<ProcessInfo>>(theirs);
+  const auto [their_half, their_terms, remote] =
+      unpack<std::string, std::string, std::vector<ProcessInfo>>(theirs);
+  if (their_terms != our_terms) {
+    fail(Fault::invalid_setting,
+         "the two jobs disagree on settings that they must share; this one has changed: {}; the "
+         "other: {}",
+         our_terms, their_terms);
+  }
   const Secret secret = derive_secret(secret_from_text(std::min(our_half, their_half)),
                                       std::max(our_half, their_half));
 

@@ -82,6 +82,9 @@ std::vector<Endpoint> endpoints_of_port(const std::vector<std::string_view>& par
   if (parts[2] == own_network()) return {unix_socket_of(identity)};
   std::vector<Endpoint> endpoints = tcp::endpoints_of(parts.size() > 3 ? parts[3] : "");
   if (endpoints.empty()) fail(Fault::system, "the port takes calls only from its own host");
+  if (const int port = endpoints.front().port; port < 1 || port > 65535) {
+    fail(Fault::invalid_argument, "the port's name is damaged: it has no TCP port from 1 to 65535");
+  }
   return endpoints;
 }
 

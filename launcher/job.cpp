@@ -186,7 +186,8 @@ class Job {
     broadcast({Kind::death, control::kEveryRank, pack(rank)});
     if (description.empty() || options_.settings.text("log.level") == "off") return;
     console_.write(plan_.size() + static_cast<int>(hosts_.size()), Console::Stream::error, "",
-                   fmt::format("minirun: {}; the others go on\n", description));
+                   fmt::format("minirun: {}{}; the others go on\n",
+                               options_.parent_link >= 0 ? "in a spawned job, " : "", description));
   }
 
   Rank checked_rank(Rank rank) const {

@@ -217,16 +217,16 @@ void reject_outside_init() {
 
 void abort_job(int code, std::string_view reason) {
   defer_to_failing_spawned_job();
-  abort_job_now(code, reason);
+  abort_job_now(code, printable(reason));
 }
 
 void abort_job_now(int code, std::string_view reason) {
   std::fflush(nullptr);
   Runtime* runtime = process.runtime;
   if (runtime == nullptr) {
-    fmt::print(stderr, "minimpi: {}\n", printable(reason));
+    fmt::print(stderr, "minimpi: {}\n", printable_lines(reason));
   } else if (process.stopped || !runtime->bootstrap().launcher().abort(code, reason)) {
-    fmt::print(stderr, "minimpi: rank {}: {}\n", runtime->world().rank(), printable(reason));
+    fmt::print(stderr, "minimpi: rank {}: {}\n", runtime->world().rank(), printable_lines(reason));
   }
   // An exit status has eight bits, and a job that failed never exits 0.
   _exit(code % 256 != 0 ? code : 1);

@@ -172,6 +172,13 @@ static void failure(void) {
   MPI_Recv(NULL, 0, MPI_INT, is_child() ? 0 : 1, 0, other, MPI_STATUS_IGNORE);
 }
 
+static void deadlock(void) {
+  const int child = is_child();
+  MPI_Comm other = other_side(2);
+  MPI_Comm_disconnect(&other);
+  if (child) MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 // The child works on once its parent has finalized, and then exits with 5.
 static void outliving(void) {
   const int child = is_child();
@@ -283,6 +290,7 @@ int main(int argc, char** argv) {
                                   {"placement", placement},
                                   {"cannot_start", cannot_start},
                                   {"failure", failure},
+                                  {"deadlock", deadlock},
                                   {"outliving", outliving},
                                   {"busy_parent", busy_parent},
                                   {"threads", threads},

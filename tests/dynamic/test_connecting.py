@@ -32,6 +32,9 @@ class Connecting(unittest.TestCase):
     def test_a_caller_from_another_network_uses_tcp(self) -> None:
         server, port = self.serve(ALONE, {})
         prefix, key, _network, address = port.split("/")
+        number, hosts = address.split(",", 1)
+        damaged = f"{prefix}/{key}/0/{int(number) + 65536},{hosts}"
+        self.assertIn("damaged", finish(start(ALONE, [CONNECTING, "client", damaged])).stderr)
         lines_of(start(2, [CONNECTING, "client", f"{prefix}/{key}/0/{address}"]))
         lines_of(server)
 
@@ -64,8 +67,9 @@ class Connecting(unittest.TestCase):
 
     def test_jobs_that_disagree_on_settings_both_fail(self) -> None:
         server, port = self.serve(1, {})
-        for job in (start(1, ["--check", CONNECTING, "client", port]), server):
-            self.assertIn("disagree on settings", finish(job).stderr)
+        client = start(1, ["--check", CONNECTING, "client", port])
+        self.assertIn("this one has changed: check=true; the other: none", finish(client).stderr)
+        self.assertIn("this one has changed: none; the other: check=true", finish(server).stderr)
 
     def test_two_processes_join_through_their_socket(self) -> None:
         jobs = []

@@ -93,6 +93,10 @@ class Spawning(unittest.TestCase):
             self.fails(ranks, "killed", KILLED, "spawned job 1: rank 1 was killed")
             self.fails(ranks, "aborts", 7, "spawned job 1: rank 1: MPI_Abort")
 
+    def test_a_lone_parent_reports_its_children_s_deadlock(self) -> None:
+        result = finish(start(ALONE, [SPAWNING, "deadlock"]))
+        self.assertRegex(result.stderr, "spawned job 1: deadlock.*\n  rank.* in MPI_Recv")
+
     def test_a_parent_that_fails_ends_all(self) -> None:
         self.fails(ALONE, "parent", -signal.SIGKILL, "")
         self.fails(1, "parent", KILLED, "minirun: rank 0 was killed")

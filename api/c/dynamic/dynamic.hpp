@@ -49,7 +49,7 @@ void close_all_ports();
 // For a process that has spawned jobs without minirun: as it exits, and as it aborts.
 void await_spawned_jobs();
 void defer_to_failing_spawned_job();
-// abort_job() without that wait.
+// abort_job() without that wait, and for a reason that may have several lines.
 [[noreturn]] void abort_job_now(int code, std::string_view reason);
 
 }  // namespace minimpi::c
