@@ -30,7 +30,10 @@ inline AnyStream::endpoint to_asio(const std::string& address, int port) {
 
 // Asio's own error categories are statics, which exit() may destroy while a loop still runs.
 inline std::string text_of(std::error_code error) {
-  if (error == std::errc::bad_message) return "the encrypted stream was altered";
+  if (error == std::errc::bad_message) {
+    return "the encrypted stream was altered, or one host's openssl.cnf forbids TLS 1.3 with "
+           "AES-128-GCM and a shared key";
+  }
   return error == asio::error::eof ? "it hung up" : std::generic_category().message(error.value());
 }
 

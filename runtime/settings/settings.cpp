@@ -83,8 +83,13 @@ std::string canonical_value(const Setting& setting, std::string_view value,
       break;
     case Setting::Type::choice:
       if (std::ranges::count(setting.choices, value) != 0) return std::string(value);
-      expected = fmt::format("did you mean '{}'? The choices are {}",
-                             nearest(value, setting.choices), fmt::join(setting.choices, ", "));
+      expected = fmt::format("choices are {}", fmt::join(setting.choices, ", "));
+      // "off" is the nearest in spelling to its opposites, such as "on" and "yes".
+      if (const auto guess = nearest(value, setting.choices); guess != "off") {
+        expected = fmt::format("did you mean '{}'? The {}", guess, expected);
+      } else {
+        expected = "the " + expected;
+      }
       break;
   }
   fail(Fault::invalid_setting, "bad value '{}' for {} (from {}); {}", value, setting.key, origin,

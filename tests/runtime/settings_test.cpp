@@ -46,6 +46,8 @@ TEST(Settings, MistakesGetASuggestion) {
   EXPECT_EQ(complaint_about("transport", "tpc"),
             "bad value 'tpc' for transport (from --set); did you mean 'tcp'? The choices are auto, "
             "shm, tcp");
+  EXPECT_EQ(complaint_about("tcp.encrypt", "on"),
+            "bad value 'on' for tcp.encrypt (from --set); the choices are auto, always, off");
   for (const char* bad : {"", "-1", "1.5", "4KB", "4x", "99999999999999999999", "99999999999G"}) {
     EXPECT_TRUE(complaint_about("unexpected_limit", bad).starts_with("bad value")) << bad;
   }
