@@ -13,7 +13,7 @@ LESSONS = ROOT / "examples/lessons"
 class Lessons(unittest.TestCase):
     def test_every_trace_shows_messages(self):
         commands = re.findall(r"^build/.*", (LESSONS / "README.md").read_text(), re.MULTILINE)
-        for program in LESSONS.glob("[0-9]_*"):
+        for program in LESSONS.glob("[0-9]*_*"):
             self.assertTrue(any(program.stem in command for command in commands), program.name)
         with tempfile.TemporaryDirectory() as folder:
             (Path(folder) / "build").symlink_to(BUILD)
