@@ -7,6 +7,7 @@
 #include "api/c/entry.hpp"
 #include "datatype/derivation.hpp"
 #include "datatype/dump.hpp"
+#include "runtime/os/text.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::c {
@@ -86,8 +87,10 @@ void commit_type(const Datatype& type) {
   type.commit();
   if (process.runtime == nullptr) return;
   const Log& log = process.runtime->log();
-  if (log.enabled(LogLevel::debug))
-    log.write(LogLevel::debug, "committed a datatype of {}", dump(type));
+  if (!log.enabled(LogLevel::debug)) return;
+  // The log would escape a line break within a remark.
+  const std::string text = "committed a datatype of " + dump(type);
+  for (const std::string_view line : split(text, "\n")) log.write(LogLevel::debug, "{}", line);
 }
 
 void duplicate_type(MPI_Datatype old, MPI_Datatype& result) {
