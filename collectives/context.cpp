@@ -11,7 +11,7 @@ namespace minimpi {
 Procedure Context::choose(const Call& call, bool messages_only) {
   const auto record = [&](std::string_view algorithm) {
     if (engine().job().recorder != nullptr) [[unlikely]] {
-      record_choice(call, algorithm, this == outermost_ && !messages_only);
+      record_choice(call, algorithm);
     }
   };
   exact_blocks_ = call.exact_blocks;

@@ -126,7 +126,7 @@ class MINIMPI_PUBLIC Context {
   void copy_slowly(const Payload& from, const Payload& to);
   void report(const Operation& operation);
   bool may_call_user() const;
-  void record_choice(const Call& call, std::string_view algorithm, bool is_first);
+  void record_choice(const Call& call, std::string_view algorithm);
   void record(Milestone milestone) const;
   void record_awaited(std::span<const Rank> ranks) const;
 

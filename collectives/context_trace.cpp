@@ -3,19 +3,8 @@
 #include "runtime/observe/recorder.hpp"
 
 namespace minimpi {
-namespace {
 
-// The bytes that this rank brings. Every rank of a broadcast counts its buffer.
-std::size_t operand_size(const Call& call) {
-  const bool in_recv = call.kind == Collective::bcast || call.in_place;
-  std::size_t size = in_recv ? call.recv.size() : call.send.size();
-  for (const Payload& block : in_recv ? call.recv_blocks : call.send_blocks) size += block.size();
-  return size;
-}
-
-}  // namespace
-
-void Context::record_choice(const Call& call, std::string_view algorithm, bool is_first) {
+void Context::record_choice(const Call& call, std::string_view algorithm) {
   traced_ = true;
   trace::Recorder& recorder = *engine().job().recorder;
   const Communicator& whole = outermost_->comm();
@@ -27,11 +16,6 @@ void Context::record_choice(const Call& call, std::string_view algorithm, bool i
                  .context = comm().context(),
                  .size = whole.context()},
                 algorithm);
-  if (!is_first || form_ == Form::persistent) return;
-  const bool has_root = is_rooted(call.kind) && call.procedure == nullptr;
-  recorder.note({.type = trace::Event::Type::gives_operand,
-                 .peer = has_root ? whole.job_rank(call.root) : kAnySource,
-                 .size = operand_size(call)});
 }
 
 void Context::record(Milestone milestone) const {

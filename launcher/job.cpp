@@ -183,6 +183,7 @@ class Job {
   // Ranks that have no connection to the dead one would not find out by themselves.
   void on_death(Rank rank, const std::string& description) {
     supervisor_.on_death();
+    if (tracer_) tracer_->on_death(rank);
     broadcast({Kind::death, control::kEveryRank, pack(rank)});
     if (description.empty() || options_.settings.text("log.level") == "off") return;
     console_.write(plan_.size() + static_cast<int>(hosts_.size()), Console::Stream::error, "",

@@ -7,6 +7,7 @@
 
 #include "api/c/datatype.hpp"
 #include "api/c/diagnosis/collective_check.hpp"
+#include "api/c/diagnosis/operand_trace.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/request.hpp"
 #include "collectives/execution.hpp"
@@ -92,6 +93,12 @@ class Description {
     return check ? check->wrap(comm, call, form) : call;
   }
 
+  void note_start() const {
+    if (process.observing) [[unlikely]] {
+      trace_operand(comm, call);
+    }
+  }
+
  private:
   template <class T>
   using Pooled = std::vector<T, PoolAllocator<T>>;
@@ -140,7 +147,10 @@ class CollectiveRequest : public Request {
 
   bool done() const override { return execution_->done(); }
   void report(MPI_Status* status) override;
-  void start() override { execution_->start(); }
+  void start() override {
+    description.note_start();
+    execution_->start();
+  }
 
   Description description;
 
@@ -164,6 +174,7 @@ void run_collective(MPI_Comm comm, Describe describe) {
   describe(description);
   const minimpi::Call& call = description.final_call(CollectiveCheck::Form::blocking);
   const BlockingCollective mark(description.comm);
+  description.note_start();
   run(description.comm.team, call);
 }
 

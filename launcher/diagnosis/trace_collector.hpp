@@ -24,6 +24,7 @@ class TraceCollector {
   void on_launched(std::size_t host);
   // Returns whether the message was for the collector.
   bool on_message(std::size_t host, const control::Message& message);
+  void on_death(Rank rank) { job_.outlived.push_back(rank); }
   // `ending` is empty for a job that succeeded. Returns whether the trace was written.
   bool write(std::string ending);
   // The text of the profile, after write().

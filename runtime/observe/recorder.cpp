@@ -115,7 +115,8 @@ void Recorder::leave() {
 
 void Recorder::note(const Event& event, std::string_view name) {
   follow_thread();
-  if (event.type == Event::Type::starts_send || event.type == Event::Type::gives_operand) {
+  if (event.type == Event::Type::starts_send || event.type == Event::Type::gives_operand ||
+      event.type == Event::Type::accesses) {
     if (const OpenCall& open = open_calls_[thread_]; open.depth > 0)
       open.total->bytes += event.size;
   }

@@ -35,6 +35,7 @@ struct Event {
     ends_send,
     ends_receive,
     gives_operand,  // to a collective; peer: the root, or negative
+    accesses,       // a window or a file
 
     // Frames, with their envelope. number: how many came before it between these two ranks.
     wrote,  // name: the low bits of its ticket, if it opens a send that needs an answer
@@ -72,7 +73,7 @@ struct CallTotal {
   std::uint64_t offset = 0;  // of the call in it
   std::uint64_t calls = 0;
   std::int64_t time = 0;
-  std::uint64_t bytes = 0;  // that the calls were given to send
+  std::uint64_t bytes = 0;  // that the calls were given to send, or to access
 
   static auto fields(auto& self) {
     return std::tie(self.name, self.object, self.offset, self.calls, self.time, self.bytes);
@@ -131,10 +132,11 @@ struct JobRecording {
   std::vector<Host> hosts;
   std::vector<std::size_t> host_of;
   std::vector<Recording> recordings;
+  std::vector<Rank> outlived;  // ranks that died while the job went on; one may be listed twice
 
   static auto fields(auto& self) {
     return std::tie(self.command, self.ending, self.end_time, self.hosts, self.host_of,
-                    self.recordings);
+                    self.recordings, self.outlived);
   }
 };
 

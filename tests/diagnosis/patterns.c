@@ -85,6 +85,48 @@ static void chain(void) {
   if (rank < size - 1) MPI_Send(data, kLong, MPI_INT, rank + 1, 0, WORLD);
 }
 
+// The sender computes, so after a rendezvous its helper thread sends the data.
+static void overlap(void) {
+  MPI_Request request;
+  arrive();
+  if (rank == 0) {
+    MPI_Isend(data, 1024, MPI_INT, 1, 0, WORLD, &request);
+    usleep(delay);
+    MPI_Wait(&request, IGNORE);
+  } else {
+    MPI_Recv(data, 1024, MPI_INT, 0, 0, WORLD, IGNORE);
+  }
+}
+
+static void self_then_bcast(void) {
+  MPI_Sendrecv_replace(data, 1, MPI_INT, rank, 0, rank, 0, WORLD, IGNORE);
+  bcast();
+}
+
+// On two ranks, each of these calls is given 40 bytes in all.
+static void sizes(void) {
+  const int counts[] = {3, 7};
+  const int starts[] = {0, 3};
+  MPI_Allgather(MPI_IN_PLACE, 0, MPI_INT, data, 5, MPI_INT, WORLD);
+  MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_INT, data, counts, starts, MPI_INT, WORLD);
+  MPI_Scatter(data, 5, MPI_INT, rank == 0 ? MPI_IN_PLACE : data, 5, MPI_INT, 0, WORLD);
+  MPI_Request request;
+  MPI_Bcast_init(data, 5, MPI_INT, 0, WORLD, MPI_INFO_NULL, &request);
+  MPI_Start(&request);
+  MPI_Wait(&request, IGNORE);
+  MPI_Request_free(&request);
+  MPI_Win win;
+  MPI_Win_create(data, 20, 1, MPI_INFO_NULL, WORLD, &win);
+  MPI_Win_fence(0, win);
+  MPI_Get(data + 5, 5, MPI_INT, 0, 0, 5, MPI_INT, win);
+  MPI_Win_fence(0, win);
+  MPI_Win_free(&win);
+  MPI_File file;
+  MPI_File_open(WORLD, "sizes", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+  MPI_File_write_ordered(file, data, 5, MPI_INT, IGNORE);
+  MPI_File_close(&file);
+}
+
 static void* receive_from_own_rank(void* unused) {
   MPI_Recv(data + 1, 1, MPI_INT, rank, 1, WORLD, IGNORE);
   return unused;
@@ -104,7 +146,8 @@ static const struct {
     {"bcast", bcast},           {"reduce", reduce},         {"allreduce", allreduce},
     {"iallreduce", iallreduce}, {"persistent", persistent}, {"neighbours", neighbours},
     {"halves", halves},         {"bystander", bystander},   {"chain", chain},
-    {"threads", threads},
+    {"threads", threads},       {"overlap", overlap},       {"self", self_then_bcast},
+    {"sizes", sizes},
 };
 
 int main(int argc, char** argv) {

@@ -4,6 +4,7 @@ import json
 import re
 import tempfile
 import unittest
+from collections import Counter
 from pathlib import Path
 
 from jobs import BUILD, PATTERNS, TRAFFIC, Trace, minirun, run
@@ -26,7 +27,9 @@ class Case(unittest.TestCase):
         self.path = Path(folder.name) / "run.json"
 
     def trace(self, options, pattern):
-        result = minirun("--trace", self.path, *options.split(), PATTERNS, *pattern.split())
+        result = minirun(
+            "--trace", self.path, *options.split(), PATTERNS, *pattern.split(), cwd=self.path.parent
+        )
         self.assertEqual(result.returncode, 0, result.stderr)
         return Trace(self.path)
 
@@ -107,6 +110,15 @@ class Blame(Case):
         after = (lambda rank: {rank + 1},) * 2
         self.expect("-np 2", "chain 1", "MPI_Send", *after, (0, 1, 1), "MPI_Recv")
 
+    def test_a_receive_waits_for_a_sender_whose_helper_sends_the_data(self):
+        before = (lambda rank: {rank - 1},) * 2
+        options = "-np 2 --transport tcp --set tcp.eager_limit=1K"
+        self.expect(options, "overlap 0", "MPI_Recv", *before, (1, 0, 0), "MPI_Isend")
+
+    def test_waits_are_still_found_after_a_message_to_oneself(self):
+        root = (lambda _: {0},) * 2
+        self.expect("-np 2", "self 0", "MPI_Bcast", *root, (1, 0, 0))
+
     def test_the_finding_follows_a_chain_of_waits_to_its_start(self):
         def attempt():
             finding = self.trace("-np 4", "chain 0").about["finding"]
@@ -139,6 +151,13 @@ class Structure(Case):
         self.assertNotEqual(first, second)
         self.assertEqual(others, [first, second])
 
+    def test_bytes_are_those_that_the_program_gave(self):
+        sums = Counter()
+        for call in self.trace("-np 2", "sizes").calls:
+            sums[call["name"]] += call["args"].get("bytes", 0)
+        names = ("Allgather", "Allgatherv", "Scatter", "Start", "Get", "File_write_ordered")
+        self.assertEqual(+sums, {f"MPI_{name}": 40 for name in names})
+
     def test_each_thread_has_a_row_on_which_no_calls_overlap(self):
         trace = self.trace("-np 2", "threads")
         self.assertEqual([call["tid"] for call in trace.named("MPI_Ssend")], [0, 1])
@@ -169,6 +188,13 @@ class Profile(Case):
     def test_it_comes_before_the_verdict_of_a_job_that_fails(self):
         result = minirun("-np", 2, "--profile", TRAFFIC, 3, "ring", "crash")
         self.assertRegex(result.stderr, r"MPI_Sendrecv_replace(.|\n)*rank 1 was killed by SIGKILL")
+
+    def test_it_names_the_ranks_that_a_job_outlived(self):
+        lesson = BUILD / "examples/11_surviving"
+        result = minirun("-np", 4, "--fault-tolerant", "--profile", lesson, 2, 0)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertIn("step 3: 2 ranks make it 500500", result.stdout)
+        self.assertIn("Ranks 0, 2 died.", result.stderr)
 
     def test_a_program_without_mpi_has_an_empty_one(self):
         self.assertIn("No rank made an MPI call", minirun("--profile", "true").stderr)

@@ -45,6 +45,12 @@ class Page(unittest.TestCase):
            box.y + view.scale * yOf({rank})];
         }}""")
 
+    def lane_is_in_sight(self, rank):
+        return self.browser.value(f"""{{
+          const y = canvas.getBoundingClientRect().top + view.scale * yOf({rank});
+          y > 0 && y < Math.min(innerHeight, byId("status").getBoundingClientRect().top);
+        }}""")
+
     def arrows_of_broadcast(self):
         return self.browser.value("""{
           const call = run.callName.indexOf(run.names.indexOf("MPI_Bcast"));
@@ -120,6 +126,16 @@ class Page(unittest.TestCase):
         self.assertRegex(self.text(), "^MPI_Bcast on rank 0")
         bottom = self.browser.value('byId("status").getBoundingClientRect().bottom')
         self.assertLessEqual(bottom, 768)
+        self.browser.press("ArrowRight")
+        self.assertEqual(self.browser.value("scrollY"), 0)
+        self.assertTrue(self.lane_is_in_sight(7))
+
+    def test_the_window_follows_the_keyboard_to_a_lane_that_does_not_fit(self):
+        self.browser.open(self.bcast, height=240)
+        self.assertFalse(self.lane_is_in_sight(7))
+        self.browser.press("D", *"S" * 7)
+        self.assertIn("on rank 7", self.text())
+        self.assertTrue(self.lane_is_in_sight(7))
 
     def test_the_axis_keeps_its_digits_and_the_page_says_what_it_found(self):
         self.browser.open(self.bcast)

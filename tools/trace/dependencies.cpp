@@ -24,14 +24,16 @@ class Replay {
       : timeline_(timeline), steps_(steps), ranks_(steps.size()), frames_(timeline.arrows.size()) {}
 
   // Takes the steps in the order of time. The clocks of hosts agree only so well, so a rank that
-  // seems to read a frame before it was written is held back until it has been.
+  // seems to read a frame before it was written is held back until it has been. A frame
+  // to the rank itself really is read before its writing is recorded, and delays nobody.
   void run() {
     for (Rank rank = 0; rank < std::ssize(ranks_); ++rank) schedule(rank);
     while (!next_.empty()) {
       const Rank rank = next_.top().second;
       next_.pop();
       const Step& step = steps_[rank][ranks_[rank].done];
-      if (step.event.type == Type::read && step.arrow != kNone && !frames_[step.arrow].written) {
+      if (step.event.type == Type::read && step.event.peer != rank && step.arrow != kNone &&
+          !frames_[step.arrow].written) {
         frames_[step.arrow].held_reader = rank;
         continue;
       }
@@ -164,6 +166,8 @@ class Replay {
     frame.delay = arrow.collective != kNone ? ranks_[rank].parts[arrow.collective].delay
                                             : Delay{start_of(step), rank};
     frame.delay.peer = rank;
+    // The helper thread writes between calls. Its frames still follow the call that began the send.
+    if (arrow.kind == FrameKind::data) frame.delay.add(frames_[frame.opening].delay);
   }
 
   void on_read(Rank rank, Rank peer, std::int64_t index) {

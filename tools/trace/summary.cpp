@@ -1,6 +1,7 @@
 #include "tools/trace/summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -143,6 +144,15 @@ std::string finding_of(const Timeline& timeline) {
                      percent(worst.caused, late));
 }
 
+std::string deaths_in(const Timeline& timeline) {
+  std::vector<Rank> dead;
+  for (const Timeline::Lane& lane : timeline.lanes) {
+    if (lane.died) dead.push_back(lane.rank);
+  }
+  if (dead.empty()) return {};
+  return fmt::format("{} {} died. ", dead.size() == 1 ? "Rank" : "Ranks", fmt::join(dead, ", "));
+}
+
 constexpr std::size_t kMostRows = 8;
 
 std::string totals_table(const Timeline& timeline, bool by_place) {
@@ -196,7 +206,7 @@ void summarize(Timeline& timeline) {
   }
   for (const auto& [lane, span] : spans) timeline.rank_time += span.second - span.first;
   find_causes(timeline);
-  timeline.finding = finding_of(timeline);
+  timeline.finding = deaths_in(timeline) + finding_of(timeline);
 }
 
 std::string profile_of(const Timeline& timeline) {

@@ -39,6 +39,7 @@ class Assembler {
           job.hosts.size() > 1 ? " on " + job.hosts.at(job.host_of[rank]).name : "";
       timeline_.lanes.push_back({fmt::format("rank {}{}", rank, host), rank});
     }
+    for (const Rank rank : job.outlived) timeline_.lanes.at(rank).died = true;
     communicators_[0] = name_index("MPI_COMM_WORLD");
   }
 
@@ -148,7 +149,8 @@ class Assembler {
       on_event(rank, {event, time});
       previous = time;
     }
-    close_open_calls(std::max(job_.end_time, previous), true);
+    close_open_calls(timeline_.lanes[rank].died ? previous : std::max(job_.end_time, previous),
+                     true);
     for (const CallTotal& total : recording.totals) {
       if (total.calls == 0) continue;
       timeline_.lanes[rank].in_calls += total.time;
@@ -189,6 +191,8 @@ class Assembler {
         return add_transfer(step, Role::receive);
       case Type::gives_operand:
         return add_transfer(step, Role::operand);
+      case Type::accesses:
+        return add_transfer(step, Role::access);
       case Type::ends_send:
       case Type::ends_receive:
         add_transfer(

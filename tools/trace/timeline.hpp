@@ -25,6 +25,7 @@ struct Timeline {
     std::int64_t in_calls = 0;
     std::int64_t late = 0;    // the sum over its calls
     std::int64_t caused = 0;  // waiting in other lanes, also through a chain of waiting ranks
+    bool died = false;        // at some time after its last event, while the job went on
   };
 
   // Names are indexes into `names`.
@@ -45,9 +46,17 @@ struct Timeline {
     std::int64_t place = kNone;   // where the program made it, such as "ring.c:31"
   };
 
-  // A send or receive that a call starts or completes, or its part in a collective.
+  // A send or receive that a call starts or completes, its part in a collective, or its access to
+  // a window or a file.
   struct Transfer {
-    enum class Role : std::uint8_t { send, receive, completed_send, completed_receive, operand };
+    enum class Role : std::uint8_t {
+      send,
+      receive,
+      completed_send,
+      completed_receive,
+      operand,
+      access
+    };
 
     std::int64_t call = 0;
     Role role = Role::send;

@@ -85,6 +85,7 @@ void print_page_data(const Timeline& timeline, std::FILE* file) {
                      {"inCalls", lane.in_calls},
                      {"late", lane.late},
                      {"caused", lane.caused},
+                     {"died", lane.died},
                      {"dropped", lane.dropped},
                      {"gapStart", lane.gap_start},
                      {"gapEnd", lane.gap_end}});

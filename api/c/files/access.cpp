@@ -1,6 +1,7 @@
 // Reading and writing: blocking, nonblocking and split, from each place that an access can start.
 
 #include "api/c/datatype.hpp"
+#include "api/c/diagnosis/operand_trace.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/files/file.hpp"
 #include "api/c/request.hpp"
@@ -23,6 +24,7 @@ struct AccessCall {
       open.require_access(writing);
       if (start == Start::offset || start == Start::own_pointer) open.require_random_access();
       arguments.buffer = to_buffer(buffer, count, type);
+      if (process.observing) trace_access(arguments.buffer.size());
     } catch (const std::exception&) {
       arguments.refusal = std::current_exception();
     }

@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "api/c/datatype.hpp"
+#include "api/c/diagnosis/operand_trace.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/op.hpp"
 #include "api/c/request.hpp"
@@ -94,6 +95,7 @@ template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
   if (process.checking) [[unlikely]] {
     check_signatures(*buffer.type, buffer.size(), place.type, size_of(place));
   }
+  if (process.observing) trace_access(size_of(place));
   (window.*kMove)(buffer, place);
 }
 
@@ -105,6 +107,7 @@ template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
   const TypedBuffer old = result ? result->checked() : TypedBuffer();
   const rma::Place place = target.checked();
   if (!is_target(window, target.rank)) return;
+  if (process.observing) trace_access(size_of(place));
   // The elements that a short operand does not reach are fetched too.
   const bool is_short = result && update != Update::none && operand.size() < size_of(place);
   for (int pass = is_short ? 0 : 1; pass < 2; ++pass) {
@@ -169,7 +172,9 @@ void compare_and_swap(const void* desired, const void* expected, void* result,
   if (desired == nullptr || expected == nullptr || result == nullptr) {
     reject(MPI_ERR_BUFFER, "one of the three buffers is null");
   }
-  if (is_target(window, target.rank)) window.compare_and_swap(expected, desired, result, place);
+  if (!is_target(window, target.rank)) return;
+  if (process.observing) trace_access(size_of(place));
+  window.compare_and_swap(expected, desired, result, place);
 }
 
 }  // namespace

@@ -20,6 +20,13 @@ function reveal(start, end) {
   inView ? drawTimeline() : show(start - 0.2 * span, span);
 }
 
+// With more lanes than fit, scrolls one into the part of the window above the description.
+function revealLane(lane) {
+  const y = canvas.getBoundingClientRect().top + view.scale * yOf(lane);
+  const slack = (view.scale * laneHeight) / 2;
+  scrollBy(0, Math.min(0, y - slack) + Math.max(0, y + slack - byId("status").getBoundingClientRect().top));
+}
+
 function stopStepping(steps = view.steps) {
   Object.assign(view, { steps, position: NONE, current: NONE });
 }
@@ -52,6 +59,7 @@ function selectCall(call) {
   view.selected = call;
   stopStepping();
   reveal(run.callStart[call], run.callEnd[call]);
+  revealLane(run.callLane[call]);
 }
 
 // Moves the choice along its lane, or to the nearest call of another.
@@ -74,6 +82,7 @@ function goToStep(position) {
   Object.assign(view, { position, current: arrow });
   if (!isShown(arrow)) setOpen(run.collective[arrow], true);
   reveal(run.sent[arrow], arrowEnd(arrow));
+  for (const lane of [run.to[arrow], run.from[arrow]]) revealLane(lane);
   return true;
 }
 
@@ -104,6 +113,7 @@ function showWholeRun() {
 function setLarge(large) {
   byId("large").checked = document.body.classList.toggle("large", large);
   view.scale = large ? 1.6 : 1;
+  fitLanes();
   fillMatrix();
   drawTimeline();
 }

@@ -11,6 +11,7 @@ const actions = [
 ];
 const keys = {
   ...Object.fromEntries(actions.map(([, key, act]) => [key, act])),
+  "=": () => zoom(0.5), // "+" without Shift
   a: () => moveSelection(-1, 0),
   d: () => moveSelection(1, 0),
   w: () => moveSelection(0, -1),
@@ -22,11 +23,12 @@ const keys = {
 for (const [id, , act] of actions) byId(id).onclick = act;
 onkeydown = (event) => {
   const pressesAControl = [" ", "Enter"].includes(event.key) && event.target.matches("button, input, summary");
-  if (!keys[event.key] || pressesAControl || event.ctrlKey || event.metaKey || event.altKey) return;
+  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  if (!keys[key] || pressesAControl || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   // Or Enter would press the button that was used last.
-  if ("wasd".includes(event.key)) canvas.focus({ preventScroll: true });
-  keys[event.key]();
+  if ("wasd".includes(key)) canvas.focus({ preventScroll: true });
+  keys[key]();
 };
 
 function thingAt(event) {
@@ -99,4 +101,5 @@ fillHeader();
 fillLegend();
 fillMatrix();
 fillTimes();
+fitLanes();
 showWholeRun();

@@ -57,7 +57,7 @@ function fillLegend() {
 function fillMatrix() {
   const traffic = new Map();
   for (let arrow = 0; arrow < arrowCount; arrow++) {
-    if (!startsMessage(arrow)) continue;
+    if (!startsMessage(arrow) && run.kind[arrow] !== REQUEST) continue;
     const pair = rankOf(run.from[arrow]) * rankCount + rankOf(run.to[arrow]);
     if (!traffic.has(pair)) traffic.set(pair, { bytes: 0, messages: 0 });
     traffic.get(pair).bytes += run.bytes[arrow];

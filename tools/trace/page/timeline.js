@@ -3,15 +3,14 @@
 const COLOURS = {
   transfer: "#a9cdf2", collective: "#c9b8ee", other: "#d5dae1", late: "#f2b447",
   unfinished: "#f0a3a3", eager: "#1257a6", handshake: "#c2410c", data: "#0b7a4b",
-  control: "#6b7480", ink: "#1c2430", grid: "#e9ecf1", current: "#d0147c",
+  control: "#6b7480", ink: "#1c2430", grid: "#e9ecf1", current: "#d0147c", dead: "#59616c",
 };
 const AXIS_HEIGHT = 24;
 const MOST_ARROWS = 2500;
 const MOST_LABELS = 40;
 
 const canvas = byId("timeline");
-const laneHeight = Math.max(11, Math.min(64, Math.floor(480 / rows.length)));
-const barHeight = Math.min(20, laneHeight - 2);
+let laneHeight, barHeight; // see fitLanes()
 const margin = Math.min(170, 16 + 7 * run.lanes.reduce((most, lane) => Math.max(most, lane.name.length), 0));
 
 const view = {
@@ -36,6 +35,15 @@ const yOf = (lane) => AXIS_HEIGHT + (rowOf[lane] + 0.5) * laneHeight;
 
 const isOpen = (collective) => view.allOpen !== view.toggled.has(collective);
 const isShown = (arrow) => run.collective[arrow] === NONE || isOpen(run.collective[arrow]);
+
+// Keeps all lanes and their description in the window, if they can be read at that size.
+function fitLanes() {
+  const top = Math.min(canvas.getBoundingClientRect().top + scrollY, 0.4 * innerHeight);
+  const below = 1.1 * parseFloat(getComputedStyle(byId("status")).minHeight);
+  const room = (innerHeight - top - below) / view.scale - AXIS_HEIGHT;
+  laneHeight = Math.max(11, Math.min(64, Math.floor(room / rows.length)));
+  barHeight = Math.min(20, laneHeight - 2, Math.max(13, laneHeight / 2));
+}
 
 // Sizes a canvas for sharp drawing on any screen.
 function penFor(target, width, height) {
@@ -97,6 +105,15 @@ function drawCall(pen, call) {
   if (label) pen.fillText(label, left + 4, y + 0.5);
 }
 
+// The moment of a death is not recorded, so this begins at the lane's last call.
+function drawDeath(pen, lane) {
+  const left = Math.max(xOf(callReach[lane].at(-1) ?? 0), margin);
+  pen.fillStyle = COLOURS.dead;
+  pen.fillRect(left, yOf(lane) - barHeight / 2, Math.max(0, fullWidth() - left), barHeight);
+  pen.fillStyle = "#fff";
+  pen.fillText("died after its last call", left + 4, yOf(lane) + 0.5);
+}
+
 function drawLane(pen, lane) {
   pen.fillStyle = COLOURS.grid;
   pen.fillRect(margin, yOf(lane), plotWidth(), 1);
@@ -108,6 +125,7 @@ function drawLane(pen, lane) {
     if (right - left > 90) pen.fillText("not recorded", (left + right) / 2 - 30, yOf(lane));
   }
   const [calls, reach] = [callsInLane(lane), callReach[lane]];
+  if (run.lanes[rankOf(lane)].died) drawDeath(pen, lane);
   const pixel = view.span / plotWidth();
   let index = firstWhere(0, calls.length, (each) => reach[each] >= view.start);
   while (index < calls.length && run.callStart[calls[index]] <= view.start + view.span) {
@@ -157,7 +175,8 @@ function drawArrow(pen, arrow) {
 function labelArrows(pen) {
   const taken = [];
   const few = view.drawn.length <= MOST_LABELS && laneHeight >= 40;
-  for (const arrow of view.drawn.filter((each) => few || each === view.current)) {
+  const current = view.drawn.filter((arrow) => arrow === view.current);
+  for (const arrow of few ? [...current, ...view.drawn] : current) {
     const [x0, y0, x1, y1] = endsOf(arrow);
     const share = Math.min(0.5, 12 / Math.abs(y1 - y0));
     const [x, y] = [x0 + (x1 - x0) * share + 6, y0 + (y1 - y0) * share];

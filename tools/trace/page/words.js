@@ -33,7 +33,8 @@ const FRAME_MEANINGS = {
   [CTS]: "Clear to send: a receive has matched the announced message, so its data may come.",
   [CLOSE]: "The receiver says that a send is over: it has matched the message, or read the data from the sender's memory.",
   [CREDIT]: "The receiver has made room, so the sender may send that much more eagerly.",
-  [REQUEST]: "A request, such as a put or a get, that the target's library serves without a receive.",
+  [REQUEST]: "A command for the other rank's library, which needs no receive: a lock, a put or a get, " +
+    "the answer to one, or a vote in an agreement.",
 };
 
 // Only frames that carry data are labelled with a size.
@@ -103,7 +104,8 @@ function describeTransfer(transfer) {
   const other = `${peer < 0 ? "any rank" : `rank ${peer}`}, ${tag < 0 ? "any tag" : `tag ${tag}`}`;
   // By Timeline::Transfer::Role.
   return [`sends ${size} to ${other}`, `asks for up to ${size} from ${other}`, `sent ${size} to ${other}`,
-    `got ${size} from ${other}`, `gives ${size}${peer < 0 ? "" : `, root ${peer}`}`][run.transferRole[transfer]];
+    `got ${size} from ${other}`, `gives ${size}${peer < 0 ? "" : `, root ${peer}`}`,
+    `accesses ${size}`][run.transferRole[transfer]];
 }
 
 function describeWait(call) {
@@ -115,8 +117,10 @@ function describeWait(call) {
 function describeCall(call) {
   const MOST_TRANSFERS = 6;
   const time = formatTime(run.callEnd[call] - run.callStart[call]);
+  const end = run.lanes[rankOf(run.callLane[call])].died ? "the rank died in it" :
+    `had not returned after ${time}, when the job ended`;
   const lines = [`${callName(call)} on ${run.lanes[run.callLane[call]].name}: ` +
-    (run.callUnfinished[call] ? `had not returned after ${time}, when the job ended` : time)];
+    (run.callUnfinished[call] ? end : time)];
   const place = run.names[run.callPlace[call]];
   if (place) lines.push(`called at ${place}${place.includes("+0x") ? " (compile with -g for the line)" : ""}`);
   const transfers = transfersOf(call);
