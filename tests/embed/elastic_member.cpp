@@ -1,4 +1,4 @@
-// Usage: elastic_member SECRET LISTEN CONTACT...
+// Usage: elastic_member SECRET TIMEOUT LISTEN CONTACT...
 //
 // A member for test_growth_chaos.py. It checks every result and the state that it is handed, and
 // prints a line for each step that succeeds: "name epoch size leader begun ended".
@@ -39,12 +39,12 @@ void take_step(minimpi::Group& group, Ledger& ledger) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc < 4) return 2;
+  if (argc < 5) return 2;
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   minimpi::Group group = minimpi::join({.secret = argv[1],
-                                        .timeout = 1s,
-                                        .listen = argv[2],
-                                        .contacts = {argv + 3, argv + argc},
+                                        .timeout = std::chrono::seconds(std::stoi(argv[2])),
+                                        .listen = argv[3],
+                                        .contacts = {argv + 4, argv + argc},
                                         .min_size = 3},
                                        10min);
   for (Ledger ledger(1000);; std::this_thread::sleep_for(group.size() * 2ms)) try {

@@ -296,6 +296,12 @@ TEST(AdmissionDeathTest, AShortageOfDescriptorsDoesNotHideAGroup) {
   EXPECT_EXIT(::_exit(join_after_a_shortage_of_descriptors()), ::testing::ExitedWithCode(2), "");
 }
 
+TEST(Admission, AMemberAdvertisesAnotherHost) {
+  const ReservedPort port;
+  const Group group = join({.listen = port.text(), .advertise = "127.0.0.9"});
+  EXPECT_EQ(group.address_of(0), "127.0.0.9:" + port.number());
+}
+
 TEST(Admission, AnOutsiderFoundsNoGroupAndNorDoesAnyoneBesideASilentAddress) {
   const ReservedPort own;
   const ReservedPort other;

@@ -3,11 +3,14 @@
 Its hosts are network namespaces. The members check their own results: see elastic_member.cpp.
 """
 
+import contextlib
 import os
 import random
 import secrets
 import signal
+import socket
 import subprocess
+import threading
 import time
 import unittest
 from typing import NamedTuple
@@ -18,6 +21,7 @@ from support import PREFIX
 # Most members are on the first host, which keeps the number of connections down.
 PLACES = [HOSTS[number % 3] if number < 12 else "a" for number in range(64)]
 ADDRESSES = [f"{address_of(host)}:{7000 + number}" for number, host in enumerate(PLACES)]
+GATEWAY = "10.77.0.1"
 PATIENCE = 300
 
 
@@ -30,9 +34,34 @@ class Step(NamedTuple):
     ended: int
 
 
+def forward(port: int, host: str, used: set[int]) -> None:
+    """Has this host's port lead to the same port of another, as NAT would."""
+    listener = socket.create_server((GATEWAY, port))
+
+    def copy(source: socket.socket, target: socket.socket) -> None:
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 16):
+                target.sendall(data)
+            target.shutdown(socket.SHUT_WR)
+
+    def relay(caller: socket.socket) -> None:
+        with caller, contextlib.suppress(OSError), socket.create_connection((host, port)) as callee:
+            used.add(port)
+            threading.Thread(target=copy, args=(callee, caller), daemon=True).start()
+            copy(caller, callee)
+
+    def serve() -> None:
+        while True:
+            threading.Thread(target=relay, args=(listener.accept()[0],), daemon=True).start()
+
+    threading.Thread(target=serve, daemon=True).start()
+
+
 class Chaos(unittest.TestCase):
     def setUp(self) -> None:
         self.secret = secrets.token_hex(32)
+        # Deaths are noticed without it, and on a busy machine a short one would expel the living.
+        self.timeout = 60
         self.log = STATE / f"steps-{self.id()}"
         self.log.touch()
         self.reader = self.log.open()
@@ -43,9 +72,9 @@ class Chaos(unittest.TestCase):
         self.addCleanup(lambda: self.kill(*self.members))
         self.random = random.Random(int(os.environ.get("TEST_SEED", "1")))
 
-    def start(self, *numbers: int, contacts: list[str] = ADDRESSES[:7]) -> None:
-        program = [str(PREFIX / "tests/bin/elastic_member"), self.secret]
-        variables = {"MINIMPI_TCP_TIMEOUT": "2", "MINIMPI_WAIT_SPIN_US": "20"}
+    def start(self, *numbers: int, contacts: list[str] = ADDRESSES[:7], **variables: str) -> None:
+        program = [str(PREFIX / "tests/bin/elastic_member"), self.secret, str(self.timeout)]
+        variables |= {"MINIMPI_TCP_TIMEOUT": str(2 * self.timeout), "MINIMPI_WAIT_SPIN_US": "20"}
         with self.log.open("a") as log:
             for number in numbers:
                 self.members[number] = subprocess.Popen(
@@ -67,9 +96,9 @@ class Chaos(unittest.TestCase):
             name, epoch, size, leader, begun, ended = line.split()
             self.steps.append(Step(name, int(epoch), int(size), leader, int(begun), int(ended)))
 
-    def settle(self, without: tuple[int, ...] = ()) -> Step:
+    def settle(self, without: tuple[int, ...] = (), names: list[str] = ADDRESSES) -> Step:
         """Waits until all members but these have taken a step in a group of just themselves."""
-        wanted = {ADDRESSES[number] for number in self.members if number not in without}
+        wanted = {names[number] for number in self.members if number not in without}
         since = time.monotonic_ns()
         first = len(self.steps)
         while time.monotonic_ns() < since + PATIENCE * 10**9:
@@ -95,6 +124,20 @@ class Chaos(unittest.TestCase):
 
     def leader(self) -> int:
         return ADDRESSES.index(self.settle().leader)
+
+    def test_members_behind_a_gateway_advertise_it(self) -> None:
+        names = [f"{GATEWAY}:{7000 + number}" for number in range(3)]
+        used: set[int] = set()
+        for number, host in enumerate(HOSTS):
+            first = 7100 + 10 * number
+            for port in (7000 + number, *range(first, first + 3)):
+                forward(port, address_of(host), used)
+            ports = f"{first}-{first + 2}"
+            self.start(
+                number, contacts=names, MINIMPI_TCP_ADVERTISE=GATEWAY, MINIMPI_TCP_PORT_RANGE=ports
+            )
+        self.settle(names=names)
+        self.assertGreaterEqual(max(used), 7100, "the data did not go through the gateway")
 
     def test_restarts_and_growth(self) -> None:
         self.start(*range(7))
@@ -125,6 +168,7 @@ class Chaos(unittest.TestCase):
         self.check_that_one_led_at_a_time()
 
     def test_freezes_and_partitions(self) -> None:
+        self.timeout = 1
         self.start(*range(7))
         frozen = self.leader()
         self.members[frozen].send_signal(signal.SIGSTOP)
