@@ -33,6 +33,17 @@ def take_step(model: Any, group: minimpi.Group) -> None:
         model["step"] += 1
 
 
+def regroup(model: Any, group: minimpi.Group) -> minimpi.Group:
+    """A worker that is cut off, or has too few fellows, gets an error each minute, and waits on."""
+    while True:
+        try:
+            return group.regroup(model)
+        except minimpi.Error as error:
+            if error.fault not in (minimpi.Fault.DEADLINE, minimpi.Fault.MINORITY):
+                raise
+            print(f"step {model['step']}: {error}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("listen", help="this worker's host:port")
@@ -66,7 +77,7 @@ def main() -> None:
         if model["step"] >= options.steps:
             break
         time.sleep(options.pause)
-        group = group.regroup(model)
+        group = regroup(model, group)
     print(f"{group.size} workers learnt", *model["weights"].round(3))
 
 

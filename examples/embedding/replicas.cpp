@@ -57,7 +57,7 @@ awaitable<void> serve(tcp::acceptor& acceptor, Statistics& statistics) {
 // Each round drops the dead and admits newcomers, while the loop goes on serving requests.
 awaitable<void> aggregate(minimpi::Options options, Statistics& statistics) {
   asio::steady_timer pause(co_await asio::this_coro::executor);
-  auto group = co_await minimpi::async(minimpi::ijoin(std::move(options)), use_awaitable);
+  auto group = co_await minimpi::async(minimpi::ijoin(options), use_awaitable);
   while (true) {
     group.take_state(statistics.since);
     try {
@@ -69,7 +69,11 @@ awaitable<void> aggregate(minimpi::Options options, Statistics& statistics) {
     }
     pause.expires_after(std::chrono::milliseconds(100));
     co_await pause.async_wait(use_awaitable);
-    group = co_await minimpi::async(group.iregroup(statistics.since, {}), use_awaitable);
+    try {
+      group = co_await minimpi::async(group.iregroup(statistics.since, {}), use_awaitable);
+    } catch (const std::system_error&) {  // It has looked for the others for a minute.
+      if (options.listen.empty()) throw;
+    }
   }
 }
 

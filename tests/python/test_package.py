@@ -125,6 +125,7 @@ class Package(unittest.TestCase):
             (ValueError, "read-only", lambda group: group.recv(b"x", 0)),
             (ValueError, "no operation 'mean'", lambda group: group.allreduce(numbers, "mean")),
             (TypeError, "byte order", lambda group: group.allreduce(numbers.astype(">f8"))),
+            (TypeError, "is None", lambda group: group.allreduce(None)),
             (TypeError, "objects", lambda group: group.send(np.array([None]), 0)),
             (TypeError, "differ", lambda group: group.allgather(numbers, numbers.astype(int))),
             (minimpi.Error, "should have", lambda group: group.allgather(numbers, np.zeros(3))),

@@ -133,13 +133,17 @@ class Group:
             target = memory_of(out, writable=True)
             source = target if data is out else memory_of(data, writable=False)
             typed = target if data is None else source
+            if data is None and out is None and kind != lib.MINIMPI_BARRIER:
+                raise TypeError("the data is None")
             if data is not None and out is not None and source.type != target.type:
                 raise TypeError("the input and the output differ in their type of element")
             if op is not None and typed.type is None:
-                raise TypeError("only numbers in this machine's byte order can be reduced")
+                raise TypeError(
+                    "only numbers of common types, in native byte order, can be reduced"
+                )
             if op is not None and op not in _OPS:
                 raise ValueError(f"there is no operation {op!r}; try one of {', '.join(_OPS)}")
-        except (TypeError, ValueError):
+        except Exception:
             self.revoke()  # The others may have gone ahead, and this member would stay behind.
             raise
         element, size = (BYTE, 1) if typed.type is None else (typed.type, typed.element_size)
