@@ -92,6 +92,12 @@ Router::Router(const LauncherChoice& choice) : choice_(choice) {
   for (const Host& host : allocation.hosts) allocated_.emplace(short_name(host.name), host.name);
 }
 
+bool Router::is_local(const Host& host) const {
+  const std::string own = own_host_name();
+  const auto allocated = allocated_.find(short_name(own));
+  return is_this_host(host) || (allocated != allocated_.end() && allocated->second == host.name);
+}
+
 Route Router::route(const Host& host, std::size_t index) const {
   const auto allocated = allocated_.find(short_name(host.name));
   const bool is_allocated = allocated != allocated_.end();

@@ -35,6 +35,8 @@ class Router {
  public:
   explicit Router(const LauncherChoice& choice);
 
+  // Also knows the batch system's name for this host, which may have a domain that its own lacks.
+  bool is_local(const Host& host) const;
   // `index` is the host's number in the job's plan.
   Route route(const Host& host, std::size_t index) const;
 

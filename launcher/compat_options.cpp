@@ -76,17 +76,18 @@ GivenOptions intel_pinning(const std::string& on) {
                                                             : GivenOptions{};
 }
 
-GivenOptions intel_domain(const std::string& domain) {
-  const auto [size, layout] = cut(domain, ':');
-  GivenOptions meaning = {{"bind-to", is_among(size, "omp auto") ? "share"
-                                      : parse_integer(size)      ? fmt::format("hwthread:{}", size)
-                                                                 : std::string(size)}};
-  if (layout == "scatter") meaning.push_back({"rank-by", "socket"});
-  return meaning;
+GivenOptions intel_order(const std::string& order) {
+  if (order != "scatter") return {};
+  return {{"map-by", "socket"}, {"rank-by", "socket"}};
 }
 
-GivenOptions intel_order(const std::string& order) {
-  return order == "scatter" ? GivenOptions{{"rank-by", "socket"}} : GivenOptions{};
+// "socket", "4" or "omp:scatter". Domains of a given size are spread evenly over the host.
+GivenOptions intel_domain(const std::string& domain) {
+  const auto [size, layout] = cut(domain, ':');
+  GivenOptions meaning = intel_order(std::string(layout));
+  const std::string unit = size == "omp" || parse_integer(size) ? "share:" : "";
+  meaning.push_back({"bind-to", size == "auto" ? "share" : unit + std::string(size)});
+  return meaning;
 }
 
 // One CPU for each rank, also in a range.
@@ -137,6 +138,12 @@ GivenOptions output_directives(const std::string& list) {
   return meaning;
 }
 
+// Open MPI means the folder that it is installed in, and HPE's MPT a start for each line.
+GivenOptions prefix(const std::string& given) {
+  if (given.find('%') == std::string::npos) return {};
+  fail(Fault::invalid_argument, "to start each line with its rank, use --tag-output, not -prefix");
+}
+
 GivenOptions input_rank(const std::string& rank) {
   if (rank == "none") return {{"no-input", std::nullopt}};
   if (rank == "0") return {};
@@ -158,9 +165,8 @@ struct Spelling {
   // Separated by spaces: `-flag`, `-option=` if it takes a value, `mca_parameter`, `VARIABLE`.
   std::string_view names;
   // minirun's options for it, separated by spaces, as `flag` or `option=value`, where {} stands for
-  // the value given. A parameter without {} is a switch. Empty for what minirun does anyway. After
-  // a
-  // `!` comes advice on what to use instead.
+  // the value given. A parameter without {} is a switch. Empty for what minirun does anyway.
+  // After a `!` comes advice on what to use instead.
   std::string_view meaning;
   GivenOptions (*convert)(const std::string& value) = nullptr;  // in place of `meaning`
 };
@@ -176,13 +182,14 @@ constexpr Spelling kSpellings[] = {
     {"orte_set_default_slots prte_set_default_slots", "default-slots={}"},
     {"-npernode= -perhost= -grr= rmaps_ppr_n_pernode I_MPI_PERHOST", "", per_host},
     {"-pernode rmaps_ppr_pernode", "ppn=1"},
-    {"-bynode -rr rmaps_base_bynode", "map-by=node"},
+    {"-bynode -rr -loopnodesfirst rmaps_base_bynode", "map-by=node"},
     {"-byslot rmaps_base_byslot", "map-by=slot"},
     {"-skip-launch-node rmaps_base_no_schedule_local", "nolocal"},
+    {"-oversubscribe rmaps_base_oversubscribe", "map-by=:oversubscribe"},
     {"-nooversubscribe rmaps_base_no_oversubscribe", "map-by=:nooversubscribe"},
     {"-rf= rmaps_rank_file_path orte_rankfile", "rankfile={}"},
     {"-configfile=", "app={}"},
-    {"-rankmap= -order-nodes -loadbalance rmaps", "!use --map-by, or --rankfile"},
+    {"-rankmap= -vcoordfile= -order-nodes -loadbalance rmaps", "!use --map-by, or --rankfile"},
     // CPUs
     {"rmaps_base_mapping_policy rmaps_default_mapping_policy HYDRA_MAPPING", "map-by={}"},
     {"rmaps_base_ranking_policy rmaps_default_ranking_policy", "rank-by={}"},
@@ -243,14 +250,16 @@ constexpr Spelling kSpellings[] = {
     {"-with-ft=", "", with_ft},
     // Output
     {"-prepend-rank orte_tag_output", "tag-output"},
+    {"-prefix=", "", prefix},
+    {"-debug-daemons", "verbose"},
     {"-output-filename=", "", output_folder},
     {"-output=", "", output_directives},
     {"-display-map -display-devel-map -display-allocation -print-rank-map -display= "
      "hwloc_base_report_bindings rmaps_base_display_map",
      "report-bindings"},
     // What minirun does anyway
-    {"-oversubscribe rmaps_base_oversubscribe rmaps_base_inherit -allow-run-as-root -envall "
-     "-genvall -envlist= -genvlist= -q -quiet -prefix= -noprefix -rmk= -demux= -disable-x -cleanup "
+    {"rmaps_base_inherit -allow-run-as-root -hetero-nodes -envall -e= -exports= "
+     "-genvall -envlist= -genvlist= -q -quiet -noprefix -rmk= -demux= -disable-x -cleanup "
      "-leave-session-attached -print-all-exitcodes -ordered-output -tmpdir= -localhost= "
      "-disable-hostname-propagation -line-buffer hwloc_base_mem_bind_failure_action",
      ""},

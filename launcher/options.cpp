@@ -11,6 +11,7 @@
 #include "launcher/text.hpp"
 #include "launcher/text_file.hpp"
 #include "runtime/error.hpp"
+#include "runtime/os/process.hpp"
 
 namespace minimpi::launcher {
 namespace {
@@ -71,6 +72,8 @@ class CommandLine {
       return std::nullopt;
     }
     find_hosts();
+    int& width = options_.placement.binding.width;
+    if (width == Binding::kOpenMpWidth) width = openmp_threads();
     if (first_port_ != 0) {
       const int last = std::min(first_port_ + port_count_ - 1, kLastPort);
       options_.settings.set("tcp.port_range", fmt::format("{}-{}", first_port_, last), "--mca");
@@ -129,6 +132,15 @@ class CommandLine {
     for (Host& host : options_.hosts) {
       if (!host.has_count) host.slots = default_slots_;
     }
+  }
+
+  // As the ranks will see it; 0 if it is not set.
+  int openmp_threads() const {
+    os::Environment environment = os::Environment::inherited();
+    for (const std::string& each : options_.variables) environment.set(each);
+    for (const std::string& each : options_.programs.front().variables) environment.set(each);
+    const std::string_view threads = environment.get("OMP_NUM_THREADS");
+    return threads.empty() ? 0 : parse_count(cut(threads, ',').first, "OMP_NUM_THREADS");
   }
 
   void apply(const GivenOptions& options) {

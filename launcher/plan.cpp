@@ -127,7 +127,7 @@ class Planner {
   std::size_t find_host(const Host& host) {
     const std::pair key(host.name, host.port);
     if (const auto known = index_.find(key); known != index_.end()) return known->second;
-    const bool local = is_this_host(host);
+    const bool local = router_.is_local(host);
     const auto [entry, is_new] = index_.try_emplace(
         local ? std::pair(std::string("localhost"), 0) : key, plan_.hosts.size());
     if (is_new) {

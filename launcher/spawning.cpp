@@ -58,7 +58,7 @@ Options options_of(spawn::Order order) {
   }
   options.placement.binding = {};
   options.placement.pinned.clear();
-  options.placement.may_oversubscribe = true;
+  options.placement.excess = Placement::Excess::wraps;
   options.output.output_file.clear();
   options.output.error_file.clear();
   options.fabric.clear();

@@ -95,7 +95,8 @@ std::vector<Cpus> deal_objects(const Cpus& cpus, const Binding& binding, std::si
   const Level level = binding.cpus_per_rank != 0      ? counted_level(binding)
                       : binding.level != Level::unset ? binding.level
                                                       : binding.domain;
-  const std::size_t width = binding.cpus_per_rank != 0 ? binding.cpus_per_rank : binding.width;
+  const std::size_t width =
+      binding.cpus_per_rank != 0 ? binding.cpus_per_rank : std::max(binding.width, 1);
   // For each domain, the whole objects that reach into it.
   std::vector<std::vector<Cpus>> choices;
   std::map<int, Cpus> whole;
@@ -119,8 +120,8 @@ std::vector<Cpus> deal_objects(const Cpus& cpus, const Binding& binding, std::si
   return bound;
 }
 
-// Whole cores if there are enough of them.
-std::vector<Cpus> equal_shares(const Cpus& cpus, std::size_t ranks) {
+// Whole cores if there are enough of them. `most_threads` cuts each share short, unless it is 0.
+std::vector<Cpus> equal_shares(const Cpus& cpus, std::size_t ranks, std::size_t most_threads) {
   std::vector<Cpus> objects = objects_of(cpus, Level::core);
   if (objects.size() < ranks) objects = objects_of(cpus, Level::hwthread);
   std::vector<Cpus> bound(ranks);
@@ -128,6 +129,7 @@ std::vector<Cpus> equal_shares(const Cpus& cpus, std::size_t ranks) {
     const std::size_t first = rank * objects.size() / ranks;
     const std::size_t end = std::max((rank + 1) * objects.size() / ranks, first + 1);
     for (std::size_t each = first; each < end; ++each) append(bound[rank], objects[each]);
+    if (most_threads != 0) bound[rank].resize(std::min(bound[rank].size(), most_threads));
   }
   return bound;
 }
@@ -169,7 +171,7 @@ std::vector<Cpus> cpus_by_rank(const Cpus& cpus, Binding binding, std::size_t ra
     }
   }
   if (binding.mode == Mode::objects) return deal_objects(cpus, binding, ranks);
-  if (binding.mode == Mode::shares) return equal_shares(cpus, ranks);
+  if (binding.mode == Mode::shares) return equal_shares(cpus, ranks, binding.width);
   if (binding.mode == Mode::none) return std::vector(binding.usable.empty() ? 0 : ranks, cpus);
   std::vector<Cpus> bound;
   for (std::size_t rank = 0; rank < ranks; ++rank) {

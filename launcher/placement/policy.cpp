@@ -54,7 +54,8 @@ bool read_modifier(Placement& placement, std::string_view modifier) {
   } else if (is_among(key, "hwtcpus corecpus")) {
     binding.counts_threads = key == "hwtcpus";
   } else if (is_among(key, "oversubscribe nooversubscribe")) {
-    placement.may_oversubscribe = key == "oversubscribe";
+    using Excess = Placement::Excess;
+    placement.excess = key == "oversubscribe" ? Excess::in_blocks : Excess::refused;
   } else if (key == "listed") {
     placement.in_listed_order = true;
   } else if (key == "nolocal") {
@@ -117,6 +118,8 @@ int Placement::map_by(std::string_view policy) {
   }
   bool understood = has_unit || count == 0;
   for (const std::string_view word : rest) {
+    // It asks for an even spread over all hosts, which these two give anyway.
+    if (lower_case(word) == "span" && (map_by_host || count != 0)) continue;
     // Commas part modifiers too, except in a list or a path.
     const bool is_one = is_among(lower_case(cut(word, '=').first), "pe-list file");
     for (const std::string_view modifier : is_one ? std::vector{word} : split(word, ",")) {
@@ -157,11 +160,13 @@ void Placement::bind_to(std::string_view policy) {
   }
   binding.level = is_among(unit, "cpu-list cpulist") ? Level::host : level_named(unit);
   binding.mode = unit == "none" ? Mode::none : unit == "share" ? Mode::shares : Mode::objects;
-  binding.width = 1;
+  binding.width = 0;
   bool understood = binding.level != Level::unset || binding.mode != Mode::objects;
   for (const std::string_view modifier : split(rest, ":,")) {
     if (modifier == "ordered") {
       binding.level = Level::core;
+    } else if (modifier == "omp") {
+      binding.width = Binding::kOpenMpWidth;
     } else if (parse_integer(modifier)) {
       binding.width = parse_count(modifier, "--bind-to's width");
     } else {
@@ -170,7 +175,7 @@ void Placement::bind_to(std::string_view policy) {
   }
   if (!understood) {
     fail(Fault::invalid_argument,
-         "--bind-to takes none, share, user:CPUS,... or LEVEL[:N], where LEVEL is {}; not '{}'",
+         "--bind-to takes none, share[:N], user:CPUS,... or LEVEL[:N], where LEVEL is {}; not '{}'",
          kLevelsShown, excerpt(policy));
   }
 }

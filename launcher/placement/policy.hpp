@@ -42,12 +42,14 @@ struct Binding {
     numbers,  // the CPUs in `places`, by the system's numbers
   };
 
+  static constexpr int kOpenMpWidth = -1;  // stands for OMP_NUM_THREADS, until that is known
+
   Mode mode = Mode::unset;
   Level domain = Level::unset;  // for the whole host
   int domain_width = 1;         // objects in each domain
   int ranks_per_domain = 0;     // 0 deals them round
   Level level = Level::unset;
-  int width = 1;                 // objects for each rank
+  int width = 0;  // objects for each rank, or hardware threads of its share; 0 for one, or all
   int cpus_per_rank = 0;         // cores; in place of `level` and `width`, unless 0
   bool counts_threads = false;   // a "core" in these numbers is a hardware thread
   Level rank_by = Level::unset;  // ranks are numbered round these, or for cores, along them
@@ -69,12 +71,15 @@ struct PinnedRank {
 
 struct Placement {
   enum class Numbering { as_mapped, host_by_host, round_the_hosts };
+  // What becomes of more ranks than slots. `in_blocks` gives each host as many as `wraps` does,
+  // but numbers them host by host, as Open MPI does.
+  enum class Excess { wraps, in_blocks, refused };
 
   bool map_by_host = false;      // one rank to each host in turn
   bool in_listed_order = false;  // a host that is listed again gets its ranks there, not earlier
   Numbering numbering = Numbering::as_mapped;
   bool skips_this_host = false;
-  bool may_oversubscribe = true;
+  Excess excess = Excess::wraps;
   std::vector<PinnedRank> pinned;  // by rank; empty without a rank file
   Binding binding;
 

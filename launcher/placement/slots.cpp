@@ -86,13 +86,18 @@ void Slots::count_slots(const Options& options) {
 
 std::vector<const Host*> Slots::take(std::size_t& next, std::size_t count) const {
   const bool is_pinned = !placement_.pinned.empty();
-  if (next + count > size() && (is_pinned || !placement_.may_oversubscribe)) {
+  const bool exceeds = next + count > size();
+  if (exceeds && (is_pinned || placement_.excess == Placement::Excess::refused)) {
     fail(Fault::invalid_argument, "the job has {} ranks, but {} only {}", next + count,
          is_pinned ? "the rank file places" : "may not oversubscribe, and its slots are", size());
   }
   std::vector<const Host*> taken;
   while (taken.size() < count) taken.push_back(&hosts_[order_[next++ % size()]]);
-  if (is_pinned || placement_.numbering == Placement::Numbering::as_mapped) return taken;
+  const bool in_blocks =
+      exceeds && placement_.excess == Placement::Excess::in_blocks && !placement_.map_by_host;
+  if (is_pinned || (placement_.numbering == Placement::Numbering::as_mapped && !in_blocks)) {
+    return taken;
+  }
 
   // Each host keeps as many ranks, but they get other numbers.
   Hosts shares;

@@ -20,7 +20,7 @@ std::vector<int> survey_domains(const Options& options, const Hosts& hosts) {
   std::vector<int> counts(hosts.size());
   std::vector<Route> routes;
   for (std::size_t host = 0; host < hosts.size(); ++host) {
-    if (is_this_host(hosts[host])) {
+    if (router.is_local(hosts[host])) {
       counts[host] = count_domains(Machine::of_this_process(), binding);
     } else {
       routes.push_back(router.route(hosts[host], host));

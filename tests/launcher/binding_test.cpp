@@ -11,6 +11,7 @@ constexpr const char* kTwoSockets = "HWLOC_SYNTHETIC='package:2 numa:2 l3:2 core
 // Each rank's CPUs, on the first host.
 std::string bindings(const std::string& line, bool openmp = false,
                      const char* shape = kTwoSockets) {
+  ::unsetenv("OMP_NUM_THREADS");
   return with_options(shape + line, [&](const Options& options) {
     const HostPlan host = plan_job(options).hosts.front();
     if (!may_bind(host.binding, openmp)) return std::string();
@@ -60,8 +61,12 @@ TEST(Binding, FollowsEachLaunchersOptions) {
       {"OMPI_MCA_hwloc_base_binding_policy=numa -np 2 --bind-to core", "0-1 2-3"},
       {"I_MPI_PIN_DOMAIN=socket -np 2", "0-15 16-31"},
       {"I_MPI_PIN=off I_MPI_PIN_DOMAIN=socket -np 2", ""},
-      {"-np 2 -genv I_MPI_PIN_DOMAIN 6:compact", "0-5 6-11"},
+      {"-np 2 -genv I_MPI_PIN_DOMAIN 6:compact", "0-5 16-21"},
       {"-np 4 -genv I_MPI_PIN_DOMAIN=omp -genv I_MPI_PIN_ORDER=scatter", "0-7 16-23 8-15 24-31"},
+      {"OMP_NUM_THREADS=3 I_MPI_PIN_DOMAIN=omp -np 2", "0-2 16-18"},
+      {"I_MPI_PIN_DOMAIN=core I_MPI_PIN_ORDER=scatter -np 3", "0-1 16-17 2-3"},
+      {"OMP_NUM_THREADS=3 I_MPI_PIN_DOMAIN=omp:scatter -np 4 -genv OMP_NUM_THREADS 4,2",
+       "0-3 16-19 8-11 24-27"},
       {"I_MPI_PIN_PROCESSOR_LIST=4-5,1 -np 3", "4 5 1"},
   };
   for (const auto& [line, cpus] : cases)

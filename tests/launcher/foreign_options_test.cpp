@@ -80,6 +80,12 @@ TEST(ForeignOptions, ABatchSystemStartsOnlyItsOwnHosts) {
   EXPECT_EQ(login(slurm + "--launch-agent mine"), "mine -q b");
 }
 
+TEST(ForeignOptions, ABatchSystemsNameForThisHostNeedsNoLogin) {
+  const std::string name = std::string(cut(own_host_name(), '.').first) + ".cluster.example";
+  EXPECT_TRUE(plan_of("LSB_MCPU_HOSTS='" + name + " 2' app").hosts.front().local);
+  EXPECT_FALSE(plan_of("-H " + name + " app").hosts.front().local);
+}
+
 TEST(ForeignOptions, NetworksBecomeSettings) {
   const std::array<const char*, 3> cases[] = {
       {"-mca btl_tcp_if_include eth0,10.0.0.0/8", "tcp.interface", "eth0,10.0.0.0/8"},
