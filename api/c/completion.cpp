@@ -19,8 +19,13 @@ enum class CompletionMode { wait, test, peek };
 // doubt ends a call as one that is done does, but with an error, and stays pending.
 enum class RequestState { idle, pending, peer_left, in_doubt, done };
 
-bool receives_in_doubt(const Request& request) {
-  return process.outlives_peers && is_in_doubt(request.comm(), request.awaited());
+bool receives_from_anyone(const Request& request) {
+  return process.outlives_peers && awaits_anyone(request.comm(), request.awaited());
+}
+
+RequestState state_of_wildcard(Comm& comm) {
+  if (unacknowledged_failure(comm) != MPI_UNDEFINED) return RequestState::in_doubt;
+  return remote_group_has_gone(comm) ? RequestState::peer_left : RequestState::pending;
 }
 
 [[gnu::always_inline]] inline RequestState state_of(MPI_Request handle) {
@@ -29,7 +34,8 @@ bool receives_in_doubt(const Request& request) {
     return handle == MPI_REQUEST_NULL ? RequestState::idle : RequestState::done;
   if (request->life == Request::Life::inactive) return RequestState::idle;
   if (!request->done())
-    return receives_in_doubt(*request) ? RequestState::in_doubt : RequestState::pending;
+    return receives_from_anyone(*request) ? state_of_wildcard(*request->comm())
+                                          : RequestState::pending;
   return request->peer_left() ? RequestState::peer_left : RequestState::done;
 }
 
@@ -69,9 +75,9 @@ void set_empty_status(MPI_Status* status) {
   Request* request = find_request(handle);
   if (request != nullptr && request->life != Request::Life::inactive) {
     while (!request->done()) {
-      if (receives_in_doubt(*request)) [[unlikely]] {
+      if (receives_from_anyone(*request)) [[unlikely]] {
         Comm* comm = request->comm();
-        on_behalf_of(comm, [&] { reject_in_doubt(*comm, MPIX_ERR_PROC_FAILED_PENDING); });
+        on_behalf_of(comm, [&] { refuse_hopeless_wait(*comm, MPIX_ERR_PROC_FAILED_PENDING); });
       }
       process.engine->await_progress(kNever, request->awaited());
     }

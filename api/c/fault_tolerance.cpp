@@ -246,10 +246,22 @@ Rank unacknowledged_failure(Comm& comm) {
   return first < failures.members.size() ? failures.members[first] : MPI_UNDEFINED;
 }
 
-void reject_in_doubt(Comm& comm, int error_class) {
-  reject(process.fault_tolerant ? error_class : MPI_ERR_PROC_ABORTED,
-         "rank {} has failed, and may be the one that a receive from any source awaits",
-         comm.team.comm().job_rank(unacknowledged_failure(comm)));
+bool remote_group_has_gone(const Comm& comm) {
+  return comm.is_inter() && std::ranges::none_of(*comm.peers.members(), [](Rank peer) {
+           return process.engine->fate_of(peer) == Fault::none;
+         });
+}
+
+void refuse_hopeless_wait(Comm& comm, int class_if_in_doubt) {
+  if (const Rank failed = unacknowledged_failure(comm); failed != MPI_UNDEFINED) {
+    reject(process.fault_tolerant ? class_if_in_doubt : MPI_ERR_PROC_ABORTED,
+           "rank {} has failed, and may be the one that a receive from any source awaits",
+           comm.team.comm().job_rank(failed));
+  }
+  if (remote_group_has_gone(comm)) {
+    throw Error(Fault::peer_left,
+                "waiting for any source, but the whole remote group has disconnected or exited");
+  }
 }
 
 MINIMPI_ENTRY(MPIX_Comm_revoke, (MPI_Comm comm), comm, revoke_comm(to_comm(comm)))

@@ -30,14 +30,23 @@ void meet_survivors(const Communicator& group);
 // A member that has failed, and whose failure the program has not acknowledged, or MPI_UNDEFINED.
 Rank unacknowledged_failure(Comm& comm);
 
-// Whether this is a receive from any source, which such a member may have been meant to send to.
-inline bool is_in_doubt(Comm* comm, const Operation* receive) {
+// Whether this is an unmatched receive from any source, in a process that may outlive its peers.
+inline bool awaits_anyone(const Comm* comm, const Operation* receive) {
   return process.outlives_peers && comm != nullptr && receive != nullptr &&
-         receive->stage == Operation::Stage::posted && receive->peer == kAnySource &&
-         unacknowledged_failure(*comm) != MPI_UNDEFINED;
+         receive->stage == Operation::Stage::posted && receive->peer == kAnySource;
 }
 
-// Raises the error for such a receive, with this class if the job is fault-tolerant.
-[[noreturn, gnu::cold]] void reject_in_doubt(Comm& comm, int error_class);
+// Whether a member that has failed may have been meant to send to such a receive.
+inline bool is_in_doubt(Comm* comm, const Operation* receive) {
+  return awaits_anyone(comm, receive) && unacknowledged_failure(*comm) != MPI_UNDEFINED;
+}
+
+// Whether all of an intercommunicator's remote group has gone. minirun cannot report a wait for it
+// as a deadlock, if that group was another job.
+bool remote_group_has_gone(const Comm& comm);
+
+// For a call that is about to wait for such a receive: raises an error if it is in doubt, or nobody
+// is left to send to it. Only a fault-tolerant job gets the class that is given.
+void refuse_hopeless_wait(Comm& comm, int class_if_in_doubt);
 
 }  // namespace minimpi::c

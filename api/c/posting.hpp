@@ -59,7 +59,7 @@ inline Tag to_receive_tag(int tag) { return tag == MPI_ANY_TAG ? kAnyTag : to_se
 
 // One step of a blocking call that waits for `awaited`, which may be a receive from any source.
 inline void await_on(Comm* comm, const Operation* awaited) {
-  if (is_in_doubt(comm, awaited)) reject_in_doubt(*comm, MPIX_ERR_PROC_FAILED);
+  if (awaits_anyone(comm, awaited)) refuse_hopeless_wait(*comm, MPIX_ERR_PROC_FAILED);
   process.engine->await_progress(kNever, awaited);
 }
 

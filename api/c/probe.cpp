@@ -39,7 +39,7 @@ class Probe {
   }
 
   void wait() {
-    while (!look_unless_failed()) process.engine->await_progress(kNever, &awaited_);
+    while (!look_unless_failed()) await_on(comm_.get(), &awaited_);
   }
 
  private:
@@ -54,7 +54,7 @@ class Probe {
     awaited_.fault = process.engine->fate_of(awaited_.peer);
     if (look()) return true;
     if (awaited_.fault != Fault::none) throw_failure(awaited_);
-    if (is_in_doubt(comm_.get(), &awaited_)) reject_in_doubt(*comm_, MPIX_ERR_PROC_FAILED);
+    if (is_in_doubt(comm_.get(), &awaited_)) refuse_hopeless_wait(*comm_, MPIX_ERR_PROC_FAILED);
     return false;
   }
 

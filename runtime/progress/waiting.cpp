@@ -66,7 +66,9 @@ bool ProgressEngine::progress() {
 }
 
 bool ProgressEngine::await_progress(Clock::time_point deadline, const Operation* awaited) {
-  if (lock_.enabled() && deadline == kNever && awaited != nullptr && is_unmatched(*awaited)) {
+  // One that awaits any source must also see the peers of other jobs leave, and so cannot park.
+  if (lock_.enabled() && deadline == kNever && awaited != nullptr && is_unmatched(*awaited) &&
+      (awaited->peer != kAnySource || connected_.empty())) {
     await_message(*awaited);
     return true;
   }

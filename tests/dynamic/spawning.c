@@ -172,6 +172,26 @@ static void failure(void) {
   MPI_Recv(NULL, 0, MPI_INT, is_child() ? 0 : 1, 0, other, MPI_STATUS_IGNORE);
 }
 
+// The children leave without sending what their parent waits for.
+static void forgetful(void) {
+  const int child = is_child();
+  MPI_Comm other = other_side(2);
+  if (!child) {
+    MPI_Request request;
+    int flag;
+    MPI_Comm_set_errhandler(other, MPI_ERRORS_RETURN);
+    CHECK(MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, other, MPI_STATUS_IGNORE) == MPI_ERR_OTHER);
+    CHECK(MPI_Probe(MPI_ANY_SOURCE, 0, other, MPI_STATUS_IGNORE) == MPI_ERR_OTHER);
+    CHECK(MPI_Iprobe(MPI_ANY_SOURCE, 0, other, &flag, MPI_STATUS_IGNORE) == MPI_SUCCESS && !flag);
+    MPI_Irecv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, other, &request);
+    CHECK(MPI_Test(&request, &flag, MPI_STATUS_IGNORE) == MPI_SUCCESS && !flag);
+    CHECK(MPI_Waitany(1, &request, &flag, MPI_STATUS_IGNORE) == MPI_ERR_OTHER);
+    MPI_Cancel(&request);
+    CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS);
+  }
+  MPI_Comm_disconnect(&other);
+}
+
 static void deadlock(void) {
   const int child = is_child();
   MPI_Comm other = other_side(2);
@@ -290,6 +310,7 @@ int main(int argc, char** argv) {
                                   {"placement", placement},
                                   {"cannot_start", cannot_start},
                                   {"failure", failure},
+                                  {"forgetful", forgetful},
                                   {"deadlock", deadlock},
                                   {"outliving", outliving},
                                   {"busy_parent", busy_parent},
@@ -297,7 +318,8 @@ int main(int argc, char** argv) {
                                   {"rounds", rounds},
                                   {NULL, NULL}};
   setvbuf(stdout, NULL, _IOLBF, 0);
-  const int level = strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+  const int with_threads = strcmp(argv[1], "threads") == 0 || strcmp(argv[1], "forgetful") == 0;
+  const int level = with_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
   MPI_Init_thread(&argc, &argv, level, &(int){0});
   arguments = argv;
   MPI_Comm_get_parent(&parent);

@@ -97,6 +97,10 @@ class Spawning(unittest.TestCase):
         result = finish(start(ALONE, [SPAWNING, "deadlock"]))
         self.assertRegex(result.stderr, "spawned job 1: deadlock.*\n  rank.* in MPI_Recv")
 
+    def test_waiting_for_any_of_children_that_have_left_is_an_error(self) -> None:
+        for variables in PATHS[:2]:
+            lines_of(start(ALONE, [SPAWNING, "forgetful"], variables))
+
     def test_a_parent_that_fails_ends_all(self) -> None:
         self.fails(ALONE, "parent", -signal.SIGKILL, "")
         self.fails(1, "parent", KILLED, "minirun: rank 0 was killed")
