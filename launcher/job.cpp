@@ -336,7 +336,10 @@ class Job {
       status_.record({1, "could not write the trace"});
     }
     output_.flush();
-    if (tracer_ && options_.profile) say(tracer_->profile());
+    if (tracer_ && options_.profile) {
+      say((options_.parent_link >= 0 ? "minirun: a spawned job has ended\n" : "") +
+          tracer_->profile());
+    }
     console_.when_written([this] { report(); });
     if (timed_out_) on_timeout();
   }
