@@ -5,6 +5,7 @@
 #include "collectives/selection/selector.hpp"
 #include "collectives/ucc/backend.hpp"
 #include "runtime/observe/recorder.hpp"
+#include "runtime/pretend/transport.hpp"
 
 namespace minimpi {
 
@@ -62,6 +63,7 @@ void Context::copy_slowly(const Payload& from, const Payload& to) {
                           from.size(), to.size()))));
   }
   if (Meter* meter = team_->workspace().meter()) return meter->copied(from.size());
+  if (pretend::Transport* pretend = engine().job().pretend) pretend->clock().copied(from.size());
   minimpi::copy(from.slice(0, std::min(from.size(), to.size())), to);
 }
 

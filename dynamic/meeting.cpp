@@ -7,6 +7,7 @@
 
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/connect/connected_jobs.hpp"
+#include "runtime/pretend/transport.hpp"
 
 namespace minimpi::dynamic {
 namespace {
@@ -43,6 +44,8 @@ class MeetingBootstrap final : public Bootstrap {
       return round == Round::addresses ? pack(cards) : summarize(round, cards);
     });
     if (round == Round::addresses) addresses_ = unpack<std::vector<std::string>>(summary);
+    // Fetching the host's memory blocks until its owner has had the summary too.
+    if (pretend::Transport* pretend = local_.comm().engine().job().pretend) pretend->step_aside();
     return summary;
   }
 

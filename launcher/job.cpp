@@ -76,6 +76,8 @@ class Job {
     if (!options.trace_file.empty() || options.profile) {
       tracer_.emplace(loop_, options.trace_file, options.profile, plan_,
                       std::bind_front(&AgentTree::send, &agents_));
+      const std::string& network = options.settings.text("network");
+      if (!network.empty()) tracer_->use_virtual_time(network);
     }
     if (options.settings.flag("fault_tolerant")) {
       status_.outlive_ranks(std::bind_front(&Job::on_death, this));

@@ -10,6 +10,7 @@
 #include "launcher/spawning.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/channels.hpp"
+#include "runtime/pretend/setup.hpp"
 #include "runtime/printable.hpp"
 
 namespace {
@@ -53,7 +54,10 @@ int run(const std::vector<std::string>& words) {
   std::optional<launcher::Options> options = launcher::parse_options(words);
   if (!options) return 0;
   launcher::prepare_for_spawning(*options, words);
-  return launcher::run_job(*options, launcher::plan_job(*options));
+  launcher::JobPlan plan = launcher::plan_job(*options);
+  // Every rank would refuse the same, and each would say so.
+  minimpi::pretend::Setup::from(options->settings, plan.size());
+  return launcher::run_job(*options, std::move(plan));
 }
 
 }  // namespace

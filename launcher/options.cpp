@@ -12,6 +12,7 @@
 #include "launcher/text_file.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/process.hpp"
+#include "runtime/pretend/model.hpp"
 
 namespace minimpi::launcher {
 namespace {
@@ -59,6 +60,7 @@ class CommandLine {
     declare_placement();
     declare_environment();
     declare_reports();
+    declare_experiments();
     declare_translations();
     apply(options_from_environment());
     options_.settings.read_environment();  // minimpi's own variables count for more
@@ -77,6 +79,10 @@ class CommandLine {
     if (first_port_ != 0) {
       const int last = std::min(first_port_ + port_count_ - 1, kLastPort);
       options_.settings.set("tcp.port_range", fmt::format("{}-{}", first_port_, last), "--mca");
+    }
+    if (options_.ranks_per_host != 0 && !options_.settings.text("network").empty()) {
+      const int count = std::exchange(options_.ranks_per_host, 0);  // the hosts are pretended
+      options_.settings.set("network.ranks_per_host", std::to_string(count), "--ppn");
     }
     if (options_.verbose && !options_.settings.given().contains("log.level")) {
       options_.settings.set("log.level", "info", "-v");
@@ -333,6 +339,24 @@ class CommandLine {
       const std::string groups = formatter.make_groups(&app_, CLI::AppFormatMode::Normal);
       answer_ = fmt::format("{}{}{}", kUsage, groups, kExamples);
     });
+  }
+
+  void declare_experiments() {
+    group_ = "Experiments on one host";
+    option("--network", "PRESET", "Runs in virtual time, on gigabit, ethernet or infiniband",
+           [this](const std::string& name) {
+             parse_network(name);
+             options_.settings.set("network", name, "--network");
+           });
+    option(
+        "--shuffle", "SEED", "Varies the order in which messages arrive, repeatably",
+        [this](const std::string& seed) { options_.settings.set("shuffle", seed, "--shuffle"); });
+    option("--inject", "FAULT", "slow:RANK:FACTOR, slow:RANK-RANK:FACTOR, kill:RANK:CALL[:COUNT]",
+           [this](const std::string& fault) {
+             const std::string& earlier = options_.settings.text("inject");
+             options_.settings.set("inject", earlier.empty() ? fault : earlier + ',' + fault,
+                                   "--inject");
+           });
   }
 
   // Hosts named before the first program serve every program that names none.

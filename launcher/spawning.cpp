@@ -64,6 +64,7 @@ Options options_of(spawn::Order order) {
   options.fabric.clear();
   options.timeout_seconds = 0;
   options.trace_file.clear();
+  if (!options.settings.text("inject").empty()) options.settings.set("inject", "", "minirun");
   describe_universe(options);
   options.variables.push_back(fmt::format("{}={}", control::kParentVariable, order.request.port));
   order.request = {};

@@ -88,7 +88,9 @@ void Window::prepare_own_part(SharedHeap& heap, const WindowSpec& spec, int loca
   const auto size = static_cast<std::size_t>(spec.size);
   const bool allocates = flavor_ == Flavor::allocated || flavor_ == Flavor::shared;
   auto* base = static_cast<std::byte*>(spec.base);
-  mapped_by_host_ = local_ranks > 1 && (allocates || heap.offset_of({base, size}));
+  // On a pretend network only messages take time.
+  const bool may_map = comm_.engine().job().pretend == nullptr || flavor_ == Flavor::shared;
+  mapped_by_host_ = may_map && local_ranks > 1 && (allocates || heap.offset_of({base, size}));
   const auto allocate = [&](std::size_t bytes, std::size_t alignment) {
     return allocations_
         .emplace_back(mapped_by_host_ ? heap.allocate(bytes, alignment)

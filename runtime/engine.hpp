@@ -12,6 +12,9 @@ namespace minimpi {
 class Server;
 class SharedMemory;
 
+namespace pretend {
+class Transport;
+}
 namespace trace {
 class Recorder;
 }
@@ -57,6 +60,7 @@ struct JobInfo {
   unsigned deaths = 0;                    // of peers so far; a wait returns when it grows
   unsigned revocations = 0;               // of contexts so far; the same holds
   Rank size = INT_MAX;                    // higher peers belong to other jobs
+  pretend::Transport* pretend = nullptr;  // null unless the job runs on a pretend network
 
   // Grows whenever a waiting operation may have a new reason to fail.
   unsigned failures() const { return deaths + revocations; }

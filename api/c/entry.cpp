@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "api/c/callback.hpp"
+#include "api/c/pretending.hpp"
 #include "api/c/request.hpp"
 #include "runtime/observe/recorder.hpp"
 #include "runtime/runtime.hpp"
@@ -39,7 +40,7 @@ class StartupLock {
     // Other threads learn of a new runtime only once the call that started it is over.
     if (process.lock == nullptr && process.lock_once_started != nullptr) {
       ProgressLock* started = process.lock_once_started;
-      const bool traced = process.engine->job().recorder != nullptr;
+      const bool traced = process.pretending || process.engine->job().recorder != nullptr;
       const std::lock_guard no_call_yet(*started);
       process.lock = started;
       if (!traced) process.untraced_lock = started;
@@ -97,15 +98,18 @@ ApiCall::Held ApiCall::take_current_lock(const char* name, ProgressLock* outdate
       std::this_thread::yield();
       continue;
     }
-    trace::Recorder* recorder = name != nullptr ? process.engine->job().recorder : nullptr;
+    if (name == nullptr) return {lock};
+    if (process.pretending) before_call(name);
+    trace::Recorder* recorder = process.engine->job().recorder;
     if (recorder != nullptr) recorder->enter(name);
-    return {lock, recorder};
+    return {lock, process.pretending || recorder != nullptr};
   }
 }
 
 void ApiCall::unlock(Held held) {
   if (held.lock == nullptr) return startup_lock.unlock();
-  held.recorder->leave();
+  if (trace::Recorder* recorder = process.engine->job().recorder) recorder->leave();
+  if (process.pretending) after_call();
   held.lock->unlock();
 }
 

@@ -29,7 +29,7 @@ class ApiCall {
   ApiCall(const ApiCall&) = delete;
   ApiCall& operator=(const ApiCall&) = delete;
   [[gnu::always_inline]] ~ApiCall() {
-    if (held_.lock != nullptr && held_.recorder == nullptr) [[likely]] {
+    if (held_.lock != nullptr && !held_.observed) [[likely]] {
       held_.lock->unlock();
     } else {
       unlock(held_);
@@ -46,7 +46,7 @@ class ApiCall {
  private:
   struct Held {
     ProgressLock* lock = nullptr;  // null for the plain mutex
-    trace::Recorder* recorder = nullptr;
+    bool observed = false;         // see Process::untraced_lock
   };
 
   // Lets go of `outdated` first, unless it is null.

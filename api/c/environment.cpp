@@ -5,6 +5,7 @@
 #include <ctime>
 
 #include "api/c/entry.hpp"
+#include "api/c/pretending.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -23,7 +24,12 @@ std::string processor_name() {
 
 }  // namespace
 
-MINIMPI_EXPORT(double, MPI_Wtime, ()) { return read_clock(clock_gettime); }
+MINIMPI_EXPORT(double, MPI_Wtime, ()) {
+  if (process.has_virtual_time.load(std::memory_order_relaxed)) [[unlikely]] {
+    if (const std::optional<double> time = virtual_time()) return *time;
+  }
+  return read_clock(clock_gettime);
+}
 MINIMPI_EXPORT(double, MPI_Wtick, ()) { return read_clock(clock_getres); }
 // It exists for profilers to replace.
 MINIMPI_EXPORT(int, MPI_Pcontrol, (int, ...)) { return MPI_SUCCESS; }

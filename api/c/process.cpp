@@ -13,6 +13,7 @@
 #include "api/c/entry.hpp"
 #include "api/c/fault_tolerance.hpp"
 #include "api/c/files/file.hpp"
+#include "api/c/pretending.hpp"
 #include "api/c/request.hpp"
 #include "api/c/tools/before_start.hpp"
 #include "api/c/windows/win.hpp"
@@ -63,6 +64,7 @@ void stop_runtime() {
   const Stopping stopping;
   delete std::exchange(progress_thread, nullptr);
   if (Backend* backend = process.workspace->backend) backend->close();
+  stop_pretending();
   report_epilogue();
   comms.revoke_all();
   requests.revoke_all();
@@ -131,6 +133,9 @@ void start_backend(const Settings& settings) {
   if (settings.flag("progress.thread")) {
     fail(Fault::invalid_setting, "coll.backend=ucc cannot be used with the progress thread");
   }
+  if (process.engine->job().pretend != nullptr) {
+    fail(Fault::invalid_setting, "coll.backend=ucc cannot be used with --network or --shuffle");
+  }
   process.workspace->backend = ucc::start(*process.workspace, process.runtime->world()).release();
 }
 
@@ -157,6 +162,7 @@ void start_runtime() {
   process.outlives_peers = process.fault_tolerant;
   process.observing = process.checking || process.engine->job().recorder != nullptr;
   set_report_vocabulary();
+  process.pretending = start_pretending();
   process.lock_once_started = &process.runtime->lock();
   runtime_owner = getpid();
   connect_to_parents();

@@ -27,7 +27,7 @@ struct Comm;
 struct Process {
   // What keeps the calls of different threads apart. While it is null, a plain mutex does.
   std::atomic<ProgressLock*> lock = nullptr;
-  // The same, but null if calls are traced, so that the usual call needs only this.
+  // The same, but null if calls are traced or timed, so that the usual call needs only this.
   std::atomic<ProgressLock*> untraced_lock = nullptr;
   ProgressLock* lock_once_started = nullptr;
   // Null until MPI_Init or MPI_Session_init.
@@ -42,6 +42,8 @@ struct Process {
   bool fault_tolerant = false;  // the setting of that name
   bool outlives_peers = false;  // it is fault-tolerant, or has been connected to another job
   bool observing = false;       // sends and receives, because they are checked or traced
+  bool pretending = false;      // see pretending.hpp
+  std::atomic<bool> has_virtual_time = false;
   // The runtime has shut down, or is doing so.
   bool stopped = false;
   // The thread that is shutting it down, or 0. The calls of other threads wait until it has.

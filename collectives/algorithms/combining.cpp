@@ -1,6 +1,12 @@
 #include "collectives/algorithms/combining.hpp"
 
+#include "runtime/pretend/transport.hpp"
+
 namespace minimpi {
+
+void spend_on_combining(Context& ctx, std::size_t bytes) {
+  ctx.engine().job().pretend->clock().combined(bytes);
+}
 
 void combine_pairwise(Context& ctx, const Reducer& reducer, const Blocks& operands,
                       const Payload& out) {

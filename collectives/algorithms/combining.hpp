@@ -12,10 +12,14 @@ inline Incoming side_of(const Context& ctx, Rank peer) {
   return peer < ctx.rank() ? Incoming::left : Incoming::right;
 }
 
+// On a pretend network, lets the time pass that combining so many bytes takes.
+void spend_on_combining(Context& ctx, std::size_t bytes);
+
 // out = left op right
 inline void combine(Context& ctx, const Reducer& reducer, const Payload& out, const Payload& left,
                     const Payload& right) {
   if (Meter* meter = ctx.team().workspace().meter()) return meter->combined(out.size());
+  if (ctx.engine().job().pretend != nullptr) spend_on_combining(ctx, out.size());
   if (out.size() != 0) reducer.combine(out, left, right);
 }
 
@@ -46,6 +50,7 @@ class CombiningRecv {
   void await_suspend(std::coroutine_handle<> waiter) { transfer_.await_suspend(waiter); }
   void await_resume() {
     transfer_.await_resume();
+    if (ctx_.engine().job().pretend != nullptr) spend_on_combining(ctx_, sink_.payload().size());
     if (Meter* meter = ctx_.team().workspace().meter()) {
       meter->combined(sink_.payload().size());
     } else if (stored_.size() != 0) {

@@ -28,8 +28,9 @@ inline Task on_regions(Context& ctx, const Call& call, RegionProcedure procedure
     std::unique_ptr<TeamRegions>& regions =
         State::in(*attachment).regions[static_cast<std::size_t>(size_class)];
     if (!regions) [[unlikely]] {
-      // A simulated host has no memory to share.
-      if (ctx.engine().job().shared_memory == nullptr) return by_messages(ctx, call);
+      // A simulated host has no memory to share, and on a pretend network only messages take time.
+      const JobInfo& job = ctx.engine().job();
+      if (job.shared_memory == nullptr || job.pretend != nullptr) return by_messages(ctx, call);
       regions = std::make_unique<TeamRegions>(ctx, size_class);
     }
     const Stamp first = regions->number_call();

@@ -191,10 +191,7 @@ bool VirtualNetwork::step() {
       release(message);
       break;
     case EventKind::reaches_port: {
-      Port& in = port(message, message.to);
-      message.arrived = std::max(event.time, in.in_free) +
-                        static_cast<double>(message.size) * link(message).per_byte;
-      in.in_free = message.arrived + link(message).gap;
+      message.arrived = port(message, message.to).receive(link(message), message.size, event.time);
       schedule(message.arrived, EventKind::arrives, message);
       break;
     }
@@ -261,11 +258,8 @@ void VirtualNetwork::match(Message& message, Operation& recv) {
 
 void VirtualNetwork::transmit(Message& message, double ready) {
   const LinkModel& model = link(message);
-  Port& out = port(message, message.from);
-  const double start = std::max(ready, out.out_free);
-  const double end = start + static_cast<double>(message.size) * model.per_byte;
-  out.out_free = end + model.gap;
-  if (!message.eager) schedule(end, EventKind::leaves, message);
+  const double start = port(message, message.from).send(model, message.size, ready);
+  if (!message.eager) schedule(start + model.time_for(message.size), EventKind::leaves, message);
   schedule(start + model.latency, EventKind::reaches_port, message);
 }
 
@@ -326,18 +320,13 @@ void VirtualNetwork::check_room_for_one_more() const {
   fail(Fault::system, "more than {} transfers would be in flight", kMaxUnfinished);
 }
 
-bool VirtualNetwork::is_local(const Message& message) const {
-  const Rank per_host = options_.model.ranks_per_host;
-  return per_host > 1 && message.from / per_host == message.to / per_host;
-}
-
 const LinkModel& VirtualNetwork::link(const Message& message) const {
-  return is_local(message) ? options_.model.local : options_.model.remote;
+  return options_.model.link(message.from, message.to);
 }
 
-VirtualNetwork::Port& VirtualNetwork::port(const Message& message, Rank end) {
-  if (is_local(message)) return endpoint(end).local_port;
-  return host_ports_[static_cast<std::size_t>(end / options_.model.ranks_per_host)];
+Port& VirtualNetwork::port(const Message& message, Rank end) {
+  if (options_.model.is_local(message.from, message.to)) return endpoint(end).local_port;
+  return host_ports_[static_cast<std::size_t>(options_.model.host_of(end))];
 }
 
 }  // namespace minimpi

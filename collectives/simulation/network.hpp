@@ -7,8 +7,8 @@
 #include <random>
 #include <vector>
 
-#include "collectives/simulation/model.hpp"
 #include "collectives/workspace.hpp"
+#include "runtime/pretend/model.hpp"
 
 namespace minimpi {
 
@@ -82,11 +82,6 @@ class VirtualNetwork {
     }
   };
 
-  struct Port {
-    double out_free = 0;
-    double in_free = 0;
-  };
-
   void send(Rank from, Rank to, const Envelope& envelope, const Payload& payload, Operation* waits);
   void match(Message& message, Operation& recv);
   void transmit(Message& message, double ready);
@@ -99,7 +94,6 @@ class VirtualNetwork {
   void release(Message& message);
   void check_room_for_one_more() const;
 
-  bool is_local(const Message& message) const;
   const LinkModel& link(const Message& message) const;
   Port& port(const Message& message, Rank end);
   Endpoint& endpoint(Rank rank) { return *endpoints_[static_cast<std::size_t>(rank)]; }

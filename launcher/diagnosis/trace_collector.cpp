@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "launcher/agent/trace_buffers.hpp"
 #include "runtime/bootstrap/fields.hpp"
@@ -12,6 +13,20 @@
 #include "runtime/os/process.hpp"
 
 namespace minimpi::launcher {
+namespace {
+
+std::int64_t time_of_last_event(const trace::JobRecording& job) {
+  std::uint64_t latest = 0;
+  for (const trace::Recording& recording : job.recordings) {
+    trace::Event last;
+    if (recording.events.size() < sizeof last) continue;
+    std::memcpy(&last, &recording.events[recording.events.size() - sizeof last], sizeof last);
+    latest = std::max(latest, last.time);
+  }
+  return static_cast<std::int64_t>(latest);
+}
+
+}  // namespace
 
 std::uint64_t trace_capacity(const Settings& settings, Rank size) {
   // The upper limit keeps a recording within one control message.
@@ -33,8 +48,13 @@ TraceCollector::TraceCollector(EventLoop& loop, std::string path, bool profile, 
   }
 }
 
+void TraceCollector::use_virtual_time(std::string_view network) {
+  has_virtual_time_ = true;
+  job_.command += fmt::format(" (in virtual time, on {})", network);
+}
+
 void TraceCollector::on_launched(std::size_t host) {
-  if (!plan_.hosts[host].local) ask_time(host);
+  if (!plan_.hosts[host].local && !has_virtual_time_) ask_time(host);
 }
 
 void TraceCollector::ask_time(std::size_t host) {
@@ -71,7 +91,7 @@ void TraceCollector::on_time(std::size_t host, std::int64_t asked, std::int64_t 
 
 bool TraceCollector::write(std::string ending) {
   job_.ending = std::move(ending);
-  job_.end_time = trace::now();
+  job_.end_time = has_virtual_time_ ? time_of_last_event(job_) : trace::now();
   const std::string self = os::executable_path();
   os::Ends pipe = os::make_pipe();
   os::Command render{{self.substr(0, self.rfind('/')) + "/minimpi", "render"},

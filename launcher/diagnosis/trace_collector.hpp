@@ -21,6 +21,8 @@ class TraceCollector {
   // Throws at once if the trace could not be written to `path`, which is empty for a profile alone.
   TraceCollector(EventLoop& loop, std::string path, bool profile, const JobPlan& plan, Send send);
 
+  // For a job on this pretend network, whose ranks record virtual time.
+  void use_virtual_time(std::string_view network);
   void on_launched(std::size_t host);
   // Returns whether the message was for the collector.
   bool on_message(std::size_t host, const control::Message& message);
@@ -47,6 +49,7 @@ class TraceCollector {
 
   std::string path_;
   bool wants_profile_;
+  bool has_virtual_time_ = false;
   std::string profile_;
   const JobPlan& plan_;
   Send send_;

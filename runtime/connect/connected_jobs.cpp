@@ -24,7 +24,7 @@ ConnectedJobs::ConnectedJobs(const Bootstrap::Membership& own, const PeerTable& 
       protocol_(protocol),
       transports_(transports),
       on_change_(std::move(on_change)),
-      next_host_(own_peers.host_count) {}
+      next_host_(own.size) {}  // above any host of this job, pretended ones too
 
 ConnectedJobs::Entries::const_iterator ConnectedJobs::entry_of(Rank peer) const {
   auto entry = entries_.upper_bound(peer);

@@ -19,7 +19,7 @@ class Recorder::RecordingLink final : public Link {
       : Link(link), recorder_(recorder), link_(link), peer_(peer) {}
 
   bool try_write(const Frame& frame, const Payload& body, bool urgent) override {
-    const std::int64_t start = now();
+    const std::int64_t start = recorder_.now();
     if (!link_.try_write(frame, body, urgent)) return false;
     record(frame, body, start);
     return true;
@@ -27,7 +27,7 @@ class Recorder::RecordingLink final : public Link {
 
   bool write(const Frame& frame, const Payload& body, std::size_t& cursor) override {
     if (cursor != 0) return link_.write(frame, body, cursor);
-    const std::int64_t start = now();
+    const std::int64_t start = recorder_.now();
     const bool finished = link_.write(frame, body, cursor);
     if (finished || cursor != 0) record(frame, body, start);
     return finished;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <unordered_map>
@@ -34,6 +35,9 @@ class Recorder {
   // A link that records each frame and passes it to `link`.
   Link& recording_link(Link& link, Rank peer);
   void frame_read(Rank peer, const Frame& frame);
+
+  // The clock of its events, which a pretend network replaces.
+  std::function<std::int64_t()> now = trace::now;
 
  private:
   class RecordingLink;

@@ -46,7 +46,7 @@ ProgressEngine::ProgressEngine(Bootstrap& bootstrap, const Settings& settings, c
       connected_(bootstrap.membership(), peers_, {settings, service_, presence_, lock_, log},
                  protocol_, transports_,
                  [this] {
-                   spins_before_yielding_ = spins_for(peers_);
+                   spins_before_yielding_ = pretend_ ? 0 : spins_for(peers_);
                    for (const PeerTable* each : connected_.peer_tables()) {
                      spins_before_yielding_ = std::min(spins_before_yielding_, spins_for(*each));
                    }
@@ -82,6 +82,7 @@ ProgressEngine::ProgressEngine(Bootstrap& bootstrap, const Settings& settings, c
       if (peer < job_.size) recorder_->frame_read(peer, frame);
     });
   }
+  pretend_if_asked(settings, bootstrap.size(), log);
   bootstrap.launcher().serve_on(service_);
   log.write(LogLevel::debug, "on host {} of {}, sharing memory with {} ranks{}", host_of(rank_),
             peers_.host_count, peers_.neighbours.size(),
@@ -193,6 +194,7 @@ void ProgressEngine::allow_exit(bool allowed) {
 
 void ProgressEngine::stop_threads() {
   for (Transport* transport : transports_) transport->stop_threads();
+  if (pretend_ && peers_.shm) peers_.shm->stop_threads();
   service_.stop();
 }
 

@@ -72,6 +72,11 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
   }
   Work unfinished_work();
 
+  // pretending.cpp
+  void pretend_if_asked(const Settings& settings, Rank size, const Log& log);
+  bool pass_turn();
+  bool end_pretended_poll();
+
   bool help() override;
   Work prepare_to_rest() override;
   void pass_call_on() override;
@@ -102,6 +107,7 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
   Presence& presence_;
   ProgressLock lock_;
   std::unique_ptr<Transport> tcp_;
+  std::unique_ptr<Transport> pretend_;
   std::vector<Transport*> transports_;  // a peer belongs to the first that reaches it
   Protocol protocol_;
   ConnectedJobs connected_;

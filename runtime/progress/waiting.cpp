@@ -51,6 +51,7 @@ bool ProgressEngine::progress() {
   helper_.on_rank_returning();
   lock_.note_work();
   if (poll()) return true;
+  if (pretend_) return end_pretended_poll();
   if (spins_before_yielding_ == 0) {
     // On a busy machine, the yields until the next look can outlast the launcher's patience.
     wait_reporter_.answer(wait_reporter_.question(), /*polling=*/true);
@@ -122,6 +123,7 @@ inline bool ProgressEngine::spin() {
 inline bool ProgressEngine::await_briefly() {
   const bool watchers_only = job_.crowded && awaits_only_watchers();
   if (!watchers_only && spin()) return true;
+  if (pretend_) return pass_turn();
   if (peers_.shm) peers_.shm->note_wait();
   if (!connected_.empty()) connected_.note_wait();
   // With more ranks than CPUs, most waits end here.

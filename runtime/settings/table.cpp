@@ -25,6 +25,19 @@ const SettingsTable& runtime_settings_table() {
          "Has a job go on when a rank dies; `minirun --fault-tolerant` sets it"},
         {"connect.timeout", Type::integer, "180",
          "Seconds that `MPI_Comm_connect` waits for the other side to accept; 0 for no limit"},
+        {"shuffle", Type::text, "",
+         "A seed that decides the order in which messages arrive; `minirun --shuffle` sets it"},
+        {"inject", Type::text, "",
+         "Ranks or links to slow, and ranks to kill; `minirun --inject` adds to it"},
+        {"network", Type::text, "",
+         "The pretend network to run on, in virtual time; `minirun --network` sets it"},
+        {"network.ranks_per_host", Type::integer, "1",
+         "How many ranks each of its hosts has; `minirun --ppn` sets it"},
+        {"network.computing", Type::flag, "true",
+         "Counts the time between a rank's calls; without it, only messages take time"},
+        {"network.patience", Type::integer, "5",
+         "Seconds for which one rank may keep the others waiting for their turn, under `--network` "
+         "or `--shuffle`"},
         {"deadlock.detect", Type::flag, "true", "Has minirun end a job that can never go on"},
         {"launch.grace", Type::integer, "2",
          "Seconds from SIGTERM to SIGKILL when a job is interrupted or times out, in which its "
@@ -110,7 +123,8 @@ const SettingsTable& runtime_settings_table() {
     };
     for (Setting& row : rows) {
       row.shared = row.key == "transport" || row.key == "check" || row.key == "fault_tolerant" ||
-                   row.key == "unexpected_limit" || row.key == "tcp.encrypt" ||
+                   row.key == "unexpected_limit" || row.key == "shuffle" ||
+                   row.key.starts_with("network") || row.key == "tcp.encrypt" ||
                    row.key.starts_with("group.") || row.key.starts_with("test.");
     }
     return rows;

@@ -30,6 +30,10 @@ class Spawning(unittest.TestCase):
         traced = finish(start(2, ["--trace", self.new_path() + ".json", SPAWNING, "talk"]))
         self.assertEqual(traced.returncode, 0, traced.stderr)
 
+    def test_jobs_on_pretend_networks_talk(self) -> None:
+        for options in ("--network", "gigabit"), ("--shuffle", "3"):
+            lines_of(start(2, [*options, "--set", "network.patience=1000", SPAWNING, "talk"]))
+
     def test_jobs_with_a_common_parent_connect(self) -> None:
         for variables in PATHS:
             lines_of(start(1, [SPAWNING, "siblings"], variables))

@@ -5,6 +5,7 @@
 set(network_shm --transport shm)
 set(network_tcp --transport tcp)
 set(network_mixed --set test.hosts=2)
+set(network_shuffled --shuffle 1 --network ethernet --ppn 2)
 # Nearly every message has to wait for its receive, or for credit.
 set(network_tight ${network_mixed} --set shm.eager_limit=1K --set tcp.eager_limit=1K
                   --set unexpected_limit=64K)

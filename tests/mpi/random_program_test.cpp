@@ -3,7 +3,7 @@
 //   FIRST_SEED=100 SEEDS=50 minirun -np 5 tests/bin/mpi_test random_program
 //
 // ranks: 2 5
-// networks: shm tcp mixed tight
+// networks: shm tcp mixed tight shuffled
 
 #include <cstdlib>
 

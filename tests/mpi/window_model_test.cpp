@@ -2,7 +2,7 @@
 // accesses, and each plays everybody's on a local copy of all the windows.
 //
 // ranks: 1 2 5
-// networks: shm tcp mixed tight
+// networks: shm tcp mixed tight shuffled
 
 #include <cstdio>
 #include <cstdlib>

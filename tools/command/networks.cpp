@@ -10,15 +10,6 @@
 namespace minimpi::command {
 namespace {
 
-// Round figures for a class of machine, in nanoseconds.
-constexpr NetworkModel preset(const LinkModel& remote) {
-  return {.remote = remote,
-          .local = {.latency = 100, .overhead = 50, .per_byte = 0.05},
-          .eager_below = (64 << 10) + 1,
-          .copy_per_byte = 0.05,
-          .combine_per_byte = 0.07};
-}
-
 constexpr std::size_t kCalibrationBytes = 512 << 10;
 
 // The median of many runs, in nanoseconds.
@@ -86,12 +77,7 @@ NetworkModel calibrate(std::string_view transport) {
 }  // namespace
 
 NetworkModel network_named(std::string_view name) {
-  if (name == "gigabit") return preset({40000, 4000, 700, 8.5});
-  if (name == "ethernet") return preset({10000, 3000, 500, 0.85});
-  if (name == "infiniband") return preset({1000, 200, 10, 0.085});
-  if (name == "tcp" || name == "shm") return calibrate(name);
-  fail(Fault::invalid_argument,
-       "unknown network '{}'; the choices are gigabit, ethernet, infiniband, tcp and shm", name);
+  return name == "tcp" || name == "shm" ? calibrate(name) : parse_network(name);
 }
 
 }  // namespace minimpi::command

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "collectives/simulation/model.hpp"
+#include "runtime/pretend/model.hpp"
 
 namespace minimpi::command {
 
