@@ -73,7 +73,7 @@ class Posting {
   }
 
   void send(const MessageArguments& arguments, SendMode mode) {
-    if (arguments.peer == MPI_PROC_NULL) return skip();
+    if (arguments.peer == MPI_PROC_NULL) return skip_on(arguments.comm);
     // A rank that only sends comes here whenever its credit runs out, and so hears of revocations.
     if (process.fault_tolerant) poll();
     if (process.observing) [[unlikely]] {
@@ -83,7 +83,7 @@ class Posting {
                                    arguments.tag, mode);
   }
   void receive(const MessageArguments& arguments) {
-    if (arguments.peer == MPI_PROC_NULL) return skip();
+    if (arguments.peer == MPI_PROC_NULL) return skip_on(arguments.comm);
     if (process.observing) [[unlikely]] {
       return observe().receive(arguments);
     }
@@ -129,6 +129,11 @@ class Posting {
   const Operation& operation() const { return operation_; }
 
  private:
+  // A revoked communicator refuses even MPI_PROC_NULL.
+  void skip_on(const Comm& comm) {
+    skip();
+    if (comm.peers.is_revoked()) operation_.fault = Fault::revoked;
+  }
   void check_whole_elements() const;
   MessageObserver& observe();
 
@@ -155,7 +160,7 @@ class MessageRequest : public Request {
 
 // Sends a small message at once, with no Posting, or returns false having done nothing.
 [[gnu::always_inline]] inline bool try_send(const MessageArguments& arguments) {
-  if (arguments.peer == MPI_PROC_NULL) return true;
+  if (arguments.peer == MPI_PROC_NULL) return !arguments.comm.peers.is_revoked();
   if (process.observing) [[unlikely]] {
     return try_send_observed(arguments);
   }

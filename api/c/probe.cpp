@@ -59,12 +59,12 @@ class Probe {
   }
 
   bool look() const {
+    refuse_if_revoked(*comm_);
     if (source_ == MPI_PROC_NULL) {
       set_status(status_, MPI_PROC_NULL);
       if (message_ != nullptr) *message_ = MPI_MESSAGE_NO_PROC;
       return true;
     }
-    refuse_if_revoked(*comm_);
     Arrival* arrival = comm_->peers.probe(source_, tag_);
     if (arrival == nullptr) return false;
     set_status(status_, arrival->envelope.source, arrival->envelope.tag, arrival->size);

@@ -46,9 +46,13 @@ MPI_CASE(a_revoked_communicator_only_agrees_and_shrinks) {
   // The news may come before a rank has made the communicator.
   if (rank() == size() - 1) MPIX_Comm_revoke(comm);
   while (flag == 0) MPIX_Comm_is_revoked(comm, &flag);
-  CHECK_EQ(MPI_Send(&flag, 1, MPI_INT, 0, 0, comm), MPIX_ERR_REVOKED);
-  CHECK_EQ(MPI_Recv(&flag, 1, MPI_INT, 0, 0, comm, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED);
-  CHECK_EQ(MPI_Iprobe(0, 0, comm, &flag, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED);
+  for (const int peer : {0, +MPI_PROC_NULL}) {
+    CHECK_EQ(MPI_Send(&flag, 1, MPI_INT, peer, 0, comm), MPIX_ERR_REVOKED);
+    CHECK_EQ(MPI_Recv(&flag, 1, MPI_INT, peer, 0, comm, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED);
+    CHECK_EQ(MPI_Iprobe(peer, 0, comm, &flag, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED);
+    CHECK_EQ(MPI_Sendrecv_replace(&flag, 1, MPI_INT, peer, 0, peer, 0, comm, MPI_STATUS_IGNORE),
+             MPIX_ERR_REVOKED);
+  }
   CHECK_EQ(MPI_Bcast(&flag, 1, MPI_INT, 0, comm), MPIX_ERR_REVOKED);
   CHECK_EQ(MPI_Comm_dup(comm, &other), MPIX_ERR_REVOKED);
   CHECK_EQ(MPI_Comm_split(comm, 0, 0, &other), MPIX_ERR_REVOKED);
