@@ -65,6 +65,7 @@ class Window final : private Server {
   // The program may now reach that memory with loads and stores, which give no sign of a first
   // access. So start() and lock_all() no longer put off waiting for this target.
   void note_address_given(Rank rank);
+  bool has_memory(Rank rank) const { return targets_[rank].size != 0; }
   std::int64_t unit_of(Rank rank) const { return targets_[rank].unit; }
   // Of a dynamic window.
   Regions& attached_regions();

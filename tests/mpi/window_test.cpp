@@ -131,6 +131,10 @@ MPI_CASE(a_shared_window_is_contiguous_even_past_a_rank_with_no_memory) {
       int* theirs = nullptr;
       MPI_Win_shared_query(window, other, &bytes, &unit, &theirs);
       mapped += bytes != 0 ? 1 : 0;
+      if (other != 0) continue;
+      int* lowest = nullptr;
+      MPI_Win_shared_query(window, MPI_PROC_NULL, &bytes, &unit, &lowest);
+      CHECK(lowest == theirs);
     }
     CHECK_EQ(mapped, source == Source::program ? 1 : ranks);
   }

@@ -51,7 +51,7 @@ void free_window(MPI_Win& handle) {
   wins.erase(std::exchange(handle, MPI_WIN_NULL));
 }
 
-// MPI_PROC_NULL asks for the lowest rank that has any memory.
+// MPI_PROC_NULL asks for the lowest rank that has any memory, mapped here or not.
 template <class Unit>
 void query_memory(rma::Window& window, int rank, MPI_Aint& size, Unit& unit, void*& base) {
   if (window.flavor() == Flavor::dynamic) {
@@ -59,7 +59,7 @@ void query_memory(rma::Window& window, int rank, MPI_Aint& size, Unit& unit, voi
   }
   if (!is_target(window, rank)) {
     rank = 0;
-    while (rank < window.comm().size() && window.memory_of(rank).empty()) ++rank;
+    while (rank < window.comm().size() && !window.has_memory(rank)) ++rank;
     rank %= window.comm().size();
   }
   window.note_address_given(rank);
