@@ -33,7 +33,7 @@ class PartitionedOrder {
 };
 
 // What the two sides have in common.
-class PartitionedMessage : public Hook<PartitionedMessage>, private CompletionHandler {
+class PartitionedMessage : public Hook<PartitionedMessage>, public CompletionHandler {
  public:
   struct Arguments {
     const Communicator& comm;

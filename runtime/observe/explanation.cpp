@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "runtime/partitioned.hpp"
+
 namespace minimpi::diagnosis {
 namespace {
 
@@ -71,9 +73,12 @@ std::vector<std::string> Explanation::finish() {
 
 void Explanation::add_pending() {
   std::set<Rank> collective_peers;
+  std::set<Rank> partitioned_peers;
   std::size_t count = 0;
   for (const Operation* operation : pending_) {
-    if (!vocabulary_.communicator(operation->envelope.context)) {
+    if (dynamic_cast<const PartitionedMessage*>(operation->handler) != nullptr) {
+      partitioned_peers.insert(operation->peer);
+    } else if (!vocabulary_.communicator(operation->envelope.context)) {
       collective_peers.insert(operation->peer);
     } else if (++count <= kMostListed) {
       lines_.push_back(fmt::format("has a pending {} ({})",
@@ -83,10 +88,14 @@ void Explanation::add_pending() {
   }
   if (count > kMostListed)
     lines_.push_back(fmt::format("has {} more pending", count - kMostListed));
-  if (collective_peers.empty()) return;
-  const std::size_t others = collective_peers.size() - 1;
-  lines_.push_back(fmt::format("needs rank {}{} for a collective", *collective_peers.begin(),
-                               others == 0 ? "" : fmt::format(" and {} more", others)));
+  const auto add_need = [&](const std::set<Rank>& peers, std::string_view purpose) {
+    if (peers.empty()) return;
+    const std::size_t others = peers.size() - 1;
+    lines_.push_back(fmt::format("needs rank {}{} for {}", *peers.begin(),
+                                 others == 0 ? "" : fmt::format(" and {} more", others), purpose));
+  };
+  add_need(collective_peers, "a collective");
+  add_need(partitioned_peers, "a partitioned message");
 }
 
 // The one thing that keeps a message from some receive; empty if there is no such receive.

@@ -46,6 +46,15 @@ static void send_first(void) {
   MPI_Recv(data, amount, MPI_INT, 1 - rank, 3, WORLD, IGNORE);
 }
 
+static void unready_partition(void) {
+  MPI_Request request;
+  if (rank == 0) MPI_Psend_init(data, 2, 1, MPI_INT, 1, 3, WORLD, MPI_INFO_NULL, &request);
+  if (rank == 1) MPI_Precv_init(data, 2, 1, MPI_INT, 0, 3, WORLD, MPI_INFO_NULL, &request);
+  MPI_Start(&request);
+  if (rank == 0) MPI_Pready(0, request);
+  MPI_Wait(&request, IGNORE);
+}
+
 static void bcast_or_recv(void) {
   if (rank == 1) MPI_Recv(data, 1, MPI_INT, 0, 0, WORLD, IGNORE);
   if (rank != 1) MPI_Bcast(data, 1, MPI_INT, 1, WORLD);
@@ -186,6 +195,7 @@ static const struct {
     {"wrong_communicator", wrong_communicator},
     {"wait_for_anyone", wait_for_anyone},
     {"send_first", send_first},
+    {"unready_partition", unready_partition},
     {"bcast_or_recv", bcast_or_recv},
     {"bcast_or_barrier", bcast_or_barrier},
     {"own_root", own_root},

@@ -62,6 +62,12 @@ class Diagnosis(unittest.TestCase):
                     "rank 1 waits in MPI_Finalize",
                 ),
                 ("-np 2", "send_first 1000000", r"MPI_Send\(destination 1, tag 3, 4000000 bytes\)"),
+                (
+                    "-np 2",
+                    "unready_partition",
+                    r"rank 0 waits in MPI_Wait\(destination 1, tag 3, 8 bytes\)",
+                    "rank 1 needs rank 0 for a partitioned message",
+                ),
                 ("-np 2 --check", "send_first 1", r"MPI_Send\(destination 1, tag 3, 4 bytes\)"),
                 (
                     "-np 3",
