@@ -147,11 +147,10 @@ void Placement::rank_by(std::string_view policy) {
 }
 
 void Placement::bind_to(std::string_view policy) {
-  using Mode = Binding::Mode;
   const std::string lower = lower_case(policy);
   const auto [unit, rest] = cut(lower, ':');
   if (unit == "user") {
-    binding.mode = Mode::numbers;
+    binding.mode = Binding::Mode::numbers;
     binding.places.clear();
     for (const std::string_view place : split(rest, ",")) {
       binding.places.push_back(parse_cpu_list(place));
@@ -159,9 +158,11 @@ void Placement::bind_to(std::string_view policy) {
     if (!binding.places.empty()) return;
   }
   binding.level = is_among(unit, "cpu-list cpulist") ? Level::host : level_named(unit);
-  binding.mode = unit == "none" ? Mode::none : unit == "share" ? Mode::shares : Mode::objects;
+  binding.mode = unit == "none"    ? Binding::Mode::none
+                 : unit == "share" ? Binding::Mode::shares
+                                   : Binding::Mode::objects;
   binding.width = 0;
-  bool understood = binding.level != Level::unset || binding.mode != Mode::objects;
+  bool understood = binding.level != Level::unset || binding.mode != Binding::Mode::objects;
   for (const std::string_view modifier : split(rest, ":,")) {
     if (modifier == "ordered") {
       binding.level = Level::core;
