@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "api/cpp/enrolment.hpp"
+#include "collectives/selection/selector.hpp"
 #include "membership/context_salts.hpp"
 #include "membership/shrink.hpp"
 
@@ -33,6 +34,8 @@ GroupState::GroupState(std::shared_ptr<Member> member, const Communicator& comm,
   const auto hold = lock();
   if (parent_) lineage.epoch = parent_->lineage.epoch;
   team_.emplace(member_->workspace(), comm);
+  if (parent_ && parent_->team().selector().keeps_to_messages())
+    team_->selector().keep_to_messages();
   calls_ = &member_->membership().open_call_log(comm);
 }
 
@@ -65,6 +68,8 @@ std::shared_ptr<GroupState> GroupState::regrouping_copy() {
     const std::shared_ptr<GroupState> unowned(std::shared_ptr<void>(), this);
     const ContextId context = derive_context(comm().context(), membership::kRegroupSalt);
     regrouping_copy_ = std::make_shared<GroupState>(member_, comm().view(context), unowned);
+    // Mapping shared regions for its few calls would be a third of the work of an admission.
+    regrouping_copy_->team().selector().keep_to_messages();
   }
   return regrouping_copy_;
 }

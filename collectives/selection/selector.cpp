@@ -64,7 +64,7 @@ Situation Selector::situation(const Team& team, const CallTraits& traits) {
           .commutative = traits.commutative,
           .order_sensitive = traits.order_sensitive,
           .user_operation = traits.user_operation,
-          .messages_only = traits.messages_only};
+          .messages_only = traits.messages_only || keeps_to_messages_};
 }
 
 Choice Selector::decide(Team& team, Collective kind, const CallTraits& traits) {

@@ -41,6 +41,11 @@ class Selector {
 
   const Policy& policy() const { return *policy_; }
 
+  // For a team with too few calls to repay mapping shared regions. All its ranks must ask for this
+  // before their first call.
+  void keep_to_messages() { keeps_to_messages_ = true; }
+  bool keeps_to_messages() const { return keeps_to_messages_; }
+
   Situation situation(const Team& team, const Call& call) {
     return situation(team, traits_of(team, call));
   }
@@ -89,6 +94,7 @@ class Selector {
   std::shared_ptr<Selector> replaced_;
   std::optional<RankDistribution> distribution_;
   int cpus_ = 0;  // known along with the distribution
+  bool keeps_to_messages_ = false;
   std::unique_ptr<ChoiceCache> cache_;
 };
 
