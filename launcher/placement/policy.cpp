@@ -11,6 +11,8 @@
 namespace minimpi::launcher {
 namespace {
 
+using Mode = Binding::Mode;
+
 // By Level. The first name of each is minirun's own.
 constexpr std::string_view kLevelNames[] = {"",
                                             "hwthread thread",
