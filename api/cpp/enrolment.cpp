@@ -111,7 +111,8 @@ std::shared_ptr<GroupState> form_group(const std::shared_ptr<Enrolment>& enrolme
   return state;
 }
 
-Group replace_group(const std::shared_ptr<GroupState>& previous, std::shared_ptr<GroupState> next) {
+Group replace_group(const std::shared_ptr<GroupState>& previous,
+                    const std::shared_ptr<GroupState>& next) {
   if (!next) return {};
   Group group(next);
   if (next == previous) {

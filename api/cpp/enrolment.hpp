@@ -34,6 +34,7 @@ std::shared_ptr<GroupState> form_group(const std::shared_ptr<Enrolment>& enrolme
 
 // Gives the program `next` in place of `previous`, which is null after a join, and reports the
 // change. Do not hold the lock.
-Group replace_group(const std::shared_ptr<GroupState>& previous, std::shared_ptr<GroupState> next);
+Group replace_group(const std::shared_ptr<GroupState>& previous,
+                    const std::shared_ptr<GroupState>& next);
 
 }  // namespace minimpi::embed

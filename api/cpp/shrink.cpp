@@ -101,7 +101,7 @@ Request<Group> start_shrink(const std::shared_ptr<GroupState>& group, const Limi
                             bool in_background) {
   return start_agreement<Group>(
       group, PendingShrink::Purpose::shrink, 0, limit, in_background,
-      [group](Decision decision) { return replace_group(group, std::move(decision.successor)); });
+      [group](const Decision& decision) { return replace_group(group, decision.successor); });
 }
 
 // Whoever is left out may not know the result, so the group cannot go on as it is.
