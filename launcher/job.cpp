@@ -9,6 +9,7 @@
 #include "launcher/agent/agent.hpp"
 #include "launcher/agent_tree.hpp"
 #include "launcher/console.hpp"
+#include "launcher/diagnosis/stacks.hpp"
 #include "launcher/diagnosis/supervisor.hpp"
 #include "launcher/diagnosis/trace_collector.hpp"
 #include "launcher/job_status.hpp"
@@ -20,6 +21,7 @@
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/net/secret.hpp"
 #include "runtime/observe/log.hpp"
+#include "runtime/os/call_site.hpp"
 #include "runtime/os/channels.hpp"
 #include "runtime/os/descriptor_limit.hpp"
 #include "runtime/printable.hpp"
@@ -61,6 +63,12 @@ std::vector<int> signals_to_catch(bool has_remote_hosts) {
 Milliseconds grace_period(const Options& options) {
   constexpr std::uint64_t kDay = 86400;
   return std::chrono::seconds(std::min(options.settings.integer("launch.grace"), kDay));
+}
+
+Supervisor::Deadlocks deadlocks_to_detect(const Options& options) {
+  using enum Supervisor::Deadlocks;
+  if (!options.settings.flag("deadlock.detect")) return ignored;
+  return options.settings.flag("fault_tolerant") ? of_all_ranks : of_any_ranks;
 }
 
 // minirun's event loop: it starts an agent on each host, passes on the ranks' output, and decides
@@ -155,6 +163,9 @@ class Job {
         status_.aborted(rank, code, reason);
         break;
       }
+      case Kind::signalled:
+        on_signalled(rank, to_signal_report(message.body));
+        break;
       case Kind::finish:
         status_.finished(rank);
         break;
@@ -182,15 +193,25 @@ class Job {
     }
   }
 
+  void on_signalled(Rank rank, const diagnosis::SignalReport& report) {
+    if (report.signal == SIGINT) return supervisor_.on_interrupted(rank, report.stack);
+    // When all ranks crash, only one is named, and it is among the first.
+    constexpr int kMostStacks = 4;
+    if (ending_ || stacks_described_++ >= kMostStacks) return;
+    status_.crashed(rank, describe_stack(report.stack));
+  }
+
   // Ranks that have no connection to the dead one would not find out by themselves.
   void on_death(Rank rank, const std::string& description) {
     supervisor_.on_death();
     if (tracer_) tracer_->on_death(rank);
     broadcast({Kind::death, control::kEveryRank, pack(rank)});
     if (description.empty() || options_.settings.text("log.level") == "off") return;
+    const std::size_t stack = std::min(description.find('\n'), description.size());
     console_.write(plan_.size() + static_cast<int>(hosts_.size()), Console::Stream::error, "",
-                   fmt::format("minirun: {}{}; the others go on\n",
-                               options_.parent_link >= 0 ? "in a spawned job, " : "", description));
+                   fmt::format("minirun: {}{}; the others go on{}\n",
+ options_.parent_link >= 0 ? "in a spawned job, " : "", description.substr(0, stack),
+                               description.substr(stack)));
   }
 
   Rank checked_rank(Rank rank) const {
@@ -271,12 +292,25 @@ class Job {
       ::raise(SIGSTOP);
       broadcast({Kind::suspend, control::kEveryRank, pack(false)});
     } else {
-      const bool repeated = exit_deadline_.pending();
-      end({128 + signal, "ended by " + os::signal_name(signal)},
-          repeated ? Milliseconds(0) : grace_);
-      // The agents clean up whether or not minirun is there to see it.
-      exit_deadline_.start(repeated ? kFailureGrace : grace_ + kFinalWait, [this] { exit_now(); });
+      end_by_signal(signal);
     }
+  }
+
+  void end_by_signal(int signal) {
+    const Failure failure{128 + signal, "ended by " + os::signal_name(signal)};
+    const bool repeated = exit_deadline_.pending();
+    Milliseconds time_left = repeated ? kFailureGrace : grace_ + kFinalWait;
+    if (signal == SIGINT && !repeated && !ending_ && !status_.failed() &&
+        hosts_ended_ < hosts_.size()) {
+      interrupted_ = true;
+      status_.interrupt();
+      supervisor_.on_interrupt(failure);
+      time_left += Supervisor::kTimeToExplain;
+    } else {
+      end(failure, repeated ? Milliseconds(0) : grace_);
+    }
+    // The agents clean up whether or not minirun is there to see it.
+    exit_deadline_.start(time_left, [this] { exit_now(); });
   }
 
   void on_timeout() {
@@ -324,7 +358,10 @@ class Job {
       // The other hosts' ranks keep a grace that they have been given.
       if (!ending_) end_ranks(kFailureGrace);
     }
-    if (++hosts_ended_ == hosts_.size()) supervisor_.stop();
+    if (++hosts_ended_ == hosts_.size()) {
+      supervisor_.end_with_explanations();
+      supervisor_.stop();
+    }
     conclude_if_all_ended();
   }
 
@@ -338,6 +375,10 @@ class Job {
       status_.record({1, "could not write the trace"});
     }
     output_.flush();
+    std::string warnings = supervisor_.warnings();
+    const std::string_view advice = os::advice_on_places(warnings);
+    if (!advice.empty()) warnings.insert(warnings.size() - 1, advice);
+    if (options_.settings.text("log.level") != "off") say(warnings);
     if (tracer_ && options_.profile) {
       say((options_.parent_link >= 0 ? "minirun: a spawned job has ended\n" : "") +
           tracer_->profile());
@@ -349,7 +390,8 @@ class Job {
   std::string verdict_text() const {
     const std::optional<Failure> failure = family_.verdict();
     if (!failure || failure->description.empty()) return {};
-    return fmt::format("minirun: {}\n", printable_lines(failure->description));
+    return fmt::format("minirun: {}{}\n", printable_lines(failure->description),
+                       os::advice_on_places(failure->description));
   }
 
   // The verdict comes after all output, where it is seen.
@@ -387,9 +429,9 @@ class Job {
   Supervisor supervisor_{
       loop_,
       rank_names(plan_),
-      options_.settings.flag("deadlock.detect"),
+      deadlocks_to_detect(options_),
       {.broadcast = std::bind_front(&Job::broadcast, this), .end_job = [this](Failure failure) {
-         end(std::move(failure), timed_out_ ? grace_ : kFailureGrace);
+         end(std::move(failure), timed_out_ || interrupted_ ? grace_ : kFailureGrace);
        }}};
   JobFamily family_{loop_,
                     options_,
@@ -407,7 +449,9 @@ class Job {
   Timer wait_for_cause_{loop_};
   Timer exit_deadline_{loop_};
   Timer output_wait_{loop_};
+  int stacks_described_ = 0;
   bool timed_out_ = false;
+  bool interrupted_ = false;
   bool ending_ = false;
   std::size_t hosts_ended_ = 0;
 };

@@ -77,18 +77,19 @@ void JobStatus::finished(Rank rank) {
 void JobStatus::disconnected(Rank rank) {
   if (!ranks_[rank].joined) return;
   if (on_death_) return on_death_(rank, "");
-  blame(rank, 1, " ended without calling MPI_Finalize", true);
+  blame(rank, 1, " ended without calling MPI_Finalize" + ranks_[rank].stack, true);
 }
 
 void JobStatus::exited(Rank rank, int wait_status) {
   const RankStatus& status = ranks_[rank];
   const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
   const int code = signal != 0 ? 128 + signal : WEXITSTATUS(wait_status);
-  const std::string how = " " + describe_exit(wait_status);
+  const std::string how = " " + describe_exit(wait_status) + status.stack;
   if (on_death_ && status.joined) return outlive(rank, code, how);
   if (code != 0 && (status.joined || !status.has_finalized)) return blame(rank, code, how);
   if (status.joined) return blame(rank, 1, " exited without calling MPI_Finalize");
-  if (code != 0 && !closed_ && !late_failure_) late_failure_ = {code, status.name + how};
+  if (code != 0 && !closed_ && !interrupted_ && !late_failure_)
+    late_failure_ = {code, status.name + how};
   if (!exited_rank_) exited_rank_ = rank;
   check_for_missing_rank();
 }
@@ -96,7 +97,7 @@ void JobStatus::exited(Rank rank, int wait_status) {
 // To be killed is a fault that the job may recover from. To exit is the program's own verdict, and
 // becomes the job's. A wrapper script reports a signal as a code above 128.
 void JobStatus::outlive(Rank rank, int exit_code, const std::string& how) {
-  if (closed_) return;
+  if (closed_ || interrupted_) return;
   RankStatus& status = ranks_[rank];
   status.joined = false;
   on_death_(rank, status.name + (exit_code != 0 ? how : " exited without calling MPI_Finalize"));
@@ -124,7 +125,7 @@ void JobStatus::blame(Rank rank, int exit_code, const std::string& what, bool pr
   }
   // Once minirun is ending the ranks, a failure counts only if it explains an earlier one.
   const auto explains = [&](const Report& earlier) { return lost_peer_of(earlier) == rank; };
-  if (closed_ && std::ranges::none_of(reports_, explains)) return;
+  if ((closed_ || interrupted_) && std::ranges::none_of(reports_, explains)) return;
   status.report = reports_.size();
   reports_.push_back(std::move(report));
 }
@@ -166,13 +167,7 @@ Failure JobStatus::first_cause() const {
     return Failure{1, fmt::format("contact with {} was lost{} (then {})", lost.name,
                                   lost.why_unreachable, consequence.failure.description)};
   }
-  Failure failure = first->failure;
-  const auto consequence = std::ranges::find_if(reports_, [&](const Report& each) {
-    return first->rank && lost_peer_of(each) == first->rank && !each.provisional;
-  });
-  if (consequence != reports_.end())
-    failure.description += fmt::format(" (then {})", consequence->failure.description);
-  return failure;
+  return first->failure;
 }
 
 }  // namespace minimpi::launcher

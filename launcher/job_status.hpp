@@ -35,6 +35,8 @@ class JobStatus {
   void lost_peer(Rank rank, Rank peer);
   void could_not_reach(Rank peer, const std::string& cause);
   void aborted(Rank rank, int code, const std::string& reason);
+  // Further lines that say where the rank is crashing.
+  void crashed(Rank rank, std::string stack) { ranks_[rank].stack = std::move(stack); }
   // The rank has completed MPI_Finalize.
   void finished(Rank rank);
   // The rank has closed its last session, and so may end; or it has opened another.
@@ -44,7 +46,10 @@ class JobStatus {
   void exited(Rank rank, int wait_status);
   // A failure that is no rank's own, such as a signal or a timeout.
   void record(Failure failure);
-  // The same, but it counts even after close(): ranks may have noticed the loss before minirun did.
+  // Ranks that end from now on do so because of Ctrl-C, whose record is still to come.
+  void interrupt() { interrupted_ = true; }
+  // The same as record(), but it counts even after close(): ranks may have noticed the loss before
+  // minirun did.
   void lost_host(Failure failure);
   // minirun is about to end the ranks. Agents do not report the deaths that they cause, but news of
   // an earlier one may still come.
@@ -62,6 +67,7 @@ class JobStatus {
     std::optional<std::string> card = {};  // held until all ranks have sent theirs
     std::vector<Rank> lost_peers = {};     // those that it found dead or unreachable
     std::string why_unreachable = {};
+    std::string stack = {};
     bool joined = false;  // between MPI_Init and MPI_Finalize
     bool has_finalized = false;
     std::optional<std::size_t> report = {};  // its place in reports_
@@ -88,6 +94,7 @@ class JobStatus {
   // The first rank that failed after MPI_Finalize.
   std::optional<Failure> late_failure_;
   bool closed_ = false;
+  bool interrupted_ = false;
   OnDeath on_death_;               // empty unless the job outlives its ranks
   std::optional<int> death_code_;  // of the first rank that it has outlived
   bool death_was_an_exit_ = false;

@@ -6,6 +6,7 @@
 #include "api/c/callback.hpp"
 #include "api/c/comm.hpp"
 #include "api/c/entry.hpp"
+#include "runtime/os/call_site.hpp"
 
 namespace minimpi::c {
 namespace {
@@ -103,7 +104,13 @@ MPI_Errhandler Errhandler::share() const {
 
 int Errhandler::invoke(const char* call, const Rejection& error, void* owner) const {
   int code = error.code();
-  if (fatal()) abort_job(code, fmt::format("{}: {} ({})", call, error.what(), error_name(code)));
+  if (fatal()) {
+    std::string reason = fmt::format("{}: {} ({})", call, error.what(), error_name(code));
+    // A peer's death is no mistake of this line, and a thousand ranks may be seeing it at once.
+    if (error.fault() != Fault::peer_died)
+      reason += " at " + os::CallSite::of_this_thread().place();
+    abort_job(code, reason);
+  }
   remember_error(call, error);
   if (const Ref<CustomHandler> custom{static_cast<CustomHandler*>(custom_.get())}) {
     const Unlocked unlocked;

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "api/c/diagnosis/epilogue.hpp"
+#include "api/c/diagnosis/fatal_signals.hpp"
 #include "api/c/dynamic/dynamic.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/fault_tolerance.hpp"
@@ -24,6 +25,7 @@
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/bootstrap/report_channel.hpp"
 #include "runtime/lasting.hpp"
+#include "runtime/os/call_site.hpp"
 #include "runtime/os/machine.hpp"
 #include "runtime/os/memory.hpp"
 #include "runtime/printable.hpp"
@@ -73,6 +75,7 @@ void stop_runtime() {
   revoke_messages();
   close_all_ports();
   process.runtime->shut_down();
+  stop_reporting_fatal_signals();
   process.workspace->pool().free_spares();
 }
 
@@ -163,6 +166,7 @@ void start_runtime() {
   process.observing = process.checking || process.engine->job().recorder != nullptr;
   set_report_vocabulary();
   process.pretending = start_pretending();
+  report_fatal_signals();
   process.lock_once_started = &process.runtime->lock();
   runtime_owner = getpid();
   connect_to_parents();
@@ -229,10 +233,11 @@ void abort_job(int code, std::string_view reason) {
 void abort_job_now(int code, std::string_view reason) {
   std::fflush(nullptr);
   Runtime* runtime = process.runtime;
+  const std::string text = printable_lines(reason).append(os::advice_on_places(reason));
   if (runtime == nullptr) {
-    fmt::print(stderr, "minimpi: {}\n", printable_lines(reason));
+    fmt::print(stderr, "minimpi: {}\n", text);
   } else if (process.stopped || !runtime->bootstrap().launcher().abort(code, reason)) {
-    fmt::print(stderr, "minimpi: rank {}: {}\n", runtime->world().rank(), printable_lines(reason));
+    fmt::print(stderr, "minimpi: rank {}: {}\n", runtime->world().rank(), text);
   }
   // An exit status has eight bits, and a job that failed never exits 0.
   _exit(code % 256 != 0 ? code : 1);
@@ -250,7 +255,8 @@ MINIMPI_ENTRY(MPI_Finalized, (int* flag), kNoComm, out(flag) = process.finalized
 
 // It takes no lock, so that it works whatever the other threads are doing.
 MINIMPI_EXPORT(int, MPI_Abort, (MPI_Comm, int code)) {
-  abort_job(code, fmt::format("MPI_Abort was called with code {}", code));
+  abort_job(code, fmt::format("MPI_Abort was called with code {} at {}", code,
+                              os::CallSite::of_this_thread().place()));
 }
 
 }  // namespace minimpi::c

@@ -17,8 +17,9 @@ void DeadlockDetector::start_round() {
 
 DeadlockDetector::Finding DeadlockDetector::on_snapshot(Rank rank, diagnosis::Snapshot snapshot) {
   RankState& state = ranks_[rank];
-  if (snapshot.question != round_ || state.current || state.finished) return Finding::none;
-  state.current = std::move(snapshot);
+  if (snapshot.question != round_ || state.finished) return Finding::none;
+  // A rank that has gone on, and waits again, answers again.
+  if (std::exchange(state.current, std::move(snapshot))) return Finding::none;
   return --unanswered_ == 0 ? judge() : Finding::none;
 }
 
@@ -33,24 +34,71 @@ DeadlockDetector::Finding DeadlockDetector::set_finished(Rank rank, bool finishe
   return unanswered_ == 0 ? Finding::ask_again : Finding::none;
 }
 
-DeadlockDetector::Finding DeadlockDetector::judge() const {
-  const bool unchanged = std::ranges::all_of(ranks_, [](const RankState& state) {
-    return state.finished ||
-           (state.previous && state.current && state.previous->epoch == state.current->epoch &&
-            state.previous->traffic == state.current->traffic);
-  });
-  // A rank that finished during either round may have sent something after a snapshot was taken.
-  const bool settled = last_change_ + 1 < round_;
-  return unchanged && settled && traffic_balances() ? Finding::deadlock : Finding::ask_again;
+bool DeadlockDetector::RankState::is_unchanged() const {
+  return previous && current && previous->epoch == current->epoch &&
+         previous->traffic == current->traffic;
 }
 
-bool DeadlockDetector::traffic_balances() const {
-  std::map<std::pair<Rank, Rank>, std::uint64_t> in_flight;
+DeadlockDetector::Finding DeadlockDetector::judge() {
+  std::vector<Rank> all;
   for (Rank rank = 0; std::cmp_less(rank, ranks_.size()); ++rank) {
+    if (ranks_[rank].finished) continue;
+    if (!ranks_[rank].is_unchanged()) return confirm(closed_set(/*unchanged_only=*/true));
+    all.push_back(rank);
+  }
+  return confirm(std::move(all));
+}
+
+DeadlockDetector::Finding DeadlockDetector::review() {
+  if (closed_set(/*unchanged_only=*/false).empty()) return Finding::none;
+  return confirm(closed_set(/*unchanged_only=*/true));
+}
+
+DeadlockDetector::Finding DeadlockDetector::confirm(std::vector<Rank> ranks) {
+  // A rank that finished during either round may have sent something after a snapshot was taken.
+  const bool settled = last_change_ + 1 < round_;
+  if (ranks.empty() || !settled || !traffic_balances(ranks)) return Finding::ask_again;
+  deadlocked_ = std::move(ranks);
+  return Finding::deadlock;
+}
+
+// The most ranks that are blocked and need only each other: all but those from which a chain of
+// needs leads to a rank that may go on.
+std::vector<Rank> DeadlockDetector::closed_set(bool unchanged_only) const {
+  const auto size = static_cast<Rank>(ranks_.size());
+  const auto is_of_this_job = [size](Rank peer) { return peer >= 0 && peer < size; };
+  std::vector<std::vector<Rank>> needed_by(size);
+  std::vector<Rank> may_go_on;
+  for (Rank rank = 0; rank < size; ++rank) {
+    const std::optional<diagnosis::Snapshot>& snapshot = ranks_[rank].current;
+    if (!snapshot || (unchanged_only && !ranks_[rank].is_unchanged()) || snapshot->needs.empty() ||
+        !std::ranges::all_of(snapshot->needs, is_of_this_job)) {
+      may_go_on.push_back(rank);
+    } else {
+      for (const Rank peer : snapshot->needs) needed_by[peer].push_back(rank);
+    }
+  }
+  std::vector<bool> stuck(size, true);
+  while (!may_go_on.empty()) {
+    const Rank rank = may_go_on.back();
+    may_go_on.pop_back();
+    stuck[rank] = false;
+    for (const Rank waiter : std::exchange(needed_by[rank], {})) may_go_on.push_back(waiter);
+  }
+  std::vector<Rank> closed;
+  for (Rank rank = 0; rank < size; ++rank) {
+    if (stuck[rank]) closed.push_back(rank);
+  }
+  return closed;
+}
+
+bool DeadlockDetector::traffic_balances(const std::vector<Rank>& among) const {
+  std::map<std::pair<Rank, Rank>, std::uint64_t> in_flight;
+  for (const Rank rank : among) {
     const std::optional<diagnosis::Snapshot>& snapshot = ranks_[rank].current;
     if (!snapshot) continue;
     for (const diagnosis::Traffic& traffic : snapshot->traffic) {
-      if (ranks_.at(traffic.peer).finished) continue;
+      if (!std::ranges::binary_search(among, traffic.peer)) continue;
       in_flight[{rank, traffic.peer}] += traffic.written;
       in_flight[{traffic.peer, rank}] -= traffic.read;
     }

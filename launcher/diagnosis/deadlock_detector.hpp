@@ -14,6 +14,9 @@ namespace minimpi::launcher {
 // for only when the one before is complete. So if every rank gives the same epoch twice, there was
 // a moment between the rounds at which all were blocked at once. Each has since looked for work and
 // found none, and if the byte counts balance, none is on its way either.
+//
+// The same proof holds for a part of the job, if its ranks need none outside it. Then the rounds
+// need not be complete: an answer counts only if it comes before the next round is asked for.
 class DeadlockDetector {
  public:
   enum class Finding {
@@ -27,6 +30,10 @@ class DeadlockDetector {
   std::uint32_t round() const { return round_; }
   void start_round();
   Finding on_snapshot(Rank rank, diagnosis::Snapshot snapshot);
+  // Judges a round that some ranks have not answered, and may never.
+  Finding review();
+  // After a finding of deadlock, the ranks that can never go on.
+  const std::vector<Rank>& deadlocked() const { return deadlocked_; }
   // A rank that has shut down takes no part, until a script runs another program in its place.
   Finding set_finished(Rank rank, bool finished);
   bool has_finished(Rank rank) const { return ranks_[rank].finished; }
@@ -36,12 +43,17 @@ class DeadlockDetector {
     bool finished = false;
     std::optional<diagnosis::Snapshot> current;
     std::optional<diagnosis::Snapshot> previous;
+
+    bool is_unchanged() const;
   };
 
-  Finding judge() const;
-  bool traffic_balances() const;
+  Finding judge();
+  Finding confirm(std::vector<Rank> ranks);
+  std::vector<Rank> closed_set(bool unchanged_only) const;
+  bool traffic_balances(const std::vector<Rank>& among) const;
 
   std::vector<RankState> ranks_;
+  std::vector<Rank> deadlocked_;
   Rank unanswered_;
   std::uint32_t round_ = 1;
   std::uint32_t last_change_ = 0;  // the round in which a rank last finished or rejoined

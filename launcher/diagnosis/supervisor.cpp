@@ -1,7 +1,10 @@
 #include "launcher/diagnosis/supervisor.hpp"
 
+#include <numeric>
 #include <utility>
 
+#include "launcher/diagnosis/stacks.hpp"
+#include "launcher/text.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/printable.hpp"
 
@@ -13,12 +16,13 @@ using diagnosis::Question;
 constexpr Milliseconds kBetweenRounds{100};
 // A question is repeated for ranks that had not joined when it was first asked.
 constexpr Milliseconds kRepeatAfter{500};
-constexpr Milliseconds kTimeToExplain{1000};
+// Deadlocked ranks are sure to answer, though finding their source lines may take a while.
+constexpr Milliseconds kTimeToExplainDeadlock{10000};
+constexpr std::size_t kMostRanksShown = 64;
 
 // A line for each of the first ranks' statements, so that a large job's report stays readable.
 std::string listing(const std::vector<std::string>& names,
                     const std::map<Rank, std::vector<std::string>>& statements) {
-  constexpr std::size_t kMostRanksShown = 64;
   std::string text;
   std::size_t shown = 0;
   for (const auto& [rank, lines] : statements) {
@@ -33,12 +37,13 @@ std::string listing(const std::vector<std::string>& names,
 
 }  // namespace
 
-Supervisor::Supervisor(EventLoop& loop, std::vector<std::string> names, bool detect_deadlock,
+Supervisor::Supervisor(EventLoop& loop, std::vector<std::string> names, Deadlocks deadlocks,
                        Handlers handlers)
     : names_(std::move(names)),
       handlers_(std::move(handlers)),
       timer_(loop),
-      watching_(detect_deadlock),
+      deadlocks_(deadlocks),
+      watching_(deadlocks != Deadlocks::ignored),
       detector_(static_cast<Rank>(names_.size())) {
   if (watching_) timer_.start(2 * kBetweenRounds, [this] { ask(); });
 }
@@ -46,7 +51,10 @@ Supervisor::Supervisor(EventLoop& loop, std::vector<std::string> names, bool det
 void Supervisor::ask() {
   const Question question{detector_.round(), Question::Topic::snapshot};
   handlers_.broadcast({control::Kind::question, control::kEveryRank, control::pack(question)});
-  timer_.start(kRepeatAfter, [this] { ask(); });
+  timer_.start(kRepeatAfter, [this] {
+    const auto finding = detector_.review();
+    finding == DeadlockDetector::Finding::none ? ask() : act_on(finding);
+  });
 }
 
 bool Supervisor::on_message(const control::Message& message) {
@@ -57,6 +65,7 @@ bool Supervisor::on_message(const control::Message& message) {
       return true;
     case control::Kind::explanation:
       explanations_[rank] = control::unpack<std::vector<std::string>>(message.body);
+      unexplained_.erase(rank);
       end_if_explained();
       return true;
     case control::Kind::epilogue:
@@ -64,7 +73,13 @@ bool Supervisor::on_message(const control::Message& message) {
       return true;
     case control::Kind::card:
     case control::Kind::finish:
+      joined_.insert(rank);
       act_on(detector_.set_finished(rank, message.kind == control::Kind::finish));
+      return false;
+    case control::Kind::disconnected:
+      joined_.erase(rank);
+      unexplained_.erase(rank);
+      end_if_explained();
       return false;
     default:
       return false;
@@ -74,39 +89,79 @@ bool Supervisor::on_message(const control::Message& message) {
 void Supervisor::act_on(DeadlockDetector::Finding finding) {
   if (!watching_ || finding == DeadlockDetector::Finding::none) return;
   if (finding == DeadlockDetector::Finding::deadlock) {
-    return explain_and_end({1, "deadlock: every rank is waiting, and nothing is on its way"});
+    const std::vector<Rank>& ranks = detector_.deadlocked();
+    const std::vector<Rank> all = all_ranks();
+    const auto running = [this](Rank rank) { return !detector_.has_finished(rank); };
+    if (std::ranges::count_if(all, running) == std::ssize(ranks)) {
+      return ask_to_explain({1, "deadlock: every rank is waiting, and nothing is on its way"}, all,
+                            kTimeToExplainDeadlock);
+    }
+    if (deadlocks_ == Deadlocks::of_any_ranks) {
+      const char* how = ranks.size() == 1 ? "waits only for itself" : "wait only for each other";
+      return ask_to_explain({1, fmt::format("deadlock: {} {}", describe_ranks(ranks), how)}, ranks,
+                            kTimeToExplainDeadlock);
+    }
   }
   detector_.start_round();
   timer_.start(kBetweenRounds, [this] { ask(); });
 }
 
+std::vector<Rank> Supervisor::all_ranks() const {
+  std::vector<Rank> ranks(names_.size());
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return ranks;
+}
+
 void Supervisor::explain_and_end(Failure failure) {
+  ask_to_explain(std::move(failure), all_ranks(), kTimeToExplain);
+}
+
+void Supervisor::on_interrupt(Failure failure) {
+  being_explained_.reset();
+  ask_to_explain(std::move(failure), {joined_.begin(), joined_.end()}, kTimeToExplain);
+}
+
+void Supervisor::on_interrupted(Rank rank, const os::Stack& stack) {
+  if (explanations_[rank].empty()) stacks_[rank] = stack;
+  // Only the first ranks are shown, and a stack is large.
+  if (stacks_.size() > kMostRanksShown) stacks_.erase(std::prev(stacks_.end()));
+  unexplained_.erase(rank);
+  end_if_explained();
+}
+
+void Supervisor::ask_to_explain(Failure failure, std::vector<Rank> ranks, Milliseconds patience) {
   if (being_explained_) return;
   watching_ = false;
   being_explained_ = std::move(failure);
+  asked_ = std::move(ranks);
+  unexplained_.clear();
+  for (const Rank rank : asked_) {
+    if (!detector_.has_finished(rank) && !explanations_.contains(rank)) unexplained_.insert(rank);
+  }
   const Question question{detector_.round() + 1, Question::Topic::explanation};
   handlers_.broadcast({control::Kind::question, control::kEveryRank, control::pack(question)});
-  timer_.start(kTimeToExplain, [this] { end_with_explanations(); });
+  timer_.start(patience, [this] { end_with_explanations(); });
   end_if_explained();
 }
 
 void Supervisor::end_if_explained() {
-  if (!being_explained_) return;
-  for (Rank rank = 0; std::cmp_less(rank, names_.size()); ++rank) {
-    if (!detector_.has_finished(rank) && !explanations_.contains(rank)) return;
-  }
-  end_with_explanations();
+  if (unexplained_.empty()) end_with_explanations();
 }
 
 void Supervisor::end_with_explanations() {
   std::optional<Failure> failure = std::exchange(being_explained_, std::nullopt);
   if (!failure) return;
-  for (Rank rank = 0; std::cmp_less(rank, names_.size()); ++rank) {
-    const char* state =
-        detector_.has_finished(rank) ? "has finalized" : "is busy or stopped, and waits in no call";
-    explanations_.try_emplace(rank, std::vector<std::string>{state});
+  for (auto& [rank, activity] : describe_activities(stacks_)) {
+    if (explanations_[rank].empty()) explanations_[rank] = {std::move(activity)};
   }
-  failure->description += listing(names_, explanations_);
+  std::map<Rank, std::vector<std::string>> statements;
+  for (const Rank rank : asked_) {
+    std::vector<std::string>& lines = statements[rank] = std::move(explanations_[rank]);
+    if (!lines.empty()) continue;
+    lines = {detector_.has_finished(rank) ? "has finalized"
+                                          : "is busy or stopped, and waits in no call"};
+  }
+  failure->description += listing(names_, statements);
   handlers_.end_job(*failure);
 }
 
@@ -124,6 +179,7 @@ void Supervisor::on_epilogue(Rank rank, diagnosis::Epilogue epilogue) {
   balance_ += epilogue.balance;
   saw_failure_ |= epilogue.saw_failure;
   if (!epilogue.complaints.empty()) complaints_[rank] = std::move(epilogue.complaints);
+  for (const std::string& warning : epilogue.warnings) warnings_[warning].insert(rank);
   const int program = programs_ended_[rank]++;
   for (const diagnosis::History& history : epilogue.histories) {
     const FirstReport& first =
@@ -133,6 +189,15 @@ void Supervisor::on_epilogue(Rank rank, diagnosis::Epilogue epilogue) {
     mismatch_ = printable(history.communicator) + ":" +
                 listing(names_, {{first.rank, {first.history.summary}}, {rank, {history.summary}}});
   }
+}
+
+std::string Supervisor::warnings() const {
+  std::string text;
+  for (const auto& [warning, ranks] : warnings_) {
+    text += fmt::format("minirun: warning: {} {}\n", describe_ranks({ranks.begin(), ranks.end()}),
+                        printable(warning));
+  }
+  return text;
 }
 
 std::optional<Failure> Supervisor::verdict() const {

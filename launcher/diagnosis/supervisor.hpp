@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 
 #include "launcher/diagnosis/deadlock_detector.hpp"
 #include "launcher/job_status.hpp"
@@ -19,14 +20,26 @@ class Supervisor {
     std::function<void(Failure)> end_job;
   };
 
+  static constexpr Milliseconds kTimeToExplain{1000};
+
+  // In a job that tolerates faults, any rank may end the others' waits by revoking. So there, a
+  // deadlock takes all ranks.
+  enum class Deadlocks { ignored, of_all_ranks, of_any_ranks };
+
   // `names` are what to call the ranks.
-  Supervisor(EventLoop& loop, std::vector<std::string> names, bool detect_deadlock,
+  Supervisor(EventLoop& loop, std::vector<std::string> names, Deadlocks deadlocks,
              Handlers handlers);
 
   // Shown every message from a rank. Returns whether it was only for the supervisor.
   bool on_message(const control::Message& message);
   // Ends the job with this failure, once ranks have had a moment to say what they were doing.
   void explain_and_end(Failure failure);
+  // The same after Ctrl-C, when ranks outside MPI are left out.
+  void on_interrupt(Failure failure);
+  // Ctrl-C has reached this rank too.
+  void on_interrupted(Rank rank, const os::Stack& stack);
+  // If ranks have been asked to explain, waits for no more of them.
+  void end_with_explanations();
   // The job goes on without a rank. Ranks that wait for it are about to fail, and not deadlocked.
   void on_death();
   // Stops looking for deadlock, because the job is ending anyway.
@@ -34,6 +47,8 @@ class Supervisor {
 
   // What is wrong with a job whose ranks have all finished.
   std::optional<Failure> verdict() const;
+  // Lines about what --check has found that fails no job.
+  std::string warnings() const;
 
  private:
   struct FirstReport {
@@ -41,20 +56,26 @@ class Supervisor {
     diagnosis::History history;
   };
 
+  std::vector<Rank> all_ranks() const;
   void ask();
   void act_on(DeadlockDetector::Finding finding);
   void on_epilogue(Rank rank, diagnosis::Epilogue epilogue);
+  void ask_to_explain(Failure failure, std::vector<Rank> ranks, Milliseconds patience);
   void end_if_explained();
-  void end_with_explanations();
 
   std::vector<std::string> names_;
   Handlers handlers_;
   Timer timer_;
+  Deadlocks deadlocks_;
   bool watching_;
   DeadlockDetector detector_;
 
   std::optional<Failure> being_explained_;
   std::map<Rank, std::vector<std::string>> explanations_;
+  std::map<Rank, os::Stack> stacks_;
+  std::vector<Rank> asked_;     // the ranks that the report is about
+  std::set<Rank> unexplained_;  // those of them that may yet answer
+  std::set<Rank> joined_;
 
   // A script may run several programs in turn, whose contexts are the same.
   std::map<Rank, int> programs_ended_;
@@ -64,6 +85,7 @@ class Supervisor {
   std::uint64_t balance_ = 0;
   bool saw_failure_ = false;
   std::map<Rank, std::vector<std::string>> complaints_;
+  std::map<std::string, std::set<Rank>> warnings_;
 };
 
 }  // namespace minimpi::launcher

@@ -7,12 +7,6 @@
 namespace minimpi::control {
 namespace {
 
-struct Header {
-  Kind kind;
-  Rank rank;
-  std::uint32_t length;
-};
-
 void check_length(std::size_t length) {
   if (length > kMaxBody) {
     fail(Fault::protocol, "a control message of {} bytes is over the limit of {}", length,

@@ -53,6 +53,7 @@ enum class Kind : std::uint32_t {
   may_exit,     // true once its last session is closed, false when it opens another
   snapshot,     // a diagnosis::Snapshot
   explanation,  // lines of text
+  signalled,    // a diagnosis::SignalReport
   epilogue,     // a diagnosis::Epilogue
   request,      // a number, and a spawn::Request
   // From minirun to ranks.
@@ -107,6 +108,13 @@ struct Message {
   Kind kind;
   Rank rank = kEveryRank;  // the rank that it comes from, goes to or is about
   std::string body = {};
+};
+
+// What comes before a message's body.
+struct Header {
+  Kind kind;
+  Rank rank;
+  std::uint32_t length;
 };
 
 std::string encode(const Message& message);

@@ -1,6 +1,7 @@
 #include "runtime/bootstrap/control_socket.hpp"
 
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <array>
 
@@ -26,6 +27,16 @@ bool Socket::send(const Message& message, const TimeLimit& limit,
 void Socket::send_if_room(const Message& message) {
   const std::string encoded = encode(message);
   socket_.send_some(std::as_bytes(std::span(encoded)));
+}
+
+void Socket::send_from_handler(Kind kind, ConstBytes body) const {
+  Header header{kind, kEveryRank, static_cast<std::uint32_t>(body.size())};
+  std::array<iovec, 2> parts{
+      {{&header, sizeof header}, {const_cast<std::byte*>(body.data()), body.size()}}};
+  msghdr message{};
+  message.msg_iov = parts.data();
+  message.msg_iovlen = parts.size();
+  ::sendmsg(socket_.get(), &message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 std::optional<Message> Socket::receive(const TimeLimit& limit, const TimeLimit::Overdue& overdue) {

@@ -22,6 +22,8 @@ class Socket {
             const TimeLimit::Overdue& overdue = {});
   // Sends as much as fits without waiting, for a last word.
   void send_if_room(const Message& message);
+  // The same for a signal handler, on a socket that is not encrypted. It does not allocate.
+  void send_from_handler(Kind kind, ConstBytes body) const;
   // Returns nothing if the other end has gone.
   std::optional<Message> receive(const TimeLimit& limit, const TimeLimit::Overdue& overdue);
   // Returns nothing also if no whole message has come yet; ended() tells which it is. Wait for the

@@ -120,6 +120,9 @@ class MinirunBootstrap final : public Bootstrap, LauncherLink, diagnosis::Report
   diagnosis::ReportChannel* reports() override { return this; }
   diagnosis::Question question() const override { return question_; }
   void report(Kind kind, const std::string& body) override { send(kind, body); }
+  void report_signal(const diagnosis::SignalReport& report) const override {
+    agent_.send_from_handler(Kind::signalled, std::as_bytes(std::span(&report, 1)));
+  }
 
   bool serve() {
     while (const std::optional<control::Message> message = agent_.try_receive()) handle(*message);

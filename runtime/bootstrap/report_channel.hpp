@@ -14,6 +14,8 @@ class ReportChannel {
   // The latest one.
   virtual Question question() const = 0;
   virtual void report(control::Kind kind, const std::string& body) = 0;
+  // A signal handler may call this.
+  virtual void report_signal(const SignalReport& report) const = 0;
 
  protected:
   ~ReportChannel() = default;

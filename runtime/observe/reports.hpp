@@ -6,11 +6,13 @@
 #include <vector>
 
 #include "runtime/envelope.hpp"
+#include "runtime/os/stack.hpp"
 
 // The bodies of the control messages with which minirun diagnoses its job.
 namespace minimpi::diagnosis {
 
-// minirun numbers its questions from 1, and a rank answers only the latest, once.
+// minirun numbers its questions from 1, and a rank answers only the latest: once, or once for
+// each wait if it is for a snapshot.
 struct alignas(8) Question {
   enum class Topic : std::uint32_t {
     snapshot,     // answered with a Snapshot, as soon as the rank is blocked
@@ -38,8 +40,18 @@ struct Snapshot {
   std::uint32_t question = 0;
   std::uint64_t epoch = 0;  // changes whenever a thread falls asleep or wakes for good
   std::vector<Traffic> traffic;
+  // No rank but these can end its wait. Empty if any might.
+  std::vector<Rank> needs = {};
 
-  static auto fields(auto& self) { return std::tie(self.question, self.epoch, self.traffic); }
+  static auto fields(auto& self) {
+    return std::tie(self.question, self.epoch, self.traffic, self.needs);
+  }
+};
+
+// Where a rank was when a signal came that ends it. It travels as its bytes.
+struct SignalReport {
+  int signal;
+  os::Stack stack;
 };
 
 // The collectives that one rank has made on one communicator.
@@ -62,9 +74,10 @@ struct Epilogue {
   // A death or a revocation has cut collectives short, so the balance says nothing.
   bool saw_failure = false;
   std::vector<std::string> complaints;
+  std::vector<std::string> warnings;  // which do not fail the job
 
   static auto fields(auto& self) {
-    return std::tie(self.histories, self.balance, self.saw_failure, self.complaints);
+    return std::tie(self.histories, self.balance, self.saw_failure, self.complaints, self.warnings);
   }
 };
 

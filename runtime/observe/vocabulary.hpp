@@ -18,6 +18,8 @@ struct Vocabulary {
   };
   // The collective that this rank began last, in words; empty if none.
   std::function<std::string()> last_collective = [] { return std::string(); };
+  // The members of the communicator on which a thread is in a blocking collective, if there is one.
+  std::function<std::vector<Rank>()> collective_members = [] { return std::vector<Rank>(); };
   // A line for each open epoch and each contended lock of this rank's windows.
   std::function<std::vector<std::string>()> open_epochs = [] { return std::vector<std::string>(); };
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "runtime/bootstrap/report_channel.hpp"
@@ -48,13 +49,21 @@ class WaitReporter {
   Question question() const { return channel_ != nullptr ? channel_->question() : Question{}; }
   void answer(const Question& question, bool polling);
 
+  // For the handler of SIGINT. Returns true if a sleeping thread will tell minirun what it waits
+  // for, and then raise the signal again.
+  bool defer_interrupt();
+
   // Each message that no receive has taken, in words.
   std::vector<std::string> unreceived(std::size_t most) const;
 
   Vocabulary vocabulary;
 
  private:
+  enum class Interrupt { none, deferred, raised };
+
   bool is_blocked() const;
+  std::vector<Rank> needs() const;
+  void raise_deferred_interrupt();
   std::vector<std::string> explain(bool polling) const;
 
   ReportChannel* channel_;  // null if nobody asks
@@ -64,6 +73,9 @@ class WaitReporter {
   List<Sleeper> sleepers_;
   std::uint64_t epoch_ = 0;
   std::uint32_t answered_ = 0;
+  std::uint64_t answered_epoch_ = 0;
+  std::atomic<bool> has_sleepers_ = false;
+  std::atomic<Interrupt> interrupt_ = Interrupt::none;
 };
 
 }  // namespace minimpi::diagnosis

@@ -17,11 +17,9 @@ namespace {
 
 std::string last_component(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
-// A program in Fortran, or with another MPI's ABI, calls this library through another, whose frames
-// are not the program's.
 bool is_binding(const void* address) {
   Dl_info where{};
-  return ::dladdr(address, &where) != 0 && last_component(where.dli_fname).starts_with("libmpi");
+  return ::dladdr(address, &where) != 0 && is_mpi_library(where.dli_fname);
 }
 
 bool is_in_this_library(const void* address) {
@@ -42,11 +40,12 @@ std::optional<CodeAddress> call_before(const void* return_address) {
                      reinterpret_cast<std::uintptr_t>(return_address) - 1 - object->l_addr};
 }
 
-// A line for each offset; empty if addr2line is not installed.
+// Two lines for each offset; empty if addr2line is not installed.
 std::string run_addr2line(const std::string& object, const std::vector<std::uint64_t>& offsets) {
   Ends output = make_pipe();
   const Descriptor nothing = open_null_device();
-  Command command{{"addr2line", "-e", object}, Environment::inherited()};
+  Command command{{"addr2line", "--functions", "--demangle", "-e", object},
+                  Environment::inherited()};
   for (const std::uint64_t offset : offsets) {
     command.arguments.push_back(fmt::format("{:#x}", offset));
   }
@@ -61,20 +60,44 @@ std::string run_addr2line(const std::string& object, const std::vector<std::uint
 
 }  // namespace
 
+std::vector<SourceLine> source_lines_in(const std::string& object,
+                                        const std::vector<std::uint64_t>& offsets) {
+  std::istringstream output(run_addr2line(object, offsets));
+  std::vector<SourceLine> lines(offsets.size());
+  for (auto& [function, line] : lines) {
+    std::getline(output, function);
+    if (function == "??") function.clear();
+    std::getline(output, line);
+    line = last_component(line.substr(0, line.find(" (discriminator")));
+    if (line.starts_with("??") || line.ends_with('?') || line.ends_with(":0")) line.clear();
+  }
+  return lines;
+}
+
 std::vector<std::string> places_in(const std::string& object,
                                    const std::vector<std::uint64_t>& offsets) {
-  std::istringstream lines(run_addr2line(object, offsets));
   std::vector<std::string> places;
   places.reserve(offsets.size());
-  for (const std::uint64_t offset : offsets) {
-    std::string line;
-    std::getline(lines, line);
-    line = line.substr(0, line.find(" (discriminator"));
-    const bool known = !line.empty() && !line.starts_with("??") && !line.ends_with('?');
-    places.push_back(known ? last_component(line)
-                           : fmt::format("{}+{:#x}", last_component(object), offset));
+  for (const SourceLine& source : source_lines_in(object, offsets)) {
+    const std::uint64_t offset = offsets[places.size()];
+    places.push_back(source.line.empty() ? fmt::format("{}+{:#x}", last_component(object), offset)
+                                         : source.line);
   }
   return places;
+}
+
+std::string place_of(const CodeAddress* address) {
+  if (address == nullptr) return "an unknown place";
+  return places_in(address->object, {address->offset}).front();
+}
+
+std::string_view advice_on_places(std::string_view report) {
+  if (report.find("+0x") == std::string_view::npos) return {};
+  return "\n  For source lines, compile with -g and install addr2line.";
+}
+
+bool is_mpi_library(std::string_view path) {
+  return path.substr(path.rfind('/') + 1).starts_with("libmpi");
 }
 
 const CodeAddress* CallerFinder::find() {
@@ -130,7 +153,7 @@ std::string CallSite::place() const {
   while (frame >= 0 && frame + 2 < depth_ && is_binding(frames_[frame + 1])) ++frame;
   const std::optional<CodeAddress> call =
       frame >= 0 ? call_before(frames_[frame + 1]) : std::nullopt;
-  return call ? places_in(call->object, {call->offset}).front() : "an unknown place";
+  return place_of(call ? &*call : nullptr);
 }
 
 }  // namespace minimpi::os

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -15,10 +16,26 @@ struct CodeAddress {
   std::uint64_t offset = 0;
 };
 
+// What addr2line knows of an instruction. Either part may be empty.
+struct SourceLine {
+  std::string function;
+  std::string line;  // "ring.c:31"
+};
+std::vector<SourceLine> source_lines_in(const std::string& object,
+                                        const std::vector<std::uint64_t>& offsets);
+
 // For each offset, "ring.c:31" if the object has debugging information and addr2line is installed.
 // Otherwise "ring+0x12a4".
 std::vector<std::string> places_in(const std::string& object,
                                    const std::vector<std::uint64_t>& offsets);
+// The same for one address, which may be null.
+std::string place_of(const CodeAddress* address);
+// A further line for a report in which some place has no source line; else nothing.
+std::string_view advice_on_places(std::string_view report);
+
+// Whether the file is this library, or one through which a program in Fortran, or with another
+// MPI's ABI, calls it.
+bool is_mpi_library(std::string_view path);
 
 // Finds where the program called into this library, for those who ask at every call: it reads no
 // more of the stack than it must, and asks the dynamic linker once about each return address.

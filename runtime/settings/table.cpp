@@ -39,6 +39,9 @@ const SettingsTable& runtime_settings_table() {
          "Seconds for which one rank may keep the others waiting for their turn, under `--network` "
          "or `--shuffle`"},
         {"deadlock.detect", Type::flag, "true", "Has minirun end a job that can never go on"},
+        {"report.signals", Type::flag, "true",
+         "Has minirun's ranks say where they were at a crash or at Ctrl-C, by handling those "
+         "signals that the program does not"},
         {"launch.grace", Type::integer, "2",
          "Seconds from SIGTERM to SIGKILL when a job is interrupted or times out, in which its "
          "ranks can write a checkpoint"},

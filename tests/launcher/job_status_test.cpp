@@ -55,8 +55,7 @@ TEST(JobStatus, NamesTheCallThatWaited) {
   status.aborted(1, 58, "MPI_Recv: rank 0 died");
   EXPECT_EQ(summary(status), "1 contact with rank 0 was lost (then rank 1: MPI_Recv: rank 0 died)");
   status.exited(0, 0);
-  EXPECT_EQ(summary(status),
-            "1 rank 0 exited without calling MPI_Finalize (then rank 1: MPI_Recv: rank 0 died)");
+  EXPECT_EQ(summary(status), "1 rank 0 exited without calling MPI_Finalize");
 }
 
 TEST(JobStatus, ALostHostGivesItsCodeInWhateverOrderNewsArrives) {
@@ -106,7 +105,7 @@ TEST(JobStatus, APeerThatFinalizedIsNoExcuse) {
   status.lost_peer(0, 1);
   status.aborted(0, 16, "rank 1 is gone");
   status.finished(1);
-  EXPECT_EQ(summary(status), "16 rank 0: rank 1 is gone (then rank 2 exited with code 58)");
+  EXPECT_EQ(summary(status), "16 rank 0: rank 1 is gone");
 }
 
 TEST(JobStatus, IgnoresWhatEndingTheJobCauses) {

@@ -107,7 +107,7 @@ class Failures(Case):
             self.assertEqual(job.processes(), [])
             result = job.finish()
             self.assertEqual(result.code, 128 + number)
-            self.assertTrue(result.err.endswith(f"minirun: ended by {number.name}\n"), result.err)
+            self.assertRegex(result.err, rf"minirun: ended by {number.name}\n(  .*\n)*\Z")
 
     def test_nothing_outlives_a_launcher_that_is_killed(self) -> None:
         for kill in (os.kill, os.killpg):

@@ -42,6 +42,18 @@ void keep_history(const Comm& comm) {
            : fmt::format("made {}, the last being {}", team.calls(), last_call_of(team))});
 }
 
+// A long list would cost more than it tells: few other ranks can be left to run.
+std::vector<Rank> members_of_blocking_collective() {
+  constexpr Rank kMostListed = 256;
+  const Comm* comm = find_comm_where([](const Comm& each) { return each.in_blocking_collective; });
+  if (comm == nullptr || comm->team.comm().size() > kMostListed) return {};
+  std::vector<Rank> ranks(comm->team.comm().size());
+  for (Rank member = 0; member < std::ssize(ranks); ++member) {
+    ranks[member] = comm->team.comm().job_rank(member);
+  }
+  return ranks;
+}
+
 void report_unfinished_work() {
   std::vector<std::string>& complaints = epilogue().complaints;
   requests.for_each([&](const std::unique_ptr<Request>& request) {
@@ -74,6 +86,7 @@ void set_report_vocabulary() {
         find_comm_where([&](const Comm& each) { return each.peers.context() == context; });
     return comm != nullptr ? std::optional(display_name(*comm)) : std::nullopt;
   };
+  vocabulary.collective_members = members_of_blocking_collective;
   vocabulary.open_epochs = describe_open_epochs;
   vocabulary.last_collective = [] {
     const Comm* comm = find_comm_where([](const Comm& each) {
@@ -113,6 +126,9 @@ void report_epilogue() {
   }
   for (const std::string& complaint : gathered.complaints) {
     process.runtime->log().write(LogLevel::warning, "{}", complaint);
+  }
+  for (const std::string& warning : gathered.warnings) {
+    process.runtime->log().write(LogLevel::warning, "{}", warning);
   }
 }
 
