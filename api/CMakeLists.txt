@@ -14,7 +14,7 @@ target_link_options(mpi_abi PRIVATE LINKER:-z,nodelete
 
 # The wrappers look for the header beside the library, in the build tree too.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
-foreach(name mpi.h mpi-ext.h mpi)
+foreach(name mpi.h mpi-ext.h minicc_checks.h mpi)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/c/include/${name}
        ${PROJECT_BINARY_DIR}/include/${name} SYMBOLIC)
 endforeach()

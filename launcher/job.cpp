@@ -24,6 +24,7 @@
 #include "runtime/os/call_site.hpp"
 #include "runtime/os/channels.hpp"
 #include "runtime/os/descriptor_limit.hpp"
+#include "runtime/pretend/setup.hpp"
 #include "runtime/printable.hpp"
 
 namespace minimpi::launcher {
@@ -65,10 +66,13 @@ Milliseconds grace_period(const Options& options) {
   return std::chrono::seconds(std::min(options.settings.integer("launch.grace"), kDay));
 }
 
-Supervisor::Deadlocks deadlocks_to_detect(const Options& options) {
+Supervisor::Deadlocks deadlocks_to_detect(const Options& options, Rank size) {
   using enum Supervisor::Deadlocks;
   if (!options.settings.flag("deadlock.detect")) return ignored;
-  return options.settings.flag("fault_tolerant") ? of_all_ranks : of_any_ranks;
+  // Any rank may end the others' waits: by revoking, or by letting virtual time pass.
+  const bool any_may_help = options.settings.flag("fault_tolerant") ||
+                            pretend::Setup::from(options.settings, size).has_value();
+  return any_may_help ? of_all_ranks : of_any_ranks;
 }
 
 // minirun's event loop: it starts an agent on each host, passes on the ranks' output, and decides
@@ -210,8 +214,8 @@ class Job {
     const std::size_t stack = std::min(description.find('\n'), description.size());
     console_.write(plan_.size() + static_cast<int>(hosts_.size()), Console::Stream::error, "",
                    fmt::format("minirun: {}{}; the others go on{}\n",
- options_.parent_link >= 0 ? "in a spawned job, " : "", description.substr(0, stack),
-                               description.substr(stack)));
+                               options_.parent_link >= 0 ? "in a spawned job, " : "",
+                               description.substr(0, stack), description.substr(stack)));
   }
 
   Rank checked_rank(Rank rank) const {
@@ -429,7 +433,7 @@ class Job {
   Supervisor supervisor_{
       loop_,
       rank_names(plan_),
-      deadlocks_to_detect(options_),
+      deadlocks_to_detect(options_, plan_.size()),
       {.broadcast = std::bind_front(&Job::broadcast, this), .end_job = [this](Failure failure) {
          end(std::move(failure), timed_out_ || interrupted_ ? grace_ : kFailureGrace);
        }}};

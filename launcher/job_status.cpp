@@ -100,7 +100,9 @@ void JobStatus::outlive(Rank rank, int exit_code, const std::string& how) {
   if (closed_ || interrupted_) return;
   RankStatus& status = ranks_[rank];
   status.joined = false;
-  on_death_(rank, status.name + (exit_code != 0 ? how : " exited without calling MPI_Finalize"));
+  // One that has aborted, perhaps only for the loss of a peer, ends the job, and is not outlived.
+  const std::string what = exit_code != 0 ? how : " exited without calling MPI_Finalize";
+  on_death_(rank, status.report ? "" : status.name + what);
   const bool was_killed = exit_code > 128;
   if (!death_code_ || (!was_killed && !death_was_an_exit_)) death_code_ = std::max(exit_code, 1);
   death_was_an_exit_ |= !was_killed;

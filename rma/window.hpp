@@ -67,6 +67,7 @@ class Window final : private Server {
   void note_address_given(Rank rank);
   bool has_memory(Rank rank) const { return targets_[rank].size != 0; }
   std::int64_t unit_of(Rank rank) const { return targets_[rank].unit; }
+  bool is_between_fences() const { return epoch_ == Epoch::fence; }
   // Of a dynamic window.
   Regions& attached_regions();
 

@@ -100,6 +100,7 @@ void CollectiveRequest::initiate() {
 
 void CollectiveRequest::report(MPI_Status* status) {
   set_status(status);
+  if (description.check) description.check->complete();
   execution_->check();
 }
 

@@ -151,6 +151,8 @@ class CollectiveRequest : public Request {
     description.note_start();
     execution_->start();
   }
+  Origin origin() const override { return description.check ? description.check->origin : nullptr; }
+  void on_freed() override { description.check->complete(); }
 
   Description description;
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "api/c/diagnosis/epilogue.hpp"
+#include "api/c/diagnosis/origins.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/finalize.hpp"
 #include "api/c/group.hpp"
@@ -88,7 +89,7 @@ Comm& to_intercomm(MPI_Comm handle) {
   return comm;
 }
 
-MPI_Comm publish(const Ref<Comm>& comm) { return comm->handle = comms.insert(comm); }
+MPI_Comm publish(const Ref<Comm>& comm) { return comm->handle = hand_out(comms, comm); }
 
 void apply_hints(Comm& comm, const Info& hints) {
   if (hints.empty()) return;

@@ -4,6 +4,7 @@
 
 #include "api/c/arguments.hpp"
 #include "api/c/binding_support.hpp"
+#include "api/c/diagnosis/origins.hpp"
 #include "datatype/derivation.hpp"
 #include "runtime/lasting.hpp"
 
@@ -141,7 +142,7 @@ MPI_Datatype publish(TypeRef type) {
   }
   type->derivation().serialized = true;  // by the lock that every call holds
   return is_f90(*type) ? publish_f90(std::move(type))
-                       : datatypes.insert({std::move(type), nullptr});
+                       : hand_out(datatypes, {std::move(type), nullptr});
 }
 
 void free_datatype(MPI_Datatype& handle) {

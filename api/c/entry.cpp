@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "api/c/callback.hpp"
+#include "api/c/diagnosis/origins.hpp"
 #include "api/c/pretending.hpp"
 #include "api/c/request.hpp"
 #include "runtime/observe/recorder.hpp"
@@ -43,7 +44,7 @@ class StartupLock {
       const bool traced = process.pretending || process.engine->job().recorder != nullptr;
       const std::lock_guard no_call_yet(*started);
       process.lock = started;
-      if (!traced) process.untraced_lock = started;
+      if (!traced && !process.checking) process.untraced_lock = started;
     }
     if (runtime_lock_ != nullptr) runtime_lock_->unlock();
     const int depth = std::exchange(depth_, 0);
@@ -99,6 +100,7 @@ ApiCall::Held ApiCall::take_current_lock(const char* name, ProgressLock* outdate
       continue;
     }
     if (name == nullptr) return {lock};
+    if (process.checking) note_checked_call(name);
     if (process.pretending) before_call(name);
     trace::Recorder* recorder = process.engine->job().recorder;
     if (recorder != nullptr) recorder->enter(name);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/c/diagnosis/origins.hpp"
 #include "api/c/entry.hpp"
 #include "runtime/runtime.hpp"
 
@@ -94,7 +95,7 @@ Group to_group(MPI_Group handle) {
 }
 
 MPI_Group publish(Group group) {
-  return group.ranks().empty() ? MPI_GROUP_EMPTY : groups.insert(std::move(group));
+  return group.ranks().empty() ? MPI_GROUP_EMPTY : hand_out(groups, std::move(group));
 }
 
 Rank place_among(std::span<const Rank> ranks, Rank rank) {

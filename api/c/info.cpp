@@ -8,6 +8,7 @@
 #include <memory>
 #include <unordered_map>
 
+#include "api/c/diagnosis/origins.hpp"
 #include "api/c/entry.hpp"
 #include "runtime/lasting.hpp"
 #include "runtime/runtime.hpp"
@@ -169,7 +170,7 @@ void set_info(MPI_Info handle, std::string_view key, std::string_view value) {
   to_writable_info(handle).set(key, value);
 }
 
-MPI_Info publish(const Info& info) { return infos.insert(std::make_unique<InfoObject>(info)); }
+MPI_Info publish(const Info& info) { return hand_out(infos, std::make_unique<InfoObject>(info)); }
 
 MINIMPI_ENTRY(MPI_Info_create, (MPI_Info * info), kNoComm, out(info) = publish(Info{}))
 MINIMPI_ENTRY(MPI_Info_create_env, (int argc, char* argv[], MPI_Info* info), kNoComm,

@@ -5,6 +5,7 @@
 #include "api/c/binding_support.hpp"
 #include "api/c/callback.hpp"
 #include "api/c/datatype.hpp"
+#include "api/c/diagnosis/origins.hpp"
 #include "api/c/entry.hpp"
 #include "collectives/ops/reducer.hpp"
 
@@ -50,7 +51,7 @@ template <class Function>
 void create_op(Function* function, int commute, MPI_Op* result) {
   MPI_Op& handle = out(result, "the operation");
   if (function == nullptr) reject(MPI_ERR_ARG, "the operation's function is null");
-  handle = user_ops.insert({function, commute != 0});
+  handle = hand_out(user_ops, {function, commute != 0});
 }
 
 void free_op(MPI_Op& handle) {

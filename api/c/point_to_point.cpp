@@ -38,7 +38,7 @@ void begin_buffered(Posting& /*posting*/, const MessageArguments& arguments) {
 }
 
 void begin_receive(Posting& posting, const MessageArguments& arguments) {
-  posting.receive(arguments);
+  posting.receive(arguments, MessageCheck::Receive::nonblocking);
 }
 
 void make_persistent(const MessageArguments& arguments, PersistentMessage::Starter* starter,
@@ -90,7 +90,7 @@ void start_buffered(const MessageArguments& arguments, MPI_Request& request) {
 [[gnu::always_inline]] inline void start_receive(const MessageArguments& arguments,
                                                  MPI_Request& handle) {
   auto request = std::make_unique<MessageRequest>(&arguments.comm, *arguments.buffer.type);
-  request->posting.receive(arguments);
+  request->posting.receive(arguments, MessageCheck::Receive::nonblocking);
   handle = publish(std::move(request));
 }
 

@@ -6,8 +6,16 @@ namespace minimpi::c {
 
 MessageObserver& Posting::observe() {
   observer_.reset();
-  observer_ = std::make_unique<MessageObserver>(operation_, *type_);
+  observer_ = std::make_unique<MessageObserver>(operation_);
   return *observer_;
+}
+
+Origin Posting::origin() const {
+  return observer_ && observer_->check() != nullptr ? observer_->check()->origin() : nullptr;
+}
+
+void Posting::on_freed() {
+  if (observer_ && observer_->check() != nullptr) observer_->check()->on_freed();
 }
 
 // A message that was scattered into a derived type must not stop halfway through an element.

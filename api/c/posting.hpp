@@ -82,10 +82,11 @@ class Posting {
     arguments.comm.peers.post_send(operation_, arguments.buffer.payload(), arguments.peer,
                                    arguments.tag, mode);
   }
-  void receive(const MessageArguments& arguments) {
+  void receive(const MessageArguments& arguments,
+               MessageCheck::Receive receive = MessageCheck::Receive::blocking) {
     if (arguments.peer == MPI_PROC_NULL) return skip_on(arguments.comm);
     if (process.observing) [[unlikely]] {
-      return observe().receive(arguments);
+      return observe().receive(arguments, receive);
     }
     arguments.comm.peers.post_recv(operation_, arguments.buffer.payload(), arguments.peer,
                                    arguments.tag);
@@ -127,6 +128,9 @@ class Posting {
     }
   }
   const Operation& operation() const { return operation_; }
+  // As those of Request.
+  Origin origin() const;
+  void on_freed();
 
  private:
   // A revoked communicator refuses even MPI_PROC_NULL.
@@ -154,6 +158,8 @@ class MessageRequest : public Request {
   bool unmatched() const override { return posting.unmatched(); }
   void report(MPI_Status* status) override { posting.report(status); }
   void cancel() override { posting.cancel(); }
+  Origin origin() const override { return posting.origin(); }
+  void on_freed() override { posting.on_freed(); }
 
   Posting posting;
 };

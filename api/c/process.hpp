@@ -27,7 +27,7 @@ struct Comm;
 struct Process {
   // What keeps the calls of different threads apart. While it is null, a plain mutex does.
   std::atomic<ProgressLock*> lock = nullptr;
-  // The same, but null if calls are traced or timed, so that the usual call needs only this.
+  // The same, but null if calls are traced, checked or timed, so that others need only this.
   std::atomic<ProgressLock*> untraced_lock = nullptr;
   ProgressLock* lock_once_started = nullptr;
   // Null until MPI_Init or MPI_Session_init.

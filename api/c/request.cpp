@@ -108,6 +108,7 @@ void complete_generalized(MPI_Request handle) {
 void free_request(MPI_Request& handle) {
   if (handle != finished_request()) {
     Request& request = *requests.at(handle);
+    if (process.checking) request.on_freed();
     if (request.life == Request::Life::inactive || request.done()) {
       return requests.erase(std::exchange(handle, MPI_REQUEST_NULL))->dispose();
     }

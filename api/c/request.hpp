@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "api/c/comm.hpp"
+#include "api/c/diagnosis/origins.hpp"
 
 namespace minimpi::c {
 
@@ -46,6 +47,10 @@ class Request {
   virtual void cancel();
   // The last call before the request is destroyed.
   virtual void dispose() {}
+
+  // Only for the `check` setting: the call that began it, and the news of MPI_Request_free.
+  virtual Origin origin() const { return nullptr; }
+  virtual void on_freed() {}
 
   Comm* comm() const { return comm_.get(); }
 

@@ -153,6 +153,10 @@ void send_buffered(const MessageArguments& arguments) {
   if (!buffer) buffer = process_buffer();
   if (!buffer) reject(MPI_ERR_BUFFER, "no buffer is attached; see MPI_Buffer_attach");
   trace_send(arguments);
+  if (process.checking) [[unlikely]] {
+    Operation unposted;
+    MessageCheck(unposted, arguments.buffer).begin_send(SendMode::standard);
+  }
   buffer->send(comm.peers, arguments.buffer.payload(), arguments.peer, arguments.tag);
 }
 

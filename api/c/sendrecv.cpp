@@ -37,6 +37,12 @@ class SendrecvRequest final : public Request {
     receive_.cancel();
   }
 
+  Origin origin() const override { return receive_.origin(); }
+  void on_freed() override {
+    send_.on_freed();
+    receive_.on_freed();
+  }
+
  private:
   MessageArguments copy_of(MessageArguments send) {
     const std::size_t size = send.buffer.size();

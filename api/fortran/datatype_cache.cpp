@@ -26,6 +26,8 @@ void DatatypeCache::add(const Strides& strides, MPI_Count count, MPI_Datatype it
                         MPI_Datatype type) {
   Entry& oldest = *std::ranges::min_element(entries_, {}, &Entry::last_use);
   if (oldest.type != nullptr) PMPI_Type_free(&oldest.type);
+  // By this name --check knows that it is not the program's to free.
+  PMPI_Type_set_name(type, "minimpi array section");
   oldest = {count, item, type, ++uses_, strides};
 }
 

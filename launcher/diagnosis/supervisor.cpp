@@ -16,8 +16,7 @@ using diagnosis::Question;
 constexpr Milliseconds kBetweenRounds{100};
 // A question is repeated for ranks that had not joined when it was first asked.
 constexpr Milliseconds kRepeatAfter{500};
-// Deadlocked ranks are sure to answer, though finding their source lines may take a while.
-constexpr Milliseconds kTimeToExplainDeadlock{10000};
+constexpr Milliseconds kTimeToAnswer{1000};
 constexpr std::size_t kMostRanksShown = 64;
 
 // A line for each of the first ranks' statements, so that a large job's report stays readable.
@@ -63,6 +62,9 @@ bool Supervisor::on_message(const control::Message& message) {
     case control::Kind::snapshot:
       act_on(detector_.on_snapshot(rank, control::unpack<diagnosis::Snapshot>(message.body)));
       return true;
+    case control::Kind::explaining:
+      explaining_.insert(rank);
+      return true;
     case control::Kind::explanation:
       explanations_[rank] = control::unpack<std::vector<std::string>>(message.body);
       unexplained_.erase(rank);
@@ -94,12 +96,12 @@ void Supervisor::act_on(DeadlockDetector::Finding finding) {
     const auto running = [this](Rank rank) { return !detector_.has_finished(rank); };
     if (std::ranges::count_if(all, running) == std::ssize(ranks)) {
       return ask_to_explain({1, "deadlock: every rank is waiting, and nothing is on its way"}, all,
-                            kTimeToExplainDeadlock);
+                            kTimeToExplain);
     }
     if (deadlocks_ == Deadlocks::of_any_ranks) {
       const char* how = ranks.size() == 1 ? "waits only for itself" : "wait only for each other";
       return ask_to_explain({1, fmt::format("deadlock: {} {}", describe_ranks(ranks), how)}, ranks,
-                            kTimeToExplainDeadlock);
+                            kTimeToExplain);
     }
   }
   detector_.start_round();
@@ -113,12 +115,12 @@ std::vector<Rank> Supervisor::all_ranks() const {
 }
 
 void Supervisor::explain_and_end(Failure failure) {
-  ask_to_explain(std::move(failure), all_ranks(), kTimeToExplain);
+  ask_to_explain(std::move(failure), all_ranks(), kTimeToAnswer);
 }
 
 void Supervisor::on_interrupt(Failure failure) {
   being_explained_.reset();
-  ask_to_explain(std::move(failure), {joined_.begin(), joined_.end()}, kTimeToExplain);
+  ask_to_explain(std::move(failure), {joined_.begin(), joined_.end()}, kTimeToAnswer);
 }
 
 void Supervisor::on_interrupted(Rank rank, const os::Stack& stack) {
@@ -140,7 +142,11 @@ void Supervisor::ask_to_explain(Failure failure, std::vector<Rank> ranks, Millis
   }
   const Question question{detector_.round() + 1, Question::Topic::explanation};
   handlers_.broadcast({control::Kind::question, control::kEveryRank, control::pack(question)});
-  timer_.start(patience, [this] { end_with_explanations(); });
+  timer_.start(patience, [this, patience] {
+    std::erase_if(unexplained_, [this](Rank rank) { return !explaining_.contains(rank); });
+    timer_.start(kTimeToExplain - patience, [this] { end_with_explanations(); });
+    end_if_explained();
+  });
   end_if_explained();
 }
 

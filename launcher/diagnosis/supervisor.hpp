@@ -20,10 +20,9 @@ class Supervisor {
     std::function<void(Failure)> end_job;
   };
 
-  static constexpr Milliseconds kTimeToExplain{1000};
+  // For a rank that is sure to answer. Finding its source lines may take a while.
+  static constexpr Milliseconds kTimeToExplain{10000};
 
-  // In a job that tolerates faults, any rank may end the others' waits by revoking. So there, a
-  // deadlock takes all ranks.
   enum class Deadlocks { ignored, of_all_ranks, of_any_ranks };
 
   // `names` are what to call the ranks.
@@ -75,6 +74,7 @@ class Supervisor {
   std::map<Rank, os::Stack> stacks_;
   std::vector<Rank> asked_;     // the ranks that the report is about
   std::set<Rank> unexplained_;  // those of them that may yet answer
+  std::set<Rank> explaining_;
   std::set<Rank> joined_;
 
   // A script may run several programs in turn, whose contexts are the same.

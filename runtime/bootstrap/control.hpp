@@ -52,6 +52,7 @@ enum class Kind : std::uint32_t {
   finish,
   may_exit,     // true once its last session is closed, false when it opens another
   snapshot,     // a diagnosis::Snapshot
+  explaining,   // an explanation follows, once its source lines are found
   explanation,  // lines of text
   signalled,    // a diagnosis::SignalReport
   epilogue,     // a diagnosis::Epilogue

@@ -78,6 +78,7 @@ void WaitReporter::answer(const Question& question, bool polling) {
   const bool interrupted = interrupt_ == Interrupt::deferred;
   if (interrupted || question.topic == Question::Topic::explanation) {
     if (!interrupted && question.number == answered_) return;
+    channel_->report(control::Kind::explaining, {});
     channel_->report(control::Kind::explanation, control::pack(explain(polling)));
     if (interrupted) raise_deferred_interrupt();
   } else {

@@ -29,19 +29,9 @@ bool is_in_this_library(const void* address) {
   return ::dladdr(address, &where) != 0 && where.dli_fbase == library.dli_fbase;
 }
 
-std::optional<CodeAddress> call_before(const void* return_address) {
-  Dl_info where{};
-  link_map* object = nullptr;
-  if (::dladdr1(return_address, &where, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) {
-    return std::nullopt;
-  }
-  // One byte before the return address is still in the calling line.
-  return CodeAddress{*object->l_name != '\0' ? object->l_name : executable_path(),
-                     reinterpret_cast<std::uintptr_t>(return_address) - 1 - object->l_addr};
-}
-
 // Two lines for each offset; empty if addr2line is not installed.
-std::string run_addr2line(const std::string& object, const std::vector<std::uint64_t>& offsets) {
+std::string run_addr2line(const std::string& object,
+                          const std::vector<std::uint64_t>& offsets) try {
   Ends output = make_pipe();
   const Descriptor nothing = open_null_device();
   Command command{{"addr2line", "--functions", "--demangle", "-e", object},
@@ -56,9 +46,22 @@ std::string run_addr2line(const std::string& object, const std::vector<std::uint
   std::string text = read_to_end(output.near.get());
   ::waitpid(child, nullptr, 0);
   return text;
+} catch (const std::exception&) {
+  return {};  // the error that is being reported may be that descriptors have run out
 }
 
 }  // namespace
+
+std::optional<CodeAddress> instruction_before(const void* return_address) {
+  Dl_info where{};
+  link_map* object = nullptr;
+  if (::dladdr1(return_address, &where, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) {
+    return std::nullopt;
+  }
+  // One byte before the return address is still in the calling line.
+  return CodeAddress{*object->l_name != '\0' ? object->l_name : executable_path(),
+                     reinterpret_cast<std::uintptr_t>(return_address) - 1 - object->l_addr};
+}
 
 std::vector<SourceLine> source_lines_in(const std::string& object,
                                         const std::vector<std::uint64_t>& offsets) {
@@ -93,6 +96,9 @@ std::string place_of(const CodeAddress* address) {
 
 std::string_view advice_on_places(std::string_view report) {
   if (report.find("+0x") == std::string_view::npos) return {};
+  if (report.find('\n') == std::string_view::npos) {
+    return "; for source lines, compile with -g and install addr2line";
+  }
   return "\n  For source lines, compile with -g and install addr2line.";
 }
 
@@ -120,7 +126,7 @@ const CodeAddress* CallerFinder::caller_at(std::uintptr_t return_address) {
   std::optional<CodeAddress>& caller = entry->second;
   const auto* address = reinterpret_cast<const void*>(return_address);
   if (fresh && !is_in_this_library(address) && !is_binding(address)) {
-    caller = call_before(address);
+    caller = instruction_before(address);
   }
   return caller ? &*caller : nullptr;
 }
@@ -148,12 +154,14 @@ std::string CallSite::function() const {
   return where.dli_sname != nullptr ? where.dli_sname : "";
 }
 
-std::string CallSite::place() const {
+std::string CallSite::place() const try {
   int frame = entry_frame();
   while (frame >= 0 && frame + 2 < depth_ && is_binding(frames_[frame + 1])) ++frame;
   const std::optional<CodeAddress> call =
-      frame >= 0 ? call_before(frames_[frame + 1]) : std::nullopt;
+      frame >= 0 ? instruction_before(frames_[frame + 1]) : std::nullopt;
   return place_of(call ? &*call : nullptr);
+} catch (const std::exception&) {
+  return place_of(nullptr);  // without /proc, or without memory
 }
 
 }  // namespace minimpi::os

@@ -16,6 +16,9 @@ struct CodeAddress {
   std::uint64_t offset = 0;
 };
 
+// Nothing if the address is in no file.
+std::optional<CodeAddress> instruction_before(const void* return_address);
+
 // What addr2line knows of an instruction. Either part may be empty.
 struct SourceLine {
   std::string function;
@@ -30,7 +33,7 @@ std::vector<std::string> places_in(const std::string& object,
                                    const std::vector<std::uint64_t>& offsets);
 // The same for one address, which may be null.
 std::string place_of(const CodeAddress* address);
-// A further line for a report in which some place has no source line; else nothing.
+// What to add to a report in which some place has no source line; else nothing.
 std::string_view advice_on_places(std::string_view report);
 
 // Whether the file is this library, or one through which a program in Fortran, or with another

@@ -1,6 +1,6 @@
 minimpi_unit_test(diagnosis minimpi_launcher)
 
-foreach(program mistakes patterns traffic)
+foreach(program beginners mistakes patterns traffic)
   add_executable(${program} ${program}.c)
   target_link_libraries(${program} PRIVATE mpi_abi Threads::Threads)
   target_compile_options(${program} PRIVATE -g -O0)
@@ -8,7 +8,7 @@ foreach(program mistakes patterns traffic)
   set_target_properties(${program} PROPERTIES UNITY_BUILD OFF)
 endforeach()
 
-foreach(name blame mistakes trace)
+foreach(name beginners blame mistakes trace)
   minimpi_python_test(diagnosis ${name} diagnosis)
 endforeach()
 foreach(name page dissector lessons)

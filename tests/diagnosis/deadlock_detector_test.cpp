@@ -45,5 +45,33 @@ TEST(DeadlockDetector, StartsAfreshWhenARankFinishes) {
   EXPECT_EQ(play_round(detector, 1), Finding::deadlock);
 }
 
+// Ranks 0 and 1 answer, and rank 2 never does.
+Finding review_round(DeadlockDetector& detector, std::vector<Rank> needs_of_1,
+                     std::uint64_t epoch = 1, std::uint64_t read = 100) {
+  detector.on_snapshot(0, {detector.round(), 1, {{1, 100, 0}, {2, 50, 0}}, {1}});
+  detector.on_snapshot(1, {detector.round(), epoch, {{0, 0, read}}, std::move(needs_of_1)});
+  const Finding finding = detector.review();
+  if (finding == Finding::ask_again) detector.start_round();
+  return finding;
+}
+
+TEST(DeadlockDetector, FindsRanksThatNeedOnlyEachOther) {
+  DeadlockDetector detector(3);
+  EXPECT_EQ(review_round(detector, {0}), Finding::ask_again);
+  EXPECT_EQ(review_round(detector, {0}, 3), Finding::ask_again);
+  EXPECT_EQ(review_round(detector, {0}, 3), Finding::deadlock);
+  EXPECT_EQ(detector.deadlocked(), (std::vector<Rank>{0, 1}));
+}
+
+TEST(DeadlockDetector, SparesRanksThatAnotherMayRelease) {
+  DeadlockDetector detector(3);
+  EXPECT_EQ(review_round(detector, {0, 2}), Finding::none);
+  EXPECT_EQ(review_round(detector, {}), Finding::none);
+  EXPECT_EQ(review_round(detector, {0, 7}), Finding::none);  // a peer of another job
+  for (int round = 0; round < 3; ++round) {
+    EXPECT_EQ(review_round(detector, {0}, 1, 76), Finding::ask_again);
+  }
+}
+
 }  // namespace
 }  // namespace minimpi::launcher

@@ -5,10 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
+import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TEST_PREFIX", ROOT / "build"))
+BEGINNERS = BUILD / "tests/bin/beginners"
 MISTAKES = BUILD / "tests/bin/mistakes"
 PATTERNS = BUILD / "tests/bin/patterns"
 TRAFFIC = BUILD / "tests/bin/traffic"
@@ -44,6 +47,28 @@ def run(*words, **options):
 
 def minirun(*words, **options):
     return run(BUILD / "bin/minirun", *words, **options)
+
+
+class Reports(unittest.TestCase):
+    """Runs `program`, and reads what minirun says of it."""
+
+    def expect(self, code, cases):
+        """Each case is minirun's options, the program's arguments, and parts of the report."""
+
+        def run(case):
+            return minirun(*case[0].split(), self.program, *case[1].split())
+
+        with ThreadPoolExecutor(8) as pool:
+            results = list(pool.map(run, cases))
+        for (options, program, *parts), result in zip(cases, results, strict=True):
+            with self.subTest(f"{options} {program}"):
+                self.assertEqual(result.returncode != 0, code != 0, result.stderr)
+                if code is not None:
+                    self.assertEqual(result.returncode, code, result.stderr)
+                if not parts:
+                    self.assertEqual(result.stderr, "")
+                for part in parts:
+                    self.assertRegex(result.stderr, part)
 
 
 def require(program):

@@ -184,6 +184,9 @@ static void like_signatures(void) {
   MPI_Allgather(data, 10, MPI_INT, more, 1, ints, WORLD);
   MPI_Sendrecv(data, 3, mixed, (rank + 1) % size, 0, more, 5, two_mixed, MPI_ANY_SOURCE, 0, WORLD,
                IGNORE);
+  MPI_Type_free(&ints);
+  MPI_Type_free(&mixed);
+  MPI_Type_free(&two_mixed);
 }
 
 static const struct {

@@ -2,10 +2,9 @@
 
 import os
 import unittest
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from jobs import MISTAKES, minirun
+from jobs import MISTAKES, Reports, minirun
 
 SOURCE = (Path(__file__).parent / "mistakes.c").read_text().splitlines()
 REPORTED_LINE = 1 + next(i for i, line in enumerate(SOURCE) if "the line that is reported" in line)
@@ -13,24 +12,8 @@ TCP = "--transport tcp"
 TWO_HOSTS = f"--launch-agent {Path(__file__).parents[1] / 'launcher/pretend_ssh.sh'} -H a:2,b:1"
 
 
-class Diagnosis(unittest.TestCase):
-    def expect(self, code, cases):
-        """Each case is minirun's options, the program's arguments, and parts of the report."""
-
-        def run(case):
-            return minirun(*case[0].split(), MISTAKES, *case[1].split())
-
-        with ThreadPoolExecutor(8) as pool:
-            results = list(pool.map(run, cases))
-        for (options, program, *parts), result in zip(cases, results, strict=True):
-            with self.subTest(f"{options} {program}"):
-                self.assertEqual(result.returncode != 0, code != 0, result.stderr)
-                if code is not None:
-                    self.assertEqual(result.returncode, code, result.stderr)
-                if not parts:
-                    self.assertEqual(result.stderr, "")
-                for part in parts:
-                    self.assertRegex(result.stderr, part)
+class Diagnosis(Reports):
+    program = MISTAKES
 
     def test_a_deadlock_is_reported_with_who_waits_for_whom(self):
         ring = (
@@ -136,7 +119,7 @@ class Diagnosis(unittest.TestCase):
                     "odd_received_type",
                     "sent as 3 MPI_INT and received as 3 MPI_FLOAT",
                 ),
-                (check, "buffer_changed", "the send to rank 1 with tag 5 changed"),
+                (check, "buffer_changed", r"to rank 1 with tag 5 \(begun at .*\) changed"),
                 (
                     check,
                     "leftovers",

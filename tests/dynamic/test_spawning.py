@@ -26,7 +26,7 @@ class Spawning(unittest.TestCase):
                 lines_of(start(ranks, [SPAWNING, "talk"], variables))
 
     def test_checking_and_tracing_allow_for_other_jobs(self) -> None:
-        lines_of(start(2, ["--check", SPAWNING, "talk"]))
+        lines_of(start(2, ["--check", "--set", "log.level=off", SPAWNING, "talk"]))
         traced = finish(start(2, ["--trace", self.new_path() + ".json", SPAWNING, "talk"]))
         self.assertEqual(traced.returncode, 0, traced.stderr)
 

@@ -32,6 +32,7 @@ struct CollectiveCheck::Statement {
   Rank root = 0;
   std::uintptr_t op = 0;  // 0 for any that the program made
   Data data;
+  PortableOrigin origin;
 
   std::string call() const {
     if (mark != kStatementMark) return "calls something else";
@@ -42,19 +43,41 @@ struct CollectiveCheck::Statement {
 };
 
 void CollectiveCheck::note(const TypedBuffer& buffer) {
-  types_[{buffer.payload().data(), buffer.size()}] = buffer.type;
+  buffers_[{buffer.payload().data(), buffer.size()}] = buffer;
 }
 
 const minimpi::Call& CollectiveCheck::wrap(const Comm& comm, const minimpi::Call& call, Form form) {
   comm_ = &comm;
   call_ = &call;
   form_ = form;
+  // Where a call brings its own algorithm, some blocks may belong to no peer, and stay untouched.
+  if (call.procedure == nullptr) check_buffers();
   outer_ = {.kind = call.kind,
             .root = call.root,
             .reducer = call.reducer,
             .procedure = compare_then_run,
             .extra = this};
   return outer_;
+}
+
+void CollectiveCheck::check_buffers() {
+  // From the last, which is the likeliest to reach too far.
+  for (auto each = buffers_.rbegin(); each != buffers_.rend(); ++each) {
+    check_length(each->second, origin);
+  }
+  if (form_ == Form::persistent) return;
+  using Access = BufferInUse::Access;
+  const auto use = [this](const Payload& payload, Access access) {
+    if (!payload.contiguous()) return;
+    const auto size = static_cast<std::int64_t>(payload.size());
+    in_use_.emplace_back(TypedBuffer(payload.data(), size, predefined(Predefined::byte)), access,
+                         origin);
+  };
+  const bool broadcasts = call_->kind == Collective::bcast && call_->root == comm_->peers.rank();
+  use(call_->send, Access::read);
+  for (const Payload& block : call_->send_blocks) use(block, Access::read);
+  use(call_->recv, broadcasts ? Access::read : Access::write);
+  for (const Payload& block : call_->recv_blocks) use(block, Access::write);
 }
 
 Task CollectiveCheck::compare_then_run(Context& ctx, const minimpi::Call& outer) {
@@ -82,14 +105,15 @@ CollectiveCheck::Statement CollectiveCheck::statement_for(Rank own, Rank peer) c
           form_,
           plain ? call_->root : 0,
           plain && is_predefined(op) ? number_of(op) : 0,
-          plain ? sent(own, peer) : Data{}};
+          plain ? sent(own, peer) : Data{},
+          PortableOrigin::of(origin)};
 }
 
 // One of the equal parts of a buffer.
 CollectiveCheck::Data CollectiveCheck::part(const Payload& whole, std::size_t parts) const {
   const std::size_t bytes = whole.size() / parts;
-  const auto type = types_.find({whole.data(), whole.size()});
-  return {bytes, type != types_.end() ? signature_of(*type->second, bytes) : 0, true};
+  const auto noted = buffers_.find({whole.data(), whole.size()});
+  return {bytes, noted != buffers_.end() ? signature_of(*noted->second.type, bytes) : 0, true};
 }
 
 CollectiveCheck::Data CollectiveCheck::sent(Rank own, Rank peer) const {
@@ -147,8 +171,12 @@ void CollectiveCheck::compare(Context& ctx, Rank peer, const Statement& theirs) 
     const std::string place = form_ == Form::persistent
                                   ? "a persistent collective"
                                   : fmt::format("collective {}", ctx.tag() + 1);
-    reject(code, "{} on {} does not match: rank {} {}, and rank {} {}", place, display_name(*comm_),
-           ctx.rank(), we, peer, they);
+    const std::string their_line = theirs.mark == ours.mark ? theirs.origin.at_line(origin) : "";
+    reject(code, "{} on {} does not match: rank {} {}, and rank {} {}{}", place,
+           display_name(*comm_), ctx.rank(), we, peer, they,
+           their_line.empty()
+               ? ""
+               : fmt::format("; they call at {} and{}", line_of(origin), their_line));
   };
   if (theirs.mark != ours.mark || theirs.kind != ours.kind || theirs.form != ours.form) {
     disagree(MPI_ERR_OTHER, ours.call(), theirs.call());

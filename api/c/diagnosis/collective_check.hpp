@@ -1,9 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <utility>
 
 #include "api/c/comm.hpp"
+#include "api/c/diagnosis/buffer_check.hpp"
 #include "collectives/call.hpp"
 #include "datatype/datatype.hpp"
 
@@ -20,6 +22,10 @@ class CollectiveCheck {
   // A call that compares, and then makes `call`, which must stay in place.
   const minimpi::Call& wrap(const Comm& comm, const minimpi::Call& call, Form form);
 
+  // The program learns that the call is done, and may use its buffers again.
+  void complete() { in_use_.clear(); }
+
+  const Origin origin = current_origin();
   MPI_Op op = MPI_OP_NULL;
 
  private:
@@ -31,13 +37,15 @@ class CollectiveCheck {
   struct Statement;
 
   static Task compare_then_run(Context& ctx, const minimpi::Call& outer);
+  void check_buffers();
   Statement statement_for(Rank own, Rank peer) const;
   Data sent(Rank own, Rank peer) const;
   Data expected(Rank own, Rank peer) const;
   Data part(const Payload& whole, std::size_t parts = 1) const;
   void compare(Context& ctx, Rank peer, const Statement& theirs) const;
 
-  std::map<std::pair<const std::byte*, std::size_t>, const Datatype*> types_;
+  std::map<std::pair<const std::byte*, std::size_t>, TypedBuffer> buffers_;
+  std::deque<BufferInUse> in_use_;
   const Comm* comm_ = nullptr;
   const minimpi::Call* call_ = nullptr;
   Form form_ = Form::blocking;

@@ -59,12 +59,14 @@ void report_unfinished_work() {
   requests.for_each([&](const std::unique_ptr<Request>& request) {
     if (request->life == Request::Life::inactive || complaints.size() == kMostComplaints) return;
     const Operation* awaited = request->awaited();
-    complaints.push_back(awaited == nullptr
-                             ? "never completed a request"
-                             : fmt::format("never completed a request (peer {}, tag {})",
-                                           awaited->peer, awaited->envelope.tag));
+    std::string& complaint = complaints.emplace_back("never completed a request");
+    if (awaited != nullptr) {
+      complaint += fmt::format(" (peer {}, tag {})", awaited->peer, awaited->envelope.tag);
+    }
+    if (const Origin origin = request->origin()) complaint += ", begun at " + line_of(origin);
   });
   for (std::string& line : describe_unfreed_windows()) complaints.push_back(std::move(line));
+  epilogue().warnings = describe_leaks();
   process.engine->progress();
   for (const std::string& message : process.runtime->wait_reporter().unreceived(kMostComplaints)) {
     complaints.push_back(fmt::format("never received a message ({})", message));

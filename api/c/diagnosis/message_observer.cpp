@@ -43,29 +43,46 @@ bool try_send_observed(MessageArguments arguments) {
   return true;
 }
 
+MessageObserver::~MessageObserver() = default;
+
 void MessageObserver::send(MessageArguments arguments, SendMode mode) {
   is_send_ = true;
   trace_send(arguments);
-  if (process.checking) check_.begin_send(operation_, arguments.buffer);
+  if (process.checking) {
+    check_ = std::make_unique<MessageCheck>(operation_, arguments.buffer);
+    check_->begin_send(mode);
+  }
   arguments.comm.peers.post_send(operation_, arguments.buffer.payload(), arguments.peer,
                                  arguments.tag, mode);
 }
 
-void MessageObserver::receive(MessageArguments arguments) {
+Payload MessageObserver::begin_receive(const TypedBuffer& buffer, const Envelope& pattern,
+                                       MessageCheck::Receive receive) {
+  if (!process.checking) return buffer.payload();
+  check_ = std::make_unique<MessageCheck>(operation_, buffer);
+  return check_->begin_receive(pattern, receive);
+}
+
+void MessageObserver::receive(MessageArguments arguments, MessageCheck::Receive receive) {
   trace_start(EventType::starts_receive, arguments);
-  arguments.comm.peers.post_recv(operation_, arguments.buffer.payload(), arguments.peer,
-                                 arguments.tag);
+  const Communicator& peers = arguments.comm.peers;
+  const Payload payload =
+      begin_receive(arguments.buffer, {peers.context(), arguments.peer, arguments.tag}, receive);
+  peers.post_recv(operation_, payload, arguments.peer, arguments.tag);
 }
 
 void MessageObserver::receive(const Comm& comm, const TypedBuffer& buffer, Arrival& claimed) {
-  comm.peers.post_recv(operation_, buffer.payload(), claimed);
+  const Payload payload = begin_receive(buffer, claimed.envelope, MessageCheck::Receive::blocking);
+  comm.peers.post_recv(operation_, payload, claimed);
 }
 
 void MessageObserver::complete() {
-  if (std::exchange(completed_, true) || operation_.fault != Fault::none) return;
-  trace_transfer(is_send_ ? EventType::ends_send : EventType::ends_receive, operation_.peer,
-                 operation_.envelope, is_send_ ? operation_.payload.size() : operation_.bytes);
-  if (process.checking) check_.complete(operation_, type_);
+  if (std::exchange(completed_, true)) return;
+  if (operation_.fault == Fault::none) {
+    trace_transfer(is_send_ ? EventType::ends_send : EventType::ends_receive, operation_.peer,
+                   operation_.envelope, is_send_ ? operation_.payload.size() : operation_.bytes);
+  }
+  if (check_) check_->complete();
 }
 
 }  // namespace minimpi::c

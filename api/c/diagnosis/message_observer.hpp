@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "api/c/diagnosis/message_check.hpp"
 
 // The way of a send or receive that is traced or checked. The functions take their arguments by
@@ -12,21 +14,25 @@ struct MessageArguments;
 // Posts one operation, and follows it to its end.
 class MessageObserver {
  public:
-  MessageObserver(Operation& operation, const Datatype& type)
-      : operation_(operation), type_(type) {}
+  explicit MessageObserver(Operation& operation) : operation_(operation) {}
+  ~MessageObserver();
 
   void send(MessageArguments arguments, SendMode mode);
-  void receive(MessageArguments arguments);
+  void receive(MessageArguments arguments, MessageCheck::Receive receive);
   void receive(const Comm& comm, const TypedBuffer& buffer, Arrival& claimed);
   // The program learns that it is done. Throws if the check finds a mistake.
   void complete();
+  // Null unless the `check` setting is on.
+  MessageCheck* check() const { return check_.get(); }
 
  private:
+  Payload begin_receive(const TypedBuffer& buffer, const Envelope& pattern,
+                        MessageCheck::Receive receive);
+
   Operation& operation_;
-  const Datatype& type_;
   bool is_send_ = false;
   bool completed_ = false;
-  MessageCheck check_;
+  std::unique_ptr<MessageCheck> check_;
 };
 
 // As try_send().

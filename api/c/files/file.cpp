@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "api/c/comm.hpp"
+#include "api/c/diagnosis/origins.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/group.hpp"
 #include "runtime/lasting.hpp"
@@ -62,7 +63,7 @@ void open_file(Comm& comm, const char* name, int mode, MPI_Info info, MPI_File* 
       make_ref<OpenFile>(mode, comm.team, context, process.runtime->lock(), path, options, hints);
   opened->errhandler = default_file_handler();
   opened->session = comm.session;
-  *result = opened->handle = files.insert(opened);
+  *result = opened->handle = hand_out(files, opened);
 }
 
 // The descriptor is gone even if closing fails, so the handle goes too.

@@ -69,4 +69,8 @@ extern "C" {
 
 #undef MINIMPI_API
 
+#ifdef MINICC_CHECKS
+#include "minicc_checks.h"
+#endif
+
 #endif

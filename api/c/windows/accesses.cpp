@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "api/c/datatype.hpp"
+#include "api/c/diagnosis/buffer_check.hpp"
 #include "api/c/diagnosis/operand_trace.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/op.hpp"
@@ -86,7 +87,8 @@ void with_request(MPI_Win handle, int rank, MPI_Request* result, Access access) 
 
 // These take any arguments. They are out of line, and take them by value, so that the shortcuts
 // below keep theirs in registers.
-template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
+template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&),
+          ConflictCheck::Kind kKind>
 [[gnu::noinline]] void move_any(OriginArguments origin, TargetArguments target, MPI_Win win) {
   rma::Window& window = to_window(win, target.rank);
   const TypedBuffer buffer = origin.checked();
@@ -94,9 +96,13 @@ template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
   if (!is_target(window, target.rank)) return;
   if (process.checking) [[unlikely]] {
     check_signatures(*buffer.type, buffer.size(), place.type, size_of(place));
+    check_length(buffer, current_origin());
   }
   if (process.observing) trace_access(size_of(place));
   (window.*kMove)(buffer, place);
+  if (process.checking) [[unlikely]] {
+    to_win(win).conflicts.note(window, place, std::min(buffer.size(), size_of(place)), kKind);
+  }
 }
 
 [[gnu::noinline]] void accumulate_any(OriginArguments origin, std::optional<OriginArguments> result,
@@ -112,6 +118,12 @@ template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
   const bool is_short = result && update != Update::none && operand.size() < size_of(place);
   for (int pass = is_short ? 0 : 1; pass < 2; ++pass) {
     window.accumulate(operand, result ? &old : nullptr, place, pass == 0 ? Update::none : update);
+  }
+  if (process.checking) [[unlikely]] {
+    using Kind = ConflictCheck::Kind;
+    const bool only_fetches = update == Update::none;
+    to_win(win).conflicts.note(window, place, only_fetches ? size_of(place) : operand.size(),
+                               only_fetches ? Kind::atomic_get : Kind::accumulate);
   }
 }
 
@@ -138,16 +150,18 @@ template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
 
 [[gnu::always_inline]] inline void put(OriginArguments origin, TargetArguments target,
                                        MPI_Win win) {
-  const Bytes run = plain_run(origin, target, find_untraced_window(win, target.rank));
-  if (run.empty()) return move_any<&rma::Window::put>(origin, target, win);
+  const Bytes run = plain_run(origin, target, find_unobserved_window(win, target.rank));
+  if (run.empty())
+    return move_any<&rma::Window::put, ConflictCheck::Kind::put>(origin, target, win);
   copy_bytes(run.data(), displace(origin.address, 0), run.size());
 }
 
 [[gnu::always_inline]] inline void get(OriginArguments origin, TargetArguments target,
                                        MPI_Win win) {
-  rma::Window* window = find_untraced_window(win, target.rank);
+  rma::Window* window = find_unobserved_window(win, target.rank);
   const Bytes run = plain_run(origin, target, window);
-  if (run.empty()) return move_any<&rma::Window::get>(origin, target, win);
+  if (run.empty())
+    return move_any<&rma::Window::get, ConflictCheck::Kind::get>(origin, target, win);
   window->note_direct_read(run.size());
   copy_bytes(displace(origin.address, 0), run.data(), run.size());
 }
@@ -155,7 +169,7 @@ template <void (rma::Window::*kMove)(const TypedBuffer&, const rma::Place&)>
 [[gnu::always_inline]] inline void accumulate(OriginArguments origin,
                                               std::optional<OriginArguments> result,
                                               TargetArguments target, MPI_Op op, MPI_Win win) {
-  rma::Window* window = find_untraced_window(win, target.rank);
+  rma::Window* window = find_unobserved_window(win, target.rank);
   const Datatype* type = plain_type(origin, target);
   if (window == nullptr || type == nullptr || (result && plain_type(*result, target) == nullptr) ||
       !window->try_accumulate(origin.address, result ? displace(result->address, 0) : nullptr,

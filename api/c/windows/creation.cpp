@@ -1,5 +1,6 @@
 // Making and freeing windows, and the memory that they expose.
 
+#include "api/c/diagnosis/origins.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/fault_tolerance.hpp"
 #include "api/c/windows/diagnosis.hpp"
@@ -38,7 +39,7 @@ void make_window(rma::WindowSpec spec, MPI_Info info, MPI_Comm comm, void* basep
     assign(win->hints, "mpi_minimum_memory_alignment", std::to_string(spec.alignment));
   }
   base = win->base;
-  *result = win->handle = wins.insert(win);
+  *result = win->handle = hand_out(wins, win);
 }
 
 void free_window(MPI_Win& handle) {
@@ -72,7 +73,7 @@ void query_memory(rma::Window& window, int rank, MPI_Aint& size, Unit& unit, voi
 
 Win::Win(Comm& comm, const rma::WindowSpec& spec)
     : window(comm.team, comm.next_context(), shared_heap(), spec),
-      traced(process.engine->job().recorder != nullptr),
+      observed(process.observing),
       session(comm.session),
       base(window.memory_of(window.comm().rank()).data()),
       size(spec.size),

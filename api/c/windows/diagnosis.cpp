@@ -32,7 +32,9 @@ std::vector<std::string> describe_unfreed_windows() {
   std::vector<std::string> lines = describe_open_epochs();
   for (std::string& line : lines) line = "still " + line;
   wins.for_each([&](const Ref<Win>& win) {
-    if (lines.size() < kMostWindowLines) lines.push_back("never freed " + display_name(*win));
+    if (lines.size() < kMostWindowLines) {
+      lines.push_back("never freed " + display_name(*win) + describe_origin_of(win->handle));
+    }
   });
   return lines;
 }
@@ -61,6 +63,7 @@ void check_fence(rma::Window& window, int assertions) {
 }
 
 void trace_call(const Win& win, int target, const char* lock) {
+  if (process.engine->job().recorder == nullptr) return;
   const Communicator& comm = win.window.comm();
   const Rank peer = target >= 0 && target < comm.size() ? comm.job_rank(target) : kAnySource;
   process.engine->job().recorder->window(lock + display_name(win),

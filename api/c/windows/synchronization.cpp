@@ -18,9 +18,13 @@ bool asserts(int assertions, int wanted) {
   return (assertions & wanted) != 0;
 }
 
-void fence(rma::Window& window, int assertions) {
+void fence(MPI_Win win, int assertions) {
+  rma::Window& window = to_window(win);
   const bool last = asserts(assertions, MPI_MODE_NOSUCCEED);
-  if (process.checking) check_fence(window, assertions);
+  if (process.checking) {
+    check_fence(window, assertions);
+    to_win(win).conflicts.at_fence(window);
+  }
   window.fence(!last);
 }
 
@@ -64,7 +68,7 @@ void unlock_target(rma::Window& window, int rank) {
 }
 
 [[gnu::always_inline]] inline void flush_target(MPI_Win win, int rank, Completion completion) {
-  if (rma::Window* window = find_untraced_window(win, rank); window && window->try_flush(rank)) {
+  if (rma::Window* window = find_unobserved_window(win, rank); window && window->try_flush(rank)) {
     return;
   }
   rma::Window& window = to_window(win, rank);
@@ -73,7 +77,7 @@ void unlock_target(rma::Window& window, int rank) {
 
 }  // namespace
 
-MINIMPI_ENTRY(MPI_Win_fence, (int assertions, MPI_Win win), win, fence(to_window(win), assertions))
+MINIMPI_ENTRY(MPI_Win_fence, (int assertions, MPI_Win win), win, fence(win, assertions))
 
 MINIMPI_ENTRY(MPI_Win_post, (MPI_Group group, int assertions, MPI_Win win), win,
               to_window(win).post(to_partners(to_win(win), group, assertions)))

@@ -5,6 +5,7 @@
 
 #include "api/c/comm.hpp"
 #include "api/c/group.hpp"
+#include "api/c/windows/conflict_check.hpp"
 #include "api/c/windows/diagnosis.hpp"
 #include "rma/window.hpp"
 
@@ -15,7 +16,7 @@ struct Win : Counted {
   Win(Comm& comm, const rma::WindowSpec& spec);
 
   rma::Window window;
-  bool traced;
+  bool observed;  // traced or checked
 
   MPI_Win handle = MPI_WIN_NULL;
   Errhandler errhandler;
@@ -30,6 +31,7 @@ struct Win : Counted {
   int unit;
   // Made by the first post or start.
   std::optional<MemberIndex> members;
+  ConflictCheck conflicts;
 };
 
 inline constinit HandleTable<MPI_Win, Ref<Win>> wins;
@@ -39,16 +41,16 @@ inline Win& to_win(MPI_Win handle) { return *wins.at(handle); }
 // For a call that accesses or synchronizes: the trace learns its window, its target and its lock.
 inline rma::Window& to_window(MPI_Win handle, int target = MPI_PROC_NULL, const char* lock = "") {
   Win& win = to_win(handle);
-  if (win.traced) [[unlikely]] {
+  if (win.observed) [[unlikely]] {
     trace_call(win, target, lock);
   }
   return win.window;
 }
 
-// The window, if a call on this target may try a shortcut: both are valid, and nothing is traced.
-inline rma::Window* find_untraced_window(MPI_Win handle, int target) {
+// The window, if a call on this target may try a shortcut: both are valid, and nothing is observed.
+inline rma::Window* find_unobserved_window(MPI_Win handle, int target) {
   const Ref<Win>* win = wins.find(handle);
-  if (win == nullptr || (*win)->traced) return nullptr;
+  if (win == nullptr || (*win)->observed) return nullptr;
   rma::Window& window = (*win)->window;
   return target >= 0 && target < window.comm().size() ? &window : nullptr;
 }
