@@ -18,6 +18,7 @@ set(sections ../fortran/datatype_cache.cpp ../fortran/section.cpp ../fortran/str
 function(foreign_library abi version)
   set(target mpi_${abi})
   set(written ${CMAKE_CURRENT_BINARY_DIR}/${abi})
+  set(entries ${written}/frequent_entries.cpp ${written}/entries.cpp)
   string(COMPARE EQUAL ${abi} mpich is_mpich)
   # MPICH's mpi_f08 passes buffers as gfortran's descriptors, which only its header describes.
   if(is_mpich AND MINIMPI_HAS_FORTRAN AND CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
@@ -27,7 +28,7 @@ function(foreign_library abi version)
 
   add_custom_command(
     OUTPUT ${abi}.stamp DEPENDS ${description} VERBATIM
-    BYPRODUCTS ${written}/entries.cpp ${written}/names.ld
+    BYPRODUCTS ${entries} ${written}/names.ld
     COMMAND Python3::Interpreter -B ${generator}/write_foreign.py ${c_include} ${written} ${abi}
             ${descriptors}
     COMMAND ${CMAKE_COMMAND} -E touch ${abi}.stamp
@@ -37,7 +38,7 @@ function(foreign_library abi version)
   # Only this part is for clang-tidy.
   add_library(${target}_conversions OBJECT ${conversions} ${abi}.cpp)
   set_target_properties(${target}_conversions PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  add_library(${target} SHARED ${written}/entries.cpp $<TARGET_OBJECTS:${target}_conversions>)
+  add_library(${target} SHARED ${entries} $<TARGET_OBJECTS:${target}_conversions>)
   add_dependencies(${target} ${target}_generated)
   add_dependencies(minimpi_foreign ${target})
   foreach(part ${target}_conversions ${target})
@@ -46,9 +47,11 @@ function(foreign_library abi version)
     target_compile_definitions(${part} PRIVATE MINIMPI_IS_MPICH=${is_mpich})
     target_compile_options(${part} PRIVATE "SHELL:-include api/foreign/abi.hpp")
   endforeach()
-  # The entries are short and many: more optimisation would only slow the build.
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>
-                                           -fno-exceptions -Wno-unused-parameter)
+  # The other entries are short and many: more optimisation would only slow the build.
+  if(CMAKE_BUILD_TYPE STREQUAL Release)
+    set_source_files_properties(${written}/entries.cpp PROPERTIES COMPILE_OPTIONS "-Og;-fno-inline")
+  endif()
+  target_compile_options(${target} PRIVATE -fno-exceptions -Wno-unused-parameter)
   target_link_libraries(${target} PRIVATE mpi_abi ${CMAKE_DL_LIBS})
   target_link_options(${target} PRIVATE ${written}/names.ld LINKER:-z,nodelete
                       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -27,6 +27,11 @@ inline int* to_c_weights(const int* weights) {
   return !kIsMpich && number_of(weights) == 3 ? MPI_WEIGHTS_EMPTY : const_cast<int*>(weights);
 }
 
+// Open MPI's MPI_T_PVAR_ALL_HANDLES is -1. MPICH's is such a variable.
+inline MPI_T_pvar_handle to_pvar_handle(MPI_T_pvar_handle handle) {
+  return number_of(handle) == UINTPTR_MAX ? MPI_T_PVAR_ALL_HANDLES : handle;
+}
+
 // A string that the call returns, cut to the foreign ABI's `limit`, which counts the final NUL.
 class TextResult {
  public:

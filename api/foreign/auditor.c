@@ -121,7 +121,8 @@ __attribute__((constructor)) static void start(int count, char** argv, char** en
   find_own_folder();
 }
 
-unsigned la_version(unsigned version) { return version < LAV_CURRENT ? version : LAV_CURRENT; }
+/* Every version of the interface has the three functions below. */
+unsigned la_version(unsigned version) { return version; }
 
 /* It is called with the name that was asked for, and then with each path that is tried. */
 char* la_objsearch(const char* path, uintptr_t* cookie, unsigned flag) {

@@ -92,7 +92,7 @@ int to_foreign(Family family, int value) {
 
 void convert_results(Family family, int* values, MPI_Count count) {
   for (MPI_Count i = 0; values != nullptr && i < count; ++i) {
-    if (family != Family::rank || values[i] < 0) values[i] = to_foreign(family, values[i]);
+    values[i] = family == Family::rank ? to_foreign_rank(values[i]) : to_foreign(family, values[i]);
   }
 }
 

@@ -43,24 +43,34 @@ namespace value {
 }  // namespace value
 
 // A value that is no constant stays one that is none, so that the call refuses it if it must.
-int to_standard(Family family, int value);
-int to_foreign(Family family, int value);
+[[gnu::cold]] int to_standard(Family family, int value);
+[[gnu::cold]] int to_foreign(Family family, int value);
 
-// The same, with the usual values inline.
-inline int to_standard_rank(int rank) {
-  if (rank >= 0) [[likely]] {
-    return rank;
+// The same for ranks, tags and success, inline. Each ABI's special ranks are three of -1 to -4.
+struct SpecialRank {
+  int standard;
+  int foreign;
+};
+inline constexpr SpecialRank kSpecialRanks[] = {{MPI_ANY_SOURCE, value::of_MPI_ANY_SOURCE},
+                                                {MPI_PROC_NULL, value::of_MPI_PROC_NULL},
+                                                {MPI_ROOT, value::of_MPI_ROOT},
+                                                {-2, for_this_abi(-4, -3)}};
+
+inline int convert_rank(int rank, int SpecialRank::*from, int SpecialRank::*to) {
+  if (rank < 0) [[unlikely]] {
+    for (const SpecialRank& special : kSpecialRanks) {
+      if (special.*from == rank) return special.*to;
+    }
   }
-  if (rank == value::of_MPI_ANY_SOURCE) return MPI_ANY_SOURCE;
-  return rank == value::of_MPI_PROC_NULL ? MPI_PROC_NULL : to_standard(Family::rank, rank);
+  return rank;
+}
+
+inline int to_standard_rank(int rank) {
+  return convert_rank(rank, &SpecialRank::foreign, &SpecialRank::standard);
 }
 
 inline int to_foreign_rank(int rank) {
-  if (rank >= 0) [[likely]] {
-    return rank;
-  }
-  if (rank == MPI_ANY_SOURCE) return value::of_MPI_ANY_SOURCE;
-  return rank == MPI_PROC_NULL ? value::of_MPI_PROC_NULL : to_foreign(Family::rank, rank);
+  return convert_rank(rank, &SpecialRank::standard, &SpecialRank::foreign);
 }
 
 // Either way, since it swaps the two values of MPI_ANY_TAG.

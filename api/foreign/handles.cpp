@@ -48,7 +48,7 @@ NewHandles<Handle, Foreign>::NewHandles(Foreign* variables, MPI_Count count)
 template <class Handle, class Foreign>
 NewHandles<Handle, Foreign>::~NewHandles() {
   for (std::size_t i = 0; i < this->size_ && this->data_[i] != nullptr; ++i) {
-    variables_[i] = from_handle<Foreign>(this->data_[i]);
+    variables_[i] = from_new_handle<Foreign>(this->data_[i]);
   }
 }
 

@@ -49,6 +49,13 @@ inline constexpr std::uintptr_t kFirstMade = 4096;
 template <class Handle>
 inline std::array<std::atomic<Handle>, 4096> made;
 
+// Null for a predefined handle, and for one beyond the array.
+template <class Handle>
+inline std::atomic<Handle>* place_of(Handle handle) {
+  const std::uintptr_t index = static_cast<std::uint32_t>(number_of(handle)) - kFirstMade;
+  return index < made<Handle>.size() ? &made<Handle>[index] : nullptr;
+}
+
 // The predefined handles of one kind by their foreign forms: a hash table with linear probing.
 class Directory {
  public:
@@ -70,10 +77,13 @@ class Directory {
   }
 
  private:
-  static constexpr std::size_t kSlots = 256;
+  static constexpr std::size_t kSlots = 512;
 
-  // The integers differ in their low bytes, and Open MPI's variables are at least this far apart.
-  static std::size_t hash(int integer) { return number_of(integer) % kSlots; }
+  // The integers differ in their lowest 7 bits or their highest 2, so none collide. Open MPI's
+  // variables are at least 512 bytes apart.
+  static std::size_t hash(int integer) {
+    return number_of(integer) % 128 + (number_of(integer) >> 30) * 128;
+  }
   static std::size_t hash(const void* pointer) { return number_of(pointer) / 512 % kSlots; }
 
   struct Slot {
@@ -90,6 +100,12 @@ inline constexpr bool kHasDirectory =
 template <class Handle, class Foreign>
 inline constinit Directory directory;
 
+// For an integer beyond the array `made`, or one that names nothing.
+template <class Handle>
+[[gnu::cold, gnu::noinline]] Handle look_up_rare(int integer) {
+  return fortran::look_up(Handle{}, integer);
+}
+
 template <class Handle>
 inline Handle to_handle(int integer) {
   if (const std::uintptr_t index = number_of(integer) - kFirstMade; index < made<Handle>.size()) {
@@ -105,7 +121,7 @@ inline Handle to_handle(int integer) {
 #include "api/foreign/handles.inc"
 #undef HANDLE
   }
-  return fortran::look_up(Handle{}, integer);
+  return look_up_rare<Handle>(integer);
 }
 
 // The pointer is never followed, since an argument that a call ignores may hold anything.
@@ -137,14 +153,29 @@ inline Foreign from_known_handle(void* handle) {
   }
 }
 
-// The foreign form of any handle whose object is alive.
+// The foreign form of a handle that a call has just returned.
 template <class Foreign, class Handle>
-inline Foreign from_handle(Handle handle) {
+inline Foreign from_new_handle(Handle handle) {
   if constexpr (std::is_same_v<Foreign, int>) {
-    const std::uintptr_t index = static_cast<std::uint32_t>(number_of(handle)) - kFirstMade;
-    if (index < made<Handle>.size()) made<Handle>[index].store(handle, std::memory_order_relaxed);
+    if (auto* place = place_of(handle)) place->store(handle, std::memory_order_relaxed);
   }
   return from_known_handle<Foreign>(handle);
+}
+
+// The foreign form of any handle. Another thread may have freed it and made one with the same
+// integer, which must then keep its place.
+template <class Foreign, class Handle>
+Foreign from_handle(Handle handle) {
+  const auto foreign = from_known_handle<Foreign>(handle);
+  if constexpr (std::is_same_v<Foreign, int>) {
+    if (auto* place = place_of(handle)) {
+      Handle seen = *place;
+      if (seen != handle && fortran::look_up(handle, foreign) == handle) {
+        place->compare_exchange_strong(seen, handle);
+      }
+    }
+  }
+  return foreign;
 }
 
 template <class Handle>
@@ -171,7 +202,7 @@ class NewHandle {
  public:
   explicit NewHandle(Foreign* variable) : variable_(variable) {}
   ~NewHandle() {
-    if (handle_ != nullptr) *variable_ = from_handle<Foreign>(handle_);
+    if (handle_ != nullptr) *variable_ = from_new_handle<Foreign>(handle_);
   }
   operator Handle*() { return variable_ != nullptr ? &handle_ : nullptr; }
 

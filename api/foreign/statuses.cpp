@@ -2,16 +2,20 @@
 
 namespace minimpi::foreign {
 
-MPI_Status to_standard(const ForeignStatus& status) {
+namespace {
+
+// Without its error code, which is rarely set, and slow to convert.
+MPI_Status to_standard_status(const ForeignStatus& status) {
   std::uint64_t length = 0;
   std::memcpy(&length, status.length, sizeof length);
   MPI_Status standard{};
   c::set_status(&standard, to_standard_rank(status.source), convert_tag(status.tag), length / 2,
                 length % 2 != 0);
-  standard.MPI_ERROR =
-      status.error == MPI_SUCCESS ? status.error : to_standard(Family::error, status.error);
+  standard.MPI_ERROR = kUnwritten;
   return standard;
 }
+
+}  // namespace
 
 NewStatuses::NewStatuses(ForeignStatus* variables, int count)
     : ArrayCopy(variables, count), variables_(variables) {
@@ -23,7 +27,11 @@ NewStatuses::~NewStatuses() {
 }
 
 Status::Status(const ForeignStatus* variable) : is_given_(variable != nullptr) {
-  if (is_given_) status_ = to_standard(*variable);
+  if (is_given_) status_ = to_standard_status(*variable);
+}
+
+StatusWithError::StatusWithError(const ForeignStatus* variable) : Status(variable) {
+  if (is_given_) status_.MPI_ERROR = to_standard(Family::error, variable->error);
 }
 
 UpdatedStatus::~UpdatedStatus() {
@@ -34,7 +42,7 @@ CallbackStatus::CallbackStatus(MPI_Status* status) : ForeignStatus{}, status_(st
   copy_written(*status, *this);
 }
 
-CallbackStatus::~CallbackStatus() { *status_ = to_standard(*this); }
+CallbackStatus::~CallbackStatus() { *status_ = *StatusWithError(this); }
 
 // MPI_Status_c2f and all its like.
 MINIMPI_FOREIGN int foreign_copy_status(const ForeignStatus* from, ForeignStatus* to) {

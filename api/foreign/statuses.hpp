@@ -25,8 +25,6 @@ inline ForeignStatus* unless_ignored(const ForeignStatus* status) {
   return kIsMpich && number_of(status) == 1 ? nullptr : const_cast<ForeignStatus*>(status);
 }
 
-MPI_Status to_standard(const ForeignStatus& status);
-
 // A call may leave a status alone, or only its MPI_ERROR, and the program's must then stay too.
 inline constexpr int kUnwritten = INT32_MIN;
 
@@ -76,6 +74,12 @@ class Status {
  protected:
   bool is_given_;
   MPI_Status status_{};
+};
+
+// The same for the one call that reads its error code.
+class StatusWithError : public Status {
+ public:
+  explicit StatusWithError(const ForeignStatus* variable);
 };
 
 // A status of which the call changes one part.

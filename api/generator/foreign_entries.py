@@ -1,17 +1,10 @@
 """Writes the C++ functions that a program with a foreign ABI calls. Each converts its arguments
 with the helpers in api/foreign, and makes the call of the standard ABI."""
 
-from description import Call, Direction, Parameter, matches
+from description import Call, Direction, Parameter
 from fortran_calls import has_ierror
 from fortran_entries import Entry
 from notes import Kind
-
-# The calls whose conversions are inlined. For the others that would only slow the build.
-FREQUENT = """
-    Send.* Recv.* Isend.* Irecv.* Sendrecv.* Iprobe.* Start.* Wait.* Waitall.* Test.* Get_count.*
-    Barrier.* Bcast.* Reduce.* Allreduce.* Gather.* Scatter.* Allgather.* Alltoall.*
-    Put.* Get.* Accumulate.* Fetch_and_op.* Win_flush.*
-"""
 
 # How the most common families become standard.
 QUICK_CONVERSIONS = {
@@ -19,6 +12,9 @@ QUICK_CONVERSIONS = {
     "tag": "convert_tag",
     "displacement": "to_standard_displacement",
 }
+
+# Of the classes that convert arrays of handles, and statuses.
+PREFIXES = {Direction.IN: "", Direction.OUT: "New", Direction.INOUT: "Updated"}
 
 # Both ABIs let it have the markers MPI_LB and MPI_UB, which only the older call knows.
 SERVED_BY = {"MPI_Type_create_struct": "MPI_Type_struct"}
@@ -88,15 +84,15 @@ class FortranEntry(Entry):
             return f"{'New' if is_new else 'Updated'}Handle{kind}({name})"
         if parameter.length is None:
             raise ValueError(f"notes.py gives no length for {name} of {self.call.name}")
-        prefix = {Direction.IN: "", Direction.OUT: "New", Direction.INOUT: "Updated"}
-        return f"{prefix[parameter.direction]}Handles{kind}({name}, {self.length(parameter)})"
+        return f"{PREFIXES[parameter.direction]}Handles{kind}({name}, {self.length(parameter)})"
 
     def status(self, parameter: Parameter) -> str:
         status = self.sentinel_checked(parameter)
         if parameter.is_array:
             return f"NewStatuses({status}, {self.length(parameter)})"
-        prefix = {Direction.IN: "", Direction.OUT: "New", Direction.INOUT: "Updated"}
-        return f"{prefix[parameter.direction]}Status({status})"
+        if self.call.name == "MPI_Status_get_error":
+            return f"StatusWithError({status})"
+        return f"{PREFIXES[parameter.direction]}Status({status})"
 
     def constant(self, parameter: Parameter) -> str:
         name, family = parameter.name, parameter.family
@@ -132,7 +128,7 @@ class FortranEntry(Entry):
     def finish(self) -> str:
         return "set_error(ierror, code);" if has_ierror(self.call) else ""
 
-    def define(self, symbol: str) -> str:
+    def define(self, symbol: str, attributes: str = "") -> str:
         call = self.call
         callee = SERVED_BY.get(call.name, call.name)
         invocation = f"{callee}({', '.join(map(self.argument, call.parameters))});"
@@ -142,9 +138,8 @@ class FortranEntry(Entry):
             body = [f"const int code = {invocation}", *self.after, finish]
         else:
             body = [invocation]
-        is_frequent = call.name == call.plain_name and matches(FREQUENT, call.name, "")
-        heading = f"MINIMPI_FOREIGN {'[[gnu::flatten]] ' if is_frequent else ''}"
-        heading += f"{self.result_type()} {symbol}({self.signature()}) {{\n"
+        heading = f"MINIMPI_FOREIGN {attributes}{self.result_type()} {symbol}"
+        heading += f"({self.signature()}) {{\n"
         return heading + "".join(f"  {line}\n" for line in self.before + body) + "}\n"
 
 
@@ -188,6 +183,8 @@ class CEntry(FortranEntry):
         name = parameter.name
         if parameter.type in self.handles:
             return self.handle(parameter)
+        if parameter.type == "MPI_T_pvar_handle" and parameter.by_value:
+            return f"to_pvar_handle({name})"
         if parameter.kind == Kind.WEIGHTS:
             return f"to_c_weights({name})"
         may_be_special = name in ("sendbuf", "recvbuf", "buffer") and parameter.kind == Kind.BUFFER

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import foreign_symbols
-from description import Call, Interface, read_interface
+from description import Call, Interface, matches, read_interface
 from foreign_entries import CEntry, FortranEntry, define_integer_conversion
 from foreign_symbols import Aliases, c_names, f08_names, f77_names
 from fortran_calls import f08_calls, f08_name, f77_calls
@@ -19,6 +19,13 @@ from output import save
 
 WRITTEN_BY_HAND = ("MPI_Abi_get_version",)
 
+# The calls whose conversions are inlined. For the others that would only slow the build.
+FREQUENT = """
+    Send.* Recv.* Isend.* Irecv.* Sendrecv.* Iprobe.* Start.* Wait.* Waitall.* Test.* Get_count.*
+    Barrier.* Bcast.* Reduce.* Allreduce.* Gather.* Scatter.* Allgather.* Alltoall.*
+    Put.* Get.* Accumulate.* Fetch_and_op.* Win_flush.*
+"""
+
 
 class Library:
     def __init__(self, interface: Interface, is_mpich: bool, has_descriptors: bool) -> None:
@@ -26,6 +33,7 @@ class Library:
         self.is_mpich = is_mpich
         self.has_descriptors = has_descriptors
         self.definitions: list[str] = []
+        self.frequent_definitions: list[str] = []
         self.aliases: Aliases = foreign_symbols.common_aliases()
         for call in interface.calls + interface.inline_calls:
             self.add_c(call)
@@ -40,6 +48,13 @@ class Library:
             self.aliases |= foreign_symbols.open_mpi_aliases(interface)
             self.add_refusals(foreign_symbols.OPEN_MPI_REFUSED)
 
+    def define(self, entry: FortranEntry, symbol: str) -> None:
+        name = entry.call.name
+        if name == entry.call.plain_name and matches(FREQUENT, name, ""):
+            self.frequent_definitions.append(entry.define(symbol, "[[gnu::flatten]] "))
+        else:
+            self.definitions.append(entry.define(symbol))
+
     def add_c(self, call: Call) -> None:
         symbol = f"foreign_{call.name}"
         self.aliases |= c_names(call.name, symbol)
@@ -48,11 +63,11 @@ class Library:
             older = call.name.replace("_toint", "_c2f").replace("_fromint", "_f2c")
             self.aliases |= c_names(older, symbol)
         elif call.name not in WRITTEN_BY_HAND:
-            self.definitions.append(CEntry(call, self.interface.handles).define(symbol))
+            self.define(CEntry(call, self.interface.handles), symbol)
 
     def add_f77(self, call: Call) -> None:
         symbol = f"foreign_{call.name.lower()}_"
-        self.definitions.append(FortranEntry(call).define(symbol))
+        self.define(FortranEntry(call), symbol)
         self.aliases |= f77_names(call.name, symbol)
         if call.having(Kind.POINTER):
             self.aliases |= f77_names(f"{call.name}_cptr", symbol)
@@ -68,7 +83,7 @@ class Library:
         symbol = f"foreign_{call.name.lower()}_"
         if is_large or takes_descriptors or call.having(Kind.DETACHED):
             symbol = f"foreign_{name.lower()}_"
-            self.definitions.append(FortranEntry(call, f08=True).define(symbol))
+            self.define(FortranEntry(call, f08=True), symbol)
         self.aliases |= f08_names(name, symbol)
         if is_large:
             self.aliases |= f08_names(name.replace("_c_f08", "_f08") + "_large", symbol)
@@ -81,29 +96,33 @@ class Library:
             )
             self.aliases[symbol] = target
 
-    def source(self) -> list[str]:
+    def source(self, definitions: list[str]) -> list[str]:
         headers = ["foreign/arguments", "foreign/callbacks", "fortran/arguments", "fortran/strings"]
         headers += ["fortran/section"] if self.has_descriptors else []
+        includes = [f'#include "api/{header}.hpp"' for header in headers]
+        opening = ["namespace minimpi::foreign {", "using namespace fortran;"]
+        return [*includes, *opening, *definitions, "}"]
+
+    def pointers(self) -> list[str]:
+        """The variables that mpi.h declares here, and what sets them: see api/foreign/abi.hpp."""
         names = [call.name for call in self.interface.calls]
         return [
-            *(f'#include "api/{header}.hpp"' for header in headers),
             'extern "C" {',
             *(f"decltype({name}) {name};" for name in names),
             "}",
-            "namespace minimpi::foreign {",
-            "using namespace fortran;",
-            "constexpr LinkedCall kCalls[] = {",
-            *(f'  {{"P{name}", &{name}}},' for name in names),
-            "};",
-            "[[gnu::constructor]] static void link() { link_calls(kCalls, std::size(kCalls)); }",
-            *self.definitions,
+            "[[gnu::constructor]] static void link_all_calls() {",
+            "  static constexpr minimpi::foreign::LinkedCall kCalls[] = {",
+            *(f'    {{"P{name}", &{name}}},' for name in names),
+            "  };",
+            "  link_calls(kCalls, std::size(kCalls));",
             "}",
         ]
 
 
 def main(c_include: str, folder: str, abi: str, *options: str) -> None:
     library = Library(read_interface(Path(c_include)), abi == "mpich", "descriptors" in options)
-    save(Path(folder) / "entries.cpp", library.source())
+    save(Path(folder) / "entries.cpp", library.source(library.definitions) + library.pointers())
+    save(Path(folder) / "frequent_entries.cpp", library.source(library.frequent_definitions))
     save(Path(folder) / "names.ld", [f"{name} = {to};" for name, to in library.aliases.items()])
 
 

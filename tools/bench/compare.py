@@ -20,7 +20,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 import results
-from implementations import BenchError, Job, Minimpi, Mpi, OpenMpi, parse_peers
+from implementations import BenchError, Job, Minimpi, Mpi, OpenMpi, UnderMinirun, parse_peers
 from programs import SOURCES, Programs, case_files
 from results import ANY_DISTANCE, OURS, Figure, Report
 from turns import Contestant, contest
@@ -57,6 +57,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", metavar="NAME,...", help="leave out the other MPIs; ours is 'minimpi'")
     add("--minimpi", type=Path, default=build, metavar="PREFIX", help="default: the build tree")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a minimpi setting")
+    add("--under-minirun", action="store_true", help="run the peers' programs on minimpi")
     add("--seconds", type=float, default=0.5, help="to spend on a slow case (default: 0.5)")
     add("--timeout", type=float, default=60, help="seconds to wait for an MPI (default: 60)")
     add("--save", type=Path, metavar="FILE", help="add the figures to this file")
@@ -72,7 +73,10 @@ def chosen_mpis(options: argparse.Namespace) -> list[Mpi]:
     peers = parse_peers(options.peer or shlex.split(os.environ.get("BENCH_PEERS", "")))
     if options.hosts:
         peers = [peer for peer in peers if isinstance(peer, OpenMpi)]
-    mpis = {m.name: m for m in [Minimpi(OURS, options.minimpi.absolute(), options.set), *peers]}
+    ours = Minimpi(OURS, options.minimpi.absolute(), options.set)
+    if options.under_minirun:
+        peers = [UnderMinirun(peer.name, peer.prefix, peer, ours) for peer in peers]
+    mpis = {mpi.name: mpi for mpi in [ours, *peers]}
     names = options.only.split(",") if options.only else list(mpis)
     if unknown := [name for name in names if name not in mpis]:
         raise BenchError(f"--only names {unknown[0]}, but the MPIs are {', '.join(mpis)}")

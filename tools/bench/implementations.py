@@ -190,6 +190,26 @@ class Intel(Mpi):
         return not job.tcp or case.startswith(WITHOUT_COLLECTIVES)
 
 
+@dataclass
+class UnderMinirun(Mpi):
+    """Builds with another MPI, and runs that program on minimpi."""
+
+    builder: Mpi
+    minimpi: Minimpi
+
+    def compiler(self, cxx: bool) -> Command:
+        return self.builder.compiler(cxx)
+
+    def fortran_compiler(self) -> Command:
+        return self.builder.fortran_compiler()
+
+    def link_flags(self) -> list[str]:
+        return self.builder.link_flags()
+
+    def launcher(self, job: Job) -> Command:
+        return self.minimpi.launcher(job)
+
+
 def parse_peers(specifications: list[str]) -> list[Mpi]:
     """Reads NAME=PREFIX words. A name starts with its kind, as in openmpi5.
 
