@@ -106,7 +106,12 @@ constexpr std::array<PredefinedFacts, kPredefinedCount> kFacts{
             Predefined::double_precision, Predefined::double_precision),
     pair_of(Predefined::two_integer, "MPI_2INTEGER", Kind::int_int, Predefined::integer,
             Predefined::integer),
-    scalar_of(Predefined::bfloat16, "bfloat16", Kind::bfloat16, 2),
+    scalar_of(Predefined::c_float16, "MPIX_C_FLOAT16", Kind::float16, 2),
+    complex_of(Predefined::c_float16_complex, "MPIX_C_SHORT_FLOAT_COMPLEX", Kind::complex_float16,
+               2),
+    complex_of(Predefined::cxx_float16_complex, "MPIX_CXX_SHORT_FLOAT_COMPLEX",
+               Kind::complex_float16, 2),
+    scalar_of(Predefined::bfloat16, "MPIX_BFLOAT16", Kind::bfloat16, 2),
 };
 
 static_assert(std::ranges::is_sorted(kFacts, {}, &PredefinedFacts::id));

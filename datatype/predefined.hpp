@@ -131,12 +131,14 @@ enum class Predefined : std::uint8_t {
   two_real,
   two_double_precision,
   two_integer,
-  // Beyond MPI, which has no name for it.
+  // Beyond the standard.
+  c_float16,
+  c_float16_complex,
+  cxx_float16_complex,
   bfloat16,
 };
 
-inline constexpr auto kStandardTypeCount = static_cast<std::size_t>(Predefined::bfloat16);
-inline constexpr std::size_t kPredefinedCount = kStandardTypeCount + 1;
+inline constexpr auto kPredefinedCount = static_cast<std::size_t>(Predefined::bfloat16) + 1;
 
 struct PredefinedFacts {
   Predefined id;

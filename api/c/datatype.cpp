@@ -11,8 +11,9 @@
 namespace minimpi::c {
 namespace {
 
-// The numbers that the standard ABI gives them. mpi.h casts these, so they are not constants there.
-constexpr std::array<std::pair<std::uintptr_t, Predefined>, kStandardTypeCount> kTypeHandles{
+// The numbers that the standard ABI gives them, and four of our own at the end of its range. mpi.h
+// casts these, so they are not constants there.
+constexpr std::array<std::pair<std::uintptr_t, Predefined>, kPredefinedCount> kTypeHandles{
     {{0x201, Predefined::aint},
      {0x202, Predefined::count},
      {0x203, Predefined::offset},
@@ -82,7 +83,11 @@ constexpr std::array<std::pair<std::uintptr_t, Predefined>, kStandardTypeCount> 
      {0x2e1, Predefined::integer16},
      {0x2e2, Predefined::real16},
      {0x2e3, Predefined::complex16},
-     {0x2eb, Predefined::complex32}}};
+     {0x2eb, Predefined::complex32},
+     {0x2fc, Predefined::c_float16},
+     {0x2fd, Predefined::c_float16_complex},
+     {0x2fe, Predefined::cxx_float16_complex},
+     {0x2ff, Predefined::bfloat16}}};
 
 bool is_f90(const Datatype& type) {
   return type.derivation().recipe.combiner >= Combiner::f90_integer;

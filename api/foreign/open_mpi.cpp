@@ -35,7 +35,8 @@ extern "C" {
 #undef HANDLE
 
 // Handles of Open MPI's own. A program that names one loads, and a call refuses it.
-char ompi_mpi_2cplex[kVariableSize<MPI_Datatype>], ompi_mpi_2dblcplex[kVariableSize<MPI_Datatype>];
+using DatatypeVariable = char[kVariableSize<MPI_Datatype>];
+DatatypeVariable ompi_mpi_2cplex, ompi_mpi_2dblcplex, ompi_mpi_ldblcplex;
 char ompi_mpi_errors_throw_exceptions[kVariableSize<MPI_Errhandler>];
 
 int mpi_fortran_bottom_, mpi_fortran_in_place_, mpi_fortran_errcodes_ignore_;

@@ -39,7 +39,9 @@ OPEN_MPI_CXX_BINDINGS = {
     "ompi_op_set_cxx_callback": "MPI::Op",
 }
 MPICH_REFUSED = {f"MPIX_{name}": f"MPIX_{name}" for name in MPICH_EXTENSIONS.split()}
-OPEN_MPI_REFUSED = OPEN_MPI_CXX_BINDINGS | {"MPI_Session_set_info": "MPI_Session_set_info"}
+OPEN_MPI_REFUSED = OPEN_MPI_CXX_BINDINGS | {
+    f"{p}MPI_Session_set_info": "MPI_Session_set_info" for p in ("", "P")
+}
 
 # The sizes of the types for which the modules have a form of MPI_Sizeof.
 SIZES = {"character": 1, "logical": 4, "int8": 1, "int16": 2, "int32": 4, "int64": 8}

@@ -2,28 +2,10 @@
  * each kind of argument that must be converted, and checks it against the header's own constants.
  */
 
-#include <mpi.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#define CHECK(condition)                                 \
-  do {                                                   \
-    if (!(condition)) {                                  \
-      printf("line %d: not %s\n", __LINE__, #condition); \
-      exit(1);                                           \
-    }                                                    \
-  } while (0)
-
-#define WORLD MPI_COMM_WORLD
-static int rank, size;
-
-static int class_of(int code) {
-  int class = -1;
-  MPI_Error_class(code, &class);
-  return class;
-}
+#include "check.h"
 
 static void messages(void) {
   const int next = (rank + 1) % size, previous = (rank + size - 1) % size;
@@ -331,9 +313,5 @@ int main(int argc, char** argv) {
     windows();
     files();
   }
-  char version[MPI_MAX_LIBRARY_VERSION_STRING];
-  MPI_Get_library_version(version, &level);
-  MPI_Finalize();
-  printf("%.7s\n", version);
-  return 0;
+  return finish();
 }

@@ -20,20 +20,37 @@ class InFolder(Case):
 
 class InC(InFolder):
     programs: list[Path]
+    later_programs: list[Path]
 
     @classmethod
     def setUpClass(cls) -> None:
         folder = Path(tempfile.mkdtemp())
         cls.addClassCleanup(shutil.rmtree, folder)
-        cls.programs = [
-            mpi.build("cc", HERE / "calls.c", folder / mpi.name, "-g")
-            for mpi in (OPEN_MPI, CONDA_MPICH)
-        ]
+        cls.programs, cls.later_programs = (
+            [
+                mpi.build("cc", HERE / f"{name}.c", folder / f"{name}-{mpi.name}", "-g")
+                for mpi in (OPEN_MPI, CONDA_MPICH)
+            ]
+            for name in ("calls", "later_calls")
+        )
 
     def test_every_kind_of_argument(self) -> None:
         for program in self.programs:
             for transport in TRANSPORTS:
                 self.assert_prints(self.run_here(3, "--transport", transport, program), ON_MINIMPI)
+
+    def test_spawning_and_connecting(self) -> None:
+        for program in self.later_programs:
+            self.assert_prints(self.run_here(2, program, "spawn"), ["minimpi"] * 4)
+
+    def test_the_tool_interface_partitions_and_16_bit_numbers(self) -> None:
+        for program in self.later_programs:
+            self.assert_prints(self.run_here(3, program, "others"), ON_MINIMPI)
+
+    def test_surviving_a_death(self) -> None:
+        # Open MPI 4 lacks these calls.
+        result = self.run_here(3, "--fault-tolerant", self.later_programs[1], "survive")
+        self.assertEqual(result.out.split(), ["minimpi"] * 2, result.err)
 
     def test_ranks_of_three_abis_share_a_job(self) -> None:
         standard = self.folder / "standard"

@@ -14,7 +14,8 @@ NOT_IN_OPEN_MPI_4 = """
     MPI_COMM_TYPE_HW_GUIDED MPI_COMM_TYPE_HW_UNGUIDED MPI_COMPLEX4 MPI_ERRORS_ABORT
     MPI_ERR_PROC_ABORTED MPI_ERR_SESSION MPI_ERR_VALUE_TOO_LARGE MPI_INTEGER16 MPI_LOGICAL16
     MPI_REAL2 MPI_SESSION_NULL MPIX_ERR_PROC_FAILED MPIX_ERR_PROC_FAILED_PENDING MPIX_ERR_REVOKED
-    MPIX_FT MPI_LB MPI_UB
+    MPIX_FT MPI_LB MPI_UB MPIX_C_FLOAT16 MPIX_C_SHORT_FLOAT_COMPLEX MPIX_CXX_SHORT_FLOAT_COMPLEX
+    MPIX_BFLOAT16
 """
 
 
@@ -72,6 +73,16 @@ class Tables(Case):
         }
         self.assertEqual(ours, {name: theirs.get(name) for name in ours})
 
+    def test_fortran_has_the_same_constants_as_c(self) -> None:
+        for mpi, column in ((CONDA_MPICH, 2), (OPEN_MPI, 3)):
+            text = "".join(each.read_text() for each in mpi.folders[0].glob("mpif*.h")).upper()
+            theirs = {a: int(b) for a, b in re.findall(r"PARAMETER \((\w+) *= *(-?\d+)\)", text)}
+            rows = [row for row in CONSTANTS if row[1] in theirs and row[0] != "limit"]
+            self.assertGreater(len(rows), 100)
+            for family, name, value in ((row[0], row[1], int(row[column], 0)) for row in rows):
+                is_higher = mpi is CONDA_MPICH and family == "keyval" and "INVALID" not in name
+                self.assertEqual(theirs[name], value + is_higher, name)
+
     def test_every_predefined_handle_and_error_class_has_a_row(self) -> None:
         text = "".join(header.read_text() for header in (API / "c/include/mpi").glob("*.h"))
         kinds = "Comm|Datatype|Errhandler|File|Group|Info|Message|Op|Request|Session|Win"
@@ -90,6 +101,11 @@ class Symbols(unittest.TestCase):
             calls = {name for name in theirs if re.fullmatch(pattern, name)}
             self.assertGreater(len(calls), 1500)
             self.assertEqual(calls - set(ours_for(mpi)), set(), mpi.name)
+
+    def test_every_variable_of_open_mpis_header_is_there(self) -> None:
+        names = re.findall(r"extern struct \w+ (\w+)", (OPEN_MPI.folders[0] / "mpi.h").read_text())
+        self.assertGreater(len(names), 90)
+        self.assertEqual(set(names) - set(ours_for(OPEN_MPI)), set())
 
     def test_variables_have_the_same_sizes(self) -> None:
         for mpi in ALL:

@@ -75,6 +75,13 @@
 #define MPI_COMPLEX16 ((MPI_Datatype)0x2e3)
 #define MPI_COMPLEX32 ((MPI_Datatype)0x2eb)
 
+/* 16-bit floating point, which the standard lacks in C, under MPICH's and Open MPI's names. */
+#define MPIX_C_FLOAT16 ((MPI_Datatype)0x2fc)
+#define MPIX_C_SHORT_FLOAT_COMPLEX ((MPI_Datatype)0x2fd)
+#define MPIX_CXX_SHORT_FLOAT_COMPLEX ((MPI_Datatype)0x2fe)
+#define MPIX_BFLOAT16 ((MPI_Datatype)0x2ff)
+#define MPIX_SHORT_FLOAT MPIX_C_FLOAT16
+
 /* Addresses. */
 #define MPI_BOTTOM ((void*)0)
 MINIMPI_API(int, MPI_Get_address, (const void* location, MPI_Aint* address));
