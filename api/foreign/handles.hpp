@@ -69,11 +69,11 @@ class Directory {
   // Null if it is not there.
   template <class Foreign>
   void* find(Foreign foreign) const {
-    std::size_t slot = hash(foreign);
-    while (slots_[slot].key != number_of(foreign) && slots_[slot].handle != nullptr) [[unlikely]] {
-        slot = (slot + 1) % kSlots;
-      }
-    return slots_[slot].handle;
+    const std::size_t slot = hash(foreign);
+    if (slots_[slot].key == number_of(foreign)) [[likely]] {
+      return slots_[slot].handle;
+    }
+    return probe(slot, number_of(foreign));
   }
 
  private:
@@ -85,6 +85,12 @@ class Directory {
     return number_of(integer) % 128 + (number_of(integer) >> 30) * 128;
   }
   static std::size_t hash(const void* pointer) { return number_of(pointer) / 512 % kSlots; }
+
+  // Out of line, it leaves the entries fewer registers to save.
+  [[gnu::cold, gnu::noinline]] void* probe(std::size_t slot, std::uintptr_t key) const {
+    while (slots_[slot].key != key && slots_[slot].handle != nullptr) slot = (slot + 1) % kSlots;
+    return slots_[slot].handle;
+  }
 
   struct Slot {
     std::uintptr_t key;
