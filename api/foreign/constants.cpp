@@ -22,7 +22,8 @@ constexpr Row kRows[] = {
 static_assert(std::ranges::is_sorted(kRows, {}, &Row::family));
 
 std::span<const Row> rows_of(Family family) {
-  return std::ranges::equal_range(kRows, family, {}, &Row::family);
+  return {std::ranges::lower_bound(kRows, family, {}, &Row::family),
+          std::ranges::upper_bound(kRows, family, {}, &Row::family)};
 }
 
 const Row* find_row(std::span<const Row> rows, Column column, int value) {
