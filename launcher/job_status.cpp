@@ -85,6 +85,11 @@ void JobStatus::exited(Rank rank, int wait_status) {
   const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
   const int code = signal != 0 ? 128 + signal : WEXITSTATUS(wait_status);
   const std::string how = " " + describe_exit(wait_status) + status.stack;
+  if (signal != 0 && !reports_.empty() && reports_.front().failure.follows_a_death) {
+    // The news of the death has come after that of its consequence.
+    reports_.front().failure = {code, status.name + how};
+    return;
+  }
   if (on_death_ && status.joined) return outlive(rank, code, how);
   if (code != 0 && (status.joined || !status.has_finalized)) return blame(rank, code, how);
   if (status.joined) return blame(rank, 1, " exited without calling MPI_Finalize");

@@ -12,6 +12,8 @@ namespace minimpi::launcher {
 struct Failure {
   int exit_code;
   std::string description;
+  // That of a spawned job, which has only seen a process of another job die.
+  bool follows_a_death = false;
 };
 
 // What has happened to each rank, and from that, whether the job has failed and who failed first.

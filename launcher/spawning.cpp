@@ -205,7 +205,7 @@ void JobFamily::on_child_failing(int job) {
 }
 
 void JobFamily::on_child_failed(int job, const spawn::SpawnServer::Failure& failure) {
-  const Failure own{failure.exit_code, failure.description};
+  const Failure own{failure.exit_code, failure.description, failure.follows_a_death};
   if (failure.is_late) {
     if (!late_failure_) late_failure_ = own;
     return;

@@ -125,5 +125,13 @@ TEST(JobStatus, OnlyAnAwaitedRankMustJoin) {
   EXPECT_EQ(summary(status), "1 rank 0 exited without calling MPI_Init, where rank 1 waits for it");
 }
 
+TEST(JobStatus, BlamesADeathThatASpawnedJobSawFirst) {
+  JobStatus status({"rank 0"});
+  status.record({58, "spawned job 1: rank 0: its parent died", /*follows_a_death=*/true});
+  status.close();
+  status.exited(0, SIGKILL);
+  EXPECT_EQ(summary(status), "137 rank 0 was killed by SIGKILL");
+}
+
 }  // namespace
 }  // namespace minimpi::launcher
