@@ -49,7 +49,7 @@ std::vector<MemoryBlock> variables_in(const std::string& path) {
 constexpr std::uintptr_t kChunkHeader = 16;
 constexpr std::uintptr_t kChunkFlags = 7;
 
-[[gnu::no_sanitize("address", "thread")]] std::uintptr_t word_at(std::uintptr_t address) {
+__attribute__((no_sanitize("address", "thread"))) std::uintptr_t word_at(std::uintptr_t address) {
   return *reinterpret_cast<const volatile std::uintptr_t*>(address);
 }
 

@@ -236,7 +236,7 @@ class Compiling(unittest.TestCase):
             for number, line in enumerate(WRONG_TYPES.splitlines(), 1)
             for words in re.findall(r"/\* (.*) \*/", line)
         ]
-        warnings = self.minicc("-Werror", "-c", "types.c").splitlines()
+        warnings = self.minicc("-Werror", "-O2", "-c", "types.c").splitlines()
         self.assertEqual(len(warnings), len(expected), warnings)
         for warning, pattern in zip(warnings, expected, strict=True):
             self.assertRegex(warning, pattern)
