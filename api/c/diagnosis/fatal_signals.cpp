@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 
 #include "api/c/process.hpp"
@@ -34,6 +35,7 @@ void await_termination() {
 }
 
 void on_fatal_signal(int signal, siginfo_t* /*info*/, void* /*context*/) {
+  const int interrupted_errno = errno;
   // A forked child has the handler too, but is no rank.
   if (::getpid() == reporting_process && signal_channel != nullptr) {
     if (signal == SIGINT && process.runtime->wait_reporter().defer_interrupt()) return;
@@ -47,6 +49,7 @@ void on_fatal_signal(int signal, siginfo_t* /*info*/, void* /*context*/) {
   // It is delivered as the handler returns, so a core dump shows the original place.
   ::signal(signal, SIG_DFL);
   ::raise(signal);
+  errno = interrupted_errno;
 }
 
 struct sigaction action_for(int signal) {
