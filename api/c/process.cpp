@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
@@ -21,6 +22,7 @@
 #include "collectives/settings.hpp"
 #include "collectives/ucc/backend.hpp"
 #include "membership/recovery.hpp"
+#include "runtime/bootstrap/control.hpp"
 #include "runtime/bootstrap/environment.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/bootstrap/report_channel.hpp"
@@ -28,6 +30,7 @@
 #include "runtime/os/call_site.hpp"
 #include "runtime/os/machine.hpp"
 #include "runtime/os/memory.hpp"
+#include "runtime/os/text.hpp"
 #include "runtime/printable.hpp"
 #include "runtime/progress/progress_thread.hpp"
 #include "runtime/runtime.hpp"
@@ -230,7 +233,10 @@ void abort_job(int code, std::string_view reason) {
   abort_job_now(code, printable(reason));
 }
 
-void abort_job_now(int code, std::string_view reason) {
+namespace {
+
+// Returns whether the launcher has heard, and so is about to end the job.
+bool announce_abort(int code, std::string_view reason) {
   std::fflush(nullptr);
   Runtime* runtime = process.runtime;
   const std::string text = printable_lines(reason).append(os::advice_on_places(reason));
@@ -238,9 +244,20 @@ void abort_job_now(int code, std::string_view reason) {
     fmt::print(stderr, "minimpi: {}\n", text);
   } else if (process.stopped || !runtime->bootstrap().launcher().abort(code, reason)) {
     fmt::print(stderr, "minimpi: rank {}: {}\n", runtime->world().rank(), text);
+  } else {
+    return true;
   }
-  // An exit status has eight bits, and a job that failed never exits 0.
-  _exit(code % 256 != 0 ? code : 1);
+  return false;
+}
+
+// An exit status has eight bits, and a job that failed never exits 0.
+[[noreturn]] void exit_as_failed(int code) { _exit(code % 256 != 0 ? code : 1); }
+
+}  // namespace
+
+void abort_job_now(int code, std::string_view reason) {
+  announce_abort(code, reason);
+  exit_as_failed(code);
 }
 
 MINIMPI_ENTRY(MPI_Init, (int*, char***), kNoComm, initialize(MPI_THREAD_SINGLE))
@@ -255,8 +272,17 @@ MINIMPI_ENTRY(MPI_Finalized, (int* flag), kNoComm, out(flag) = process.finalized
 
 // It takes no lock, so that it works whatever the other threads are doing.
 MINIMPI_EXPORT(int, MPI_Abort, (MPI_Comm, int code)) {
-  abort_job(code, fmt::format("MPI_Abort was called with code {} at {}", code,
-                              os::CallSite::of_this_thread().place()));
+  defer_to_failing_spawned_job();
+  const bool is_heard =
+      announce_abort(code, fmt::format("MPI_Abort was called with code {} at {}", code,
+                                       os::CallSite::of_this_thread().place()));
+  // minirun lets the other ranks run on for a moment, in which they would all report this death.
+  if (is_heard && !variable(control::kSocketVariable).empty()) {
+    constexpr std::chrono::seconds kWaitToBeEnded{5};
+    std::signal(SIGTERM, SIG_DFL);
+    std::this_thread::sleep_for(kWaitToBeEnded);
+  }
+  exit_as_failed(code);
 }
 
 }  // namespace minimpi::c

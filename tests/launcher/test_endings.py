@@ -33,6 +33,16 @@ def has_ended(pid: int) -> bool:
     return not read_proc(pid, "environ")
 
 
+class Aborts(Case):
+    """On one host, where the ranks get their signals in order."""
+
+    def test_an_abort_causes_no_errors_in_the_other_ranks(self) -> None:
+        for transport in ("auto", "tcp"):
+            result = self.minirun("-np", 3, "--transport", transport, SCENARIO, "leave", "abort", 7)
+            self.assert_fails(result, 7, "rank 2: MPI_Abort")
+            self.assertNotRegex(result.err, "rank [01]")
+
+
 class Failures(Case):
     def test_the_first_failure_is_named_and_sets_the_code(self) -> None:
         for how, number, code, cause in (
