@@ -135,6 +135,9 @@ class Job {
     if (message.kind == Kind::login_output) return on_login_output(host, message.body);
     if (message.kind == Kind::host_ended) return on_host_ended(host, message.body);
     const Rank rank = checked_rank(message.rank);
+    if (message.kind == Kind::peer_died && unpack<Rank>(message.body) >= plan_.size()) {
+      status_.lost_peer_of_other_job(rank);
+    }
     if (directory_.on_message(host, message) || family_.on_message(host, message)) return;
     if (supervisor_.on_message(message) || (tracer_ && tracer_->on_message(host, message))) return;
     switch (message.kind) {

@@ -85,7 +85,7 @@ void JobStatus::exited(Rank rank, int wait_status) {
   const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
   const int code = signal != 0 ? 128 + signal : WEXITSTATUS(wait_status);
   const std::string how = " " + describe_exit(wait_status) + status.stack;
-  if (signal != 0 && !reports_.empty() && reports_.front().failure.follows_a_death) {
+  if (signal != 0 && closed_ && !reports_.empty() && reports_.front().failure.follows_a_death) {
     // The news of the death has come after that of its consequence.
     reports_.front().failure = {code, status.name + how};
     return;
@@ -125,7 +125,7 @@ void JobStatus::record(Failure failure) {
 
 void JobStatus::blame(Rank rank, int exit_code, const std::string& what, bool provisional) {
   RankStatus& status = ranks_[rank];
-  Report report{{exit_code, status.name + what}, rank, provisional};
+  Report report{{exit_code, status.name + what, status.lost_other_job}, rank, provisional};
   if (status.report) {
     if (reports_[*status.report].provisional) reports_[*status.report] = std::move(report);
     return;
@@ -174,7 +174,12 @@ Failure JobStatus::first_cause() const {
     return Failure{1, fmt::format("contact with {} was lost{} (then {})", lost.name,
                                   lost.why_unreachable, consequence.failure.description)};
   }
-  return first->failure;
+  if (!first->failure.follows_a_death) return first->failure;
+  // That death may in turn have followed from a failure here, of which minirun has heard later.
+  const auto own = std::find_if(first, reports_.end(), [this](const Report& each) {
+    return each.rank && !lost_peer_of(each) && !each.failure.follows_a_death;
+  });
+  return (own != reports_.end() ? own : first)->failure;
 }
 
 }  // namespace minimpi::launcher

@@ -12,7 +12,7 @@ namespace minimpi::launcher {
 struct Failure {
   int exit_code;
   std::string description;
-  // That of a spawned job, which has only seen a process of another job die.
+  // It is that of a rank, or a spawned job, that has seen a process of another job die.
   bool follows_a_death = false;
 };
 
@@ -35,6 +35,7 @@ class JobStatus {
   void withdrew(Rank rank);
   // The rank has found that its peer is dead or cannot be reached.
   void lost_peer(Rank rank, Rank peer);
+  void lost_peer_of_other_job(Rank rank) { ranks_[rank].lost_other_job = true; }
   void could_not_reach(Rank peer, const std::string& cause);
   void aborted(Rank rank, int code, const std::string& reason);
   // Further lines that say where the rank is crashing.
@@ -72,6 +73,7 @@ class JobStatus {
     std::string stack = {};
     bool joined = false;  // between MPI_Init and MPI_Finalize
     bool has_finalized = false;
+    bool lost_other_job = false;
     std::optional<std::size_t> report = {};  // its place in reports_
   };
 

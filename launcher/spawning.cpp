@@ -227,6 +227,10 @@ bool JobFamily::pass_verdict_to_parent() {
   Failure failure = verdict().value_or(Failure{0, ""});
   // Under --fault-tolerant, the parents' job outlives one whose ranks were all killed.
   if (!is_failing_ && failure.description.empty() && failure.exit_code > 128) failure.exit_code = 0;
+  // What seemed to follow a death in another job has turned out to be its cause.
+  if (is_failing_ && !failure.follows_a_death && !failure.description.empty()) {
+    os::send_all(options_.parent_link, control::encode({Kind::abort, 0, control::pack(false)}));
+  }
   os::send_all(
       options_.parent_link,
       control::encode({Kind::done, 0, control::pack(failure.exit_code, failure.description)}));

@@ -125,6 +125,15 @@ TEST(JobStatus, OnlyAnAwaitedRankMustJoin) {
   EXPECT_EQ(summary(status), "1 rank 0 exited without calling MPI_Init, where rank 1 waits for it");
 }
 
+TEST(JobStatus, SparesARankThatOnlySawAnotherJobDie) {
+  JobStatus status = running_job();
+  status.lost_peer_of_other_job(0);
+  status.aborted(0, 58, "its parent died");
+  EXPECT_TRUE(status.verdict().value_or(Failure{0, ""}).follows_a_death);
+  status.aborted(1, 7, "gives up");
+  EXPECT_EQ(summary(status), "7 rank 1: gives up");
+}
+
 TEST(JobStatus, BlamesADeathThatASpawnedJobSawFirst) {
   JobStatus status({"rank 0"});
   status.record({58, "spawned job 1: rank 0: its parent died", /*follows_a_death=*/true});
