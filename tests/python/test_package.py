@@ -108,6 +108,10 @@ class Package(unittest.TestCase):
             group.broadcast(records, 1)
             self.assertEqual(records.tolist(), [(1, 1.0)] * 2)
 
+            greeting = bytearray(2) if rank == 0 else b"hi"
+            group.broadcast(greeting, 1)
+            self.assertEqual(greeting, b"hi")
+
             text = bytearray(10)
             self.assertIsNone(group.probe(tag=4))
             group.send(b"hello", 1 - rank, 3)
@@ -184,6 +188,26 @@ class Package(unittest.TestCase):
             self.assertRaises(BufferError, buffer.clear)
             self.assertFalse(request.test())
         self.assertRaisesRegex(minimpi.Error, "cancelled", request.wait)
+
+    def test_a_kept_exception_or_request_does_not_keep_a_member_from_leaving(self) -> None:
+        kept: list[object] = []
+
+        def body(group: minimpi.Group) -> None:
+            if group.rank == 1:
+                with self.assertRaises(minimpi.MemberError) as caught:
+                    group.recv(bytearray(1), 0)
+                self.assertEqual(caught.exception.fault, Fault.PEER_LEFT)
+                return
+            waited = group.isend(b"x", 1, 5)
+            waited.wait()
+            kept.extend([waited, group.isend(b"x", 1, 5), group.irecv(bytearray(1), 1)])
+            try:
+                group.recv(bytearray(1), 1, timeout=0)
+            except minimpi.MemberError as error:
+                kept.append(error)
+
+        self.on_members(2, body)
+        self.assertEqual(len(kept), 4)
 
     def test_a_signal_ends_a_join(self) -> None:
         before = signal.signal(signal.SIGALRM, signal.default_int_handler)

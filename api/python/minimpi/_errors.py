@@ -48,10 +48,14 @@ class MemberError(Error):
 _OF_MEMBERS = {Fault.PEER_DIED, Fault.PEER_LEFT, Fault.DEADLINE, Fault.WITHDRAWN, Fault.REVOKED}
 
 
-def raise_error(error: CData, names: Sequence[str]) -> None:
-    """Raises and frees a minimpi_error. `names` are those of the group that has failed."""
+def exception_for(error: CData, names: Sequence[str]) -> Error:
+    """Converts and frees a minimpi_error. `names` are those of the group that has failed."""
     fault, message = Fault(error.fault), text_of(error.message)
     rank = error.rank if error.rank >= 0 else None
     lib.minimpi_free_error(error)
     member = names[rank] if rank is not None and rank < len(names) else None
-    raise (MemberError if fault in _OF_MEMBERS else Error)(message, fault, rank, member)
+    return (MemberError if fault in _OF_MEMBERS else Error)(message, fault, rank, member)
+
+
+def raise_error(error: CData, names: Sequence[str]) -> None:
+    raise exception_for(error, names)

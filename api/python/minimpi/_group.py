@@ -1,15 +1,23 @@
 """Groups and their operations."""
 
 import atexit
+import operator
 import os
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
 from ._buffers import BYTE, Buffer, memory_of
 from ._errors import raise_error
 from ._library import CData, constants, ffi, lib, text_of
-from ._requests import Call, blocking, interruptible, nonblocking, seconds_for
+from ._requests import (
+    Call,
+    blocking,
+    interruptible,
+    nonblocking,
+    seconds_for,
+    settle_ended_requests,
+)
 
 ANY_SOURCE: int = lib.MINIMPI_ANY_SOURCE
 ANY_TAG: int = lib.MINIMPI_ANY_TAG
@@ -52,9 +60,12 @@ class Group:
     def __init__(self, handle: CData) -> None:
         process, getpid, free = os.getpid(), os.getpid, lib.minimpi_free_group
 
-        def free_unless_forked(own: CData) -> None:
+        def free_unless_forked(
+            own: CData, settle: Callable[[], None] = settle_ended_requests
+        ) -> None:
             if getpid() == process:
                 free(own)
+                settle()
 
         # It is freed with its last reference, so never during a call on another thread.
         self._handle = ffi.gc(handle, free_unless_forked)
@@ -128,9 +139,11 @@ class Group:
     def _collective(
         self, kind: int, data: Buffer, out: Buffer, op: Op | None, root: int, timeout: float | None
     ) -> Call[None]:
-        handle = self._open()
+        self._open()  # so that a closed group is reported before a bad argument
         try:
-            target = memory_of(out, writable=True)
+            root = operator.index(root)
+            only_read = kind == lib.MINIMPI_BROADCAST and root == self.rank
+            target = memory_of(out, writable=not only_read)
             source = target if data is out else memory_of(data, writable=False)
             typed = target if data is None else source
             if data is None and out is None and kind != lib.MINIMPI_BARRIER:
@@ -148,7 +161,7 @@ class Group:
             raise
         element, size = (BYTE, 1) if typed.type is None else (typed.type, typed.element_size)
         buffers = (source.pointer, source.bytes // size, target.pointer, target.bytes // size)
-        arguments = (handle, kind, *buffers, element, _OPS[op or "sum"], root)
+        arguments = (self._open(), kind, *buffers, element, _OPS[op or "sum"], root)
         return Call(lib.minimpi_run, arguments, timeout, _nothing, self.names, (source, target))
 
     def _barrier(self, *, timeout: float | None = None) -> Call[None]:

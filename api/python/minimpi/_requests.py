@@ -1,12 +1,15 @@
 """How an operation is run to its end, or started and later awaited."""
 
 import asyncio
+import copy
 import functools
 import os
+import threading
+import weakref
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
-from ._errors import raise_error
+from ._errors import Error, exception_for, raise_error
 from ._library import CData, ffi, lib
 
 Arguments = ParamSpec("Arguments")
@@ -34,9 +37,16 @@ class Call(Generic[Result]):
         self.names = names
         self.memory = memory  # what must stay until the operation has ended
 
-    def run(self) -> Result:
-        if error := self.function(*self.arguments, self.seconds, ffi.NULL):
+    def begin(self, request: CData) -> None:
+        try:
+            error = self.function(*self.arguments, self.seconds, request)
+        finally:
+            self.arguments = ()  # A traceback or a request must not keep the group from closing.
+        if error:
             raise_error(error, self.names)
+
+    def run(self) -> Result:
+        self.begin(ffi.NULL)
         return self.result()
 
 
@@ -47,41 +57,55 @@ def seconds_for(timeout: float | None) -> float:
 class Request(Generic[Result]):
     """An operation under way, which may be awaited. Dropping it cancels it."""
 
-    _handle: CData = None
+    _handle: CData = None  # None once the result or the error has been taken from it
     _eventfd: int | None = None
+    _error: Error | None = None
+    _result: Result
 
     def __init__(self, call: Call[Result]) -> None:
         self._call = call
-        self._results: list[Result] = []
-        self._process = os.getpid()
+        self._settling = threading.Lock()
+        process, getpid, free = os.getpid(), os.getpid, lib.minimpi_free_request
+        self._process = process
         place = ffi.new("minimpi_request**")
-        if error := call.function(*call.arguments, call.seconds, place):
-            raise_error(error, call.names)
-        self._handle = place[0]
-        call.arguments = call.arguments[1:]  # so that the group can still be closed
-
-    def __del__(
-        self, free: Callable[[CData], None] = lib.minimpi_free_request, system: Any = os
-    ) -> None:
+        call.begin(place)
         # At exit the module's names may be gone. A forked child must leave its parent's alone.
-        if self._handle is not None and self._process == system.getpid():
-            free(self._handle)
+        self._handle = ffi.gc(place[0], lambda own: free(own) if getpid() == process else None)
+        _requests[id(self)] = self
+
+    def __del__(self, release: Callable[[CData], None] = ffi.release, system: Any = os) -> None:
+        if self._handle is not None:
+            release(self._handle)
         if self._eventfd is not None:
             system.close(self._eventfd)
 
     def test(self) -> bool:
         """Makes progress, and says whether it has ended, well or badly."""
-        return bool(lib.minimpi_test(self._handle))
+        return (handle := self._handle) is None or bool(lib.minimpi_test(handle))
 
     def cancel(self) -> None:
-        lib.minimpi_cancel(self._handle)
+        if (handle := self._handle) is not None:
+            lib.minimpi_cancel(handle)
 
     def wait(self) -> Result:
-        if not self._results:
-            if error := lib.minimpi_wait(self._handle):
-                raise_error(error, self._call.names)
-            self._results.append(self._call.result())
-        return self._results[0]
+        self._settle(blocking=True)
+        if self._error is not None:
+            raise copy.copy(self._error)
+        return self._result
+
+    def _settle(self, *, blocking: bool) -> None:
+        """Takes the outcome. If another thread is doing so, it waits for that only if blocking."""
+        if not self._settling.acquire(blocking):
+            return
+        try:
+            if self._handle is not None:
+                if error := lib.minimpi_wait(self._handle):
+                    self._error = exception_for(error, self._call.names)
+                else:
+                    self._result = self._call.result()
+                self._handle = None
+        finally:
+            self._settling.release()
 
     def __await__(self) -> Generator[Any, None, Result]:
         return self._finish().__await__()
@@ -99,21 +123,34 @@ class Request(Generic[Result]):
 
     def _notifier(self) -> int:
         if self._eventfd is None:
-            self._eventfd = int(cast(Any, os).eventfd(0))  # which mypy 1.0 does not know
-            if error := lib.minimpi_notify(self._handle, self._eventfd):
+            handle = self._handle
+            ended = int(handle is None)
+            self._eventfd = int(cast(Any, os).eventfd(ended))  # which mypy 1.0 does not know
+            if not ended and (error := lib.minimpi_notify(handle, self._eventfd)):
                 raise_error(error, ())
         return self._eventfd
 
 
+_requests: "weakref.WeakValueDictionary[int, Request[Any]]" = weakref.WeakValueDictionary()
+
+
+def settle_ended_requests() -> None:
+    """A request of the C interface keeps its member from leaving, even once it has ended."""
+    for reference in _requests.valuerefs():
+        request = reference()
+        if request is not None and request._process == os.getpid() and request.test():
+            request._settle(blocking=False)
+
+
 async def _readable(descriptor: int) -> None:
     # A loop keeps one reader for each descriptor, so each task waits on a copy.
-    loop, copy, ready = asyncio.get_running_loop(), os.dup(descriptor), asyncio.Event()
-    loop.add_reader(copy, ready.set)
+    loop, own, ready = asyncio.get_running_loop(), os.dup(descriptor), asyncio.Event()
+    loop.add_reader(own, ready.set)
     try:
         await ready.wait()
     finally:
-        loop.remove_reader(copy)
-        os.close(copy)
+        loop.remove_reader(own)
+        os.close(own)
 
 
 # An operation is written once, as a function that describes its Call. These give its forms.
