@@ -211,6 +211,7 @@ void calls(int n, double* cells, MPI_Datatype any, void* raw) {
   MPI_Bcast(bytes, 16, MPI_INT, 0, MPI_COMM_WORLD);
   MPI_Bcast(raw, 99, MPI_INT, 0, MPI_COMM_WORLD);
   MPI_Allreduce(MPI_IN_PLACE, &wide, 1, MPI_LONG_LONG, MPI_SUM, MPI_COMM_WORLD);
+  MPI_Reduce(n ? &one : MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD);
 }
 int MPI_Recv(void* b, int n, MPI_Datatype t, int from, int tag, MPI_Comm c, MPI_Status* s) {
   return PMPI_Recv(b, n, t, from, tag, c, s);

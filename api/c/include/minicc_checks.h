@@ -39,7 +39,8 @@
 #define MINICC_HAS(text, letter) (__builtin_strchr(text, letter) != 0)
 #define MINICC_ROOM(buffer, text) ( \
   MINICC_HAS(text, '[') || MINICC_HAS(text, '(') || MINICC_HAS(text, '.') || \
-  MINICC_HAS(text, '-') || MINICC_HAS(text, '+') || MINICC_HAS(text, '*') ? 0 \
+  MINICC_HAS(text, '-') || MINICC_HAS(text, '+') || MINICC_HAS(text, '*') || \
+  MINICC_HAS(text, '?') ? 0 \
   : MINICC_HAS(text, '&') ? sizeof *(buffer) \
   : __builtin_types_compatible_p(__typeof__(buffer), __typeof__(&*(buffer))) ? 0 : sizeof(buffer))
 
