@@ -10,7 +10,8 @@ namespace {
 std::optional<int> parse_seed(std::string_view text) {
   const std::optional<int> seed = parse_integer(text);
   if (seed || text.empty()) return seed;
-  fail(Fault::invalid_setting, "the seed of --shuffle must be a whole number, not '{}'", text);
+  fail(Fault::invalid_setting, "the seed of --shuffle must be a whole number up to {}, not '{}'",
+       INT32_MAX, text);
 }
 
 // For a job that is only shuffled: one host, on which the same messages go eagerly as ever.

@@ -154,7 +154,7 @@ class Endings(unittest.TestCase):
             "--network gigabit,bandwidth=nan": "bandwidth must be a number",
             "--network gigabit --transport tcp": "cannot be used with --transport tcp",
             "--shuffle 1 --set progress.thread=true": "cannot be used with the progress thread",
-            "--shuffle x": "must be a whole number, not 'x'",
+            "--shuffle x": "must be a whole number up to 2147483647, not 'x'",
             "--inject slow:0:2": "add --network",
             "--inject kill:2:MPI_Send": "the ranks are 0 to 1",
             "--inject kill:0:MPI_Send:0": "the forms are",
