@@ -89,18 +89,27 @@ Router::Router(const LauncherChoice& choice) : choice_(choice) {
   if (choice.name.empty() && !choice.command.empty()) return;
   const Allocation allocation = Allocation::of_this_process();
   system_ = allocation.system;
-  for (const Host& host : allocation.hosts) allocated_.emplace(short_name(host.name), host.name);
+  for (const Host& host : allocation.hosts) {
+    allocated_[std::string(short_name(host.name))].insert(host.name);
+  }
+}
+
+const std::string* Router::allocated_name(std::string_view name) const {
+  const auto alike = allocated_.find(short_name(name));
+  if (alike == allocated_.end()) return nullptr;
+  const auto& names = alike->second;  // such as n1.east and n1.west
+  const auto found = names.size() == 1 ? names.begin() : names.find(name);
+  return found != names.end() ? &*found : nullptr;
 }
 
 bool Router::is_local(const Host& host) const {
-  const std::string own = own_host_name();
-  const auto allocated = allocated_.find(short_name(own));
-  return is_this_host(host) || (allocated != allocated_.end() && allocated->second == host.name);
+  const std::string* const own = allocated_name(own_host_name());
+  return is_this_host(host) || (own != nullptr && *own == host.name);
 }
 
 Route Router::route(const Host& host, std::size_t index) const {
-  const auto allocated = allocated_.find(short_name(host.name));
-  const bool is_allocated = allocated != allocated_.end();
+  const std::string* const allocated = allocated_name(host.name);
+  const bool is_allocated = allocated != nullptr;
   const std::string launcher = !choice_.name.empty() ? choice_.name
                                : is_allocated        ? system_
                                                      : "ssh";
@@ -118,7 +127,7 @@ Route Router::route(const Host& host, std::size_t index) const {
     const std::string path = folder.empty() ? "" : find_tool(folder, name);
     route.command = {path.empty() ? name : path};
   };
-  const std::string& own_name = is_allocated ? allocated->second : host.name;
+  const std::string& own_name = is_allocated ? *allocated : host.name;
   if (launcher == "slurm") {
     run("", "srun");
     // One task that may use all that the job has on the node, and whose output is not cut into

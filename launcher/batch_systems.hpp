@@ -3,6 +3,7 @@
 // What Slurm, PBS, LSF and SGE tell a job about its hosts, and how a process is started on one.
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -41,9 +42,13 @@ class Router {
   Route route(const Host& host, std::size_t index) const;
 
  private:
+  // The batch system's name for a host, which may have another domain; null outside the job.
+  const std::string* allocated_name(std::string_view name) const;
+
   const LauncherChoice& choice_;
   std::string system_;
-  std::map<std::string, std::string, std::less<>> allocated_;  // the system's names, by short name
+  std::map<std::string, std::set<std::string, std::less<>>, std::less<>>
+      allocated_;  // by short name
 };
 
 }  // namespace minimpi::launcher

@@ -48,7 +48,7 @@ GivenOptions plm(const std::string& name) {
 
 // "ssh : rsh" lists alternatives.
 GivenOptions rsh_agent(const std::string& list) {
-  return {{"launch-agent", list.substr(0, list.find(" : "))}};
+  return {{"launch-agent", std::string(cut(list, ':').first)}};
 }
 
 // Slurm sets this for Hydra and Open MPI. minirun's srun line has its effect, and ssh would refuse.
@@ -103,13 +103,19 @@ GivenOptions intel_processors(const std::string& list) {
   return {{"bind-to", places}};
 }
 
+// "0,1:2,3"
+GivenOptions cpus_of_each_rank(const std::string& list) {
+  std::string places = list;
+  std::ranges::replace(places, ',', '+');
+  std::ranges::replace(places, ':', ',');
+  return {{"bind-to", "user:" + places}};
+}
+
 // "depth", "core" or "list:0,1:2,3", perhaps after "verbose,".
 GivenOptions pals_binding(const std::string& given) {
-  std::string how = given.starts_with("verbose,") ? given.substr(8) : given;
+  const std::string how = given.starts_with("verbose,") ? given.substr(8) : given;
   if (!how.starts_with("list:")) return {{"bind-to", how == "depth" ? "core" : how}};
-  std::ranges::replace(how, ',', '+');
-  std::ranges::replace(how, ':', ',');
-  return {{"bind-to", "user:" + how.substr(5)}};
+  return cpus_of_each_rank(how.substr(5));
 }
 
 GivenOptions output_folder(const std::string& given) {
@@ -189,6 +195,7 @@ constexpr Spelling kSpellings[] = {
     {"-nooversubscribe rmaps_base_no_oversubscribe", "map-by=:nooversubscribe"},
     {"-rf= rmaps_rank_file_path orte_rankfile", "rankfile={}"},
     {"-configfile=", "app={}"},
+    {"orte_default_dash_host prte_default_dash_host", "!name the hosts with -H"},
     {"-rankmap= -vcoordfile= -order-nodes -loadbalance rmaps", "!use --map-by, or --rankfile"},
     // CPUs
     {"rmaps_base_mapping_policy rmaps_default_mapping_policy HYDRA_MAPPING", "map-by={}"},
@@ -206,6 +213,7 @@ constexpr Spelling kSpellings[] = {
     {"-cpu-set= -cpu-list= -slot-list= hwloc_base_cpu_set hwloc_base_cpu_list",
      "map-by=:pe-list={}"},
     {"-cpu-bind=", "", pals_binding},
+    {"MV2_CPU_MAPPING", "", cpus_of_each_rank},
     {"I_MPI_PIN_PROCESSOR_LIST", "", intel_processors},
     {"I_MPI_PIN_DOMAIN", "", intel_domain},
     {"I_MPI_PIN_ORDER", "", intel_order},
@@ -216,9 +224,10 @@ constexpr Spelling kSpellings[] = {
     // Starting agents
     {"-bootstrap= HYDRA_BOOTSTRAP HYDRA_LAUNCHER I_MPI_HYDRA_BOOTSTRAP", "", launcher},
     {"plm", "", plm},
-    {"-launcher-exec= -bootstrap-exec= plm_rsh_agent plm_ssh_agent orte_rsh_agent "
-     "HYDRA_LAUNCHER_EXEC HYDRA_BOOTSTRAP_EXEC I_MPI_HYDRA_BOOTSTRAP_EXEC",
-     "", rsh_agent},
+    {"-launcher-exec= -bootstrap-exec= HYDRA_LAUNCHER_EXEC HYDRA_BOOTSTRAP_EXEC "
+     "I_MPI_HYDRA_BOOTSTRAP_EXEC",
+     "launcher-program={}"},
+    {"plm_rsh_agent plm_ssh_agent orte_rsh_agent", "", rsh_agent},
     {"-bootstrap-exec-args= HYDRA_LAUNCH_EXTRA_ARGS HYDRA_LAUNCHER_EXTRA_ARGS "
      "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS",
      "", launcher_arguments},
@@ -227,13 +236,15 @@ constexpr Spelling kSpellings[] = {
     {"plm_rsh_no_tree_spawn plm_ssh_no_tree_spawn", "set=launch.fanout=0"},
     {"plm_rsh_disable_qrsh plm_ssh_disable_qrsh", "launcher=ssh"},
     // Networks
-    {"-iface= HYDRA_IFACE I_MPI_HYDRA_IFACE I_MPI_TCP_NETMASK btl_tcp_if_include",
+    {"-iface= HYDRA_IFACE I_MPI_HYDRA_IFACE I_MPI_TCP_NETMASK btl_tcp_if_include "
+     "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE",
      "set=tcp.interface={}"},
     {"btl_tcp_if_exclude", "set=tcp.interface=^{}"},
     {"btl_tcp_port_min_v4", "first-port={}"},
     {"btl_tcp_port_range_v4", "port-count={}"},
     {"MPIR_CVAR_CH3_PORT_RANGE MPIEXEC_PORT_RANGE MPICH_PORT_RANGE I_MPI_PORT_RANGE", "",
      port_range},
+    {"MPIR_CVAR_NOLOCAL MPIR_CVAR_NO_LOCAL MPICH_NO_LOCAL", "transport=tcp"},
     {"btl", "", btl},
     {"pml mtl I_MPI_FABRICS", "", fabric},
     {"-tune= -am=", "!give the file's parameters with --mca or -x"},
@@ -307,7 +318,7 @@ std::string_view table_name(std::string_view variable_name) {
   for (const std::string_view prefix : {"OMPI_MCA_", "PRTE_MCA_"}) {
     if (variable_name.starts_with(prefix)) return variable_name.substr(prefix.size());
   }
-  for (const std::string_view prefix : {"HYDRA_", "I_MPI_", "MPI"}) {
+  for (const std::string_view prefix : {"HYDRA_", "I_MPI_", "MPI", "MV2_"}) {
     if (variable_name.starts_with(prefix)) return variable_name;
   }
   return {};
@@ -339,10 +350,12 @@ GivenOptions take_option(std::span<const std::string>& words) {
     if (is_tuned_parameter(key)) return {{"tuned", key + '=' + given}};
     return translate_setting(key, given, key);
   }
-  if (is_among(name, "env genv")) {
+  if (is_among(name, "env genv x")) {
     std::string assignment = value();
-    if (assignment.find('=') == std::string::npos) assignment += '=' + take_value(words, spelled);
-    // Intel MPI's launcher reads its variables from here too.
+    if (name != "x" && assignment.find('=') == std::string::npos) {
+      assignment += '=' + take_value(words, spelled);
+    }
+    // Intel MPI's launcher and Open MPI's ranks read their variables from here too.
     const auto [key, given] = cut(assignment, '=');
     GivenOptions meaning = translate_setting(table_name(key), std::string(given), key);
     meaning.push_back({name, assignment});

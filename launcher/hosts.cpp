@@ -36,9 +36,11 @@ class HostCollector {
   Hosts hosts_;
 };
 
+std::string_view without_user(std::string_view name) { return name.substr(name.find('@') + 1); }
+
 // It may have a user in front and an interface behind.
 bool is_ipv6_address(std::string_view text) {
-  const std::string address(cut(text.substr(text.find('@') + 1), '%').first);
+  const std::string address(cut(without_user(text), '%').first);
   in6_addr parsed{};
   return inet_pton(AF_INET6, address.c_str(), &parsed) == 1;
 }
@@ -161,6 +163,26 @@ Hosts merged(const Hosts& hosts) {
     slots = std::min(slots + host.slots, kMaxRanks);
   }
   return once;
+}
+
+Hosts chosen_from(const Hosts& file, const Hosts& list) {
+  std::map<std::string_view, Hosts> by_name;
+  for (const Host& host : file) by_name[without_user(host.name)].push_back(host);
+  Hosts chosen;
+  for (const Host& host : list) {
+    const auto entry = by_name.find(without_user(host.name));
+    if (entry == by_name.end()) {
+      fail(Fault::invalid_argument, "-H chooses among the host file's hosts, and {} is not in it",
+           host.name);
+    }
+    const Hosts& lines = entry->second;
+    if (host.has_count) {
+      chosen.push_back({lines.front().name, host.slots, lines.front().port});
+    } else if (std::ranges::count(chosen, lines.front().name, &Host::name) == 0) {
+      chosen.insert(chosen.end(), lines.begin(), lines.end());
+    }
+  }
+  return chosen;
 }
 
 void check_host_name(std::string_view name) {

@@ -23,6 +23,9 @@ using Hosts = std::vector<Host>;
 // Each host once, where it is first listed, with all its slots.
 Hosts merged(const Hosts& hosts);
 
+// The hosts of a file that a list names, in its order and with its counts where it has any.
+Hosts chosen_from(const Hosts& file, const Hosts& list);
+
 // A name goes onto ssh's command line, where it must not pass for an option or shell syntax.
 void check_host_name(std::string_view name);
 // Asks no resolver. A name for this host that is not recognised merely goes through ssh.

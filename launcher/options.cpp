@@ -39,9 +39,16 @@ constexpr std::string_view kVersion =
     "minirun (minimpi) " MINIMPI_VERSION
     "\nIt takes the command lines of Open MPI, MPICH and Intel MPI, and is none of them.\n";
 
-std::vector<std::string> words_of(std::string_view command) {
-  const std::vector<std::string_view> words = split(command, " \t");
-  return {words.begin(), words.end()};
+// Whether an option on the command line takes the place of one that a variable has given. Most
+// need not, since they overwrite all that it has set.
+bool replaces(const GivenOption& given, const GivenOption& from_variable) {
+  const auto is_mapping = [](const GivenOption& option) {
+    return option.name == "rankfile" ||
+           (option.name == "map-by" && !option.value.value_or("").starts_with(':'));
+  };
+  if (is_mapping(from_variable)) return is_mapping(given);
+  return from_variable.name == "ppn" && given.name == "map-by" &&
+         lower_case(given.value.value_or("")).starts_with("ppr:");
 }
 
 std::string setting_key(std::string_view name) {
@@ -54,7 +61,6 @@ std::string setting_key(std::string_view name) {
 class CommandLine {
  public:
   CommandLine() {
-    options_.settings = settings_from_environment();
     app_.set_help_flag();
     declare_hosts();
     declare_placement();
@@ -62,12 +68,10 @@ class CommandLine {
     declare_reports();
     declare_experiments();
     declare_translations();
-    apply(options_from_environment());
-    options_.settings.read_environment();  // minimpi's own variables count for more
-    job_wide_.clear();
   }
 
   std::optional<Options> parse(std::span<const std::string> words) {
+    read_variables(words);
     read_programs(words);
     if (!answer_.empty()) {
       fmt::print("{}", answer_);
@@ -76,10 +80,6 @@ class CommandLine {
     find_hosts();
     int& width = options_.placement.binding.width;
     if (width == Binding::kOpenMpWidth) width = openmp_threads();
-    if (first_port_ != 0) {
-      const int last = std::min(first_port_ + port_count_ - 1, kLastPort);
-      options_.settings.set("tcp.port_range", fmt::format("{}-{}", first_port_, last), "--mca");
-    }
     if (options_.ranks_per_host != 0 && !options_.settings.text("network").empty()) {
       const int count = std::exchange(options_.ranks_per_host, 0);  // the hosts are pretended
       options_.settings.set("network.ranks_per_host", std::to_string(count), "--ppn");
@@ -96,6 +96,20 @@ class CommandLine {
   static constexpr int kLastPort = 65535;
 
   ProgramOptions& program() { return program_; }
+
+  void read_variables(std::span<const std::string> words) {
+    const GivenOptions given = take_options(words);
+    const auto asks = [](const auto& each) { return is_among(each.name, "h help V version"); };
+    if (std::ranges::any_of(given, asks)) return;  // the help may be wanted for a bad variable
+    options_.settings = settings_from_environment();
+    GivenOptions from_variables = options_from_environment();
+    for (const GivenOption& each : given) {
+      std::erase_if(from_variables, [&](const auto& other) { return replaces(each, other); });
+    }
+    apply(from_variables);
+    options_.settings.read_environment();  // minimpi's own variables count for more
+    job_wide_.clear();
+  }
 
   // Reads "[OPTIONS] PROGRAM [ARGUMENTS] [: ...]".
   void read_programs(std::span<const std::string> words) {
@@ -164,6 +178,7 @@ class CommandLine {
         fail(error.fault(), "{}: {}", given.origin, error.what());
       }
     }
+    add_given_hosts();
   }
 
   void check_job_wide(const GivenOption& given) {
@@ -197,7 +212,8 @@ class CommandLine {
 
   void command_option(const std::string& name, const std::string& meaning,
                       std::vector<std::string>& words) {
-    option(name, "WORDS", meaning, [&words](const std::string& text) { words = words_of(text); });
+    option(name, "WORDS", meaning,
+           [&words](const std::string& text) { words = shell_words(text); });
   }
 
   void declare_hosts() {
@@ -205,9 +221,9 @@ class CommandLine {
     option("-n,--np", "N", "Ranks to start (default: one per slot, or per CPU here)",
            [this](const std::string& count) { program().count = parse_count(count, "-np"); });
     option("-H,--host", "A:4,B:4", "Hosts and their slots",
-           [this](const std::string& list) { add_hosts(parse_host_list(list)); });
+           [this](const std::string& list) { append(named_hosts_, parse_host_list(list)); });
     option("--hostfile", "FILE", "Lines of NAME, NAME:4 or NAME slots=4",
-           [this](const std::string& path) { add_hosts(read_host_file(path)); });
+           [this](const std::string& path) { append(file_hosts_, read_host_file(path)); });
     option(
         "-N,--ppn", "N", "Ranks per host, in place of its slots",
         [this](const std::string& count) { options_.ranks_per_host = parse_count(count, "-ppn"); });
@@ -216,11 +232,17 @@ class CommandLine {
     option("--app", "FILE", "Lines of [OPTIONS] PROGRAM [ARGUMENTS]",
            [this](const std::string& path) { app_file_ = path; });
     option("--launcher", "NAME", "ssh, rsh, slurm, pbs, lsf, sge or fork (default: found out)",
-           [this](const std::string& name) { options_.launcher.name = name; });
+           [this](const std::string& name) {
+             options_.launcher.name = name;
+             launcher_is_from_variable_ = !origin_.empty();
+           });
     command_option("--ssh-args", "Further arguments for ssh", options_.launcher.ssh_arguments);
     option("--launch-agent", "COMMAND", "Replaces ssh; is run as COMMAND HOST SHELL-LINE",
            [this](const std::string& command) {
-             options_.launcher.command = words_of(command);
+             // Slurm sets HYDRA_BOOTSTRAP=slurm in every job, and this is no stand-in for srun.
+             std::string& name = options_.launcher.name;
+             if (launcher_is_from_variable_ && is_among(name, "slurm lsf sge")) name.clear();
+             options_.launcher.command = shell_words(command);
              if (options_.launcher.command.empty())
                fail(Fault::invalid_argument, "--launch-agent is empty");
            });
@@ -245,8 +267,12 @@ class CommandLine {
   // These are what compat_options.cpp translates to, and the help does not show them.
   void declare_translations() {
     group_ = "";
-    const auto number = [this](const std::string& name, int& value) {
-      option(name, "", "", [&value](const std::string& text) { value = parse_count(text, "it"); });
+    const auto port_option = [this](const std::string& name, int& value) {
+      option(name, "", "", [this, &value](const std::string& text) {
+        value = parse_count(text, "it");
+        const int last = std::min(first_port_ + port_count_ - 1, kLastPort);
+        options_.settings.set("tcp.port_range", fmt::format("{}-{}", first_port_, last), "--mca");
+      });
     };
     const auto text = [this](const std::string& name, std::string& value) {
       option(name, "", "", [&value](const std::string& given) { value = given; });
@@ -262,12 +288,14 @@ class CommandLine {
       }
     });
     option("--fabric", "", "", [this](const std::string&) { options_.fabric = origin_; });
+    command_option("--launcher-program", "", options_.launcher.command);
     command_option("--launcher-args", "", options_.launcher.arguments);
     command_option("--srun-args", "", options_.launcher.srun_arguments);
     text("--default-hostfile", default_host_file_);
-    number("--default-slots", default_slots_);
-    number("--first-port", first_port_);
-    number("--port-count", port_count_);
+    option("--default-slots", "", "",
+           [this](const std::string& count) { default_slots_ = parse_count(count, "it"); });
+    port_option("--first-port", first_port_);
+    port_option("--port-count", port_count_);
     flag("--no-input", "", [this] { options_.has_input = false; });
     OutputOptions& output = options_.output;
     text("--prepend-pattern", output.tag);
@@ -359,10 +387,18 @@ class CommandLine {
            });
   }
 
-  // Hosts named before the first program serve every program that names none.
-  void add_hosts(const Hosts& more) {
-    Hosts& hosts = for_all_programs_ ? options_.hosts : program().hosts;
+  static void append(Hosts& hosts, const Hosts& more) {
     hosts.insert(hosts.end(), more.begin(), more.end());
+  }
+
+  // Hosts named before the first program serve every program that names none.
+  void add_given_hosts() {
+    const Hosts named = std::exchange(named_hosts_, {});
+    const Hosts file = std::exchange(file_hosts_, {});
+    append(for_all_programs_ ? options_.hosts : program().hosts, file.empty() ? named
+                                                                 : named.empty()
+                                                                     ? file
+                                                                     : chosen_from(file, named));
   }
 
   void add_variable(const std::string& text, std::vector<std::string>& variables) {
@@ -440,10 +476,13 @@ class CommandLine {
   bool for_all_programs_ = true;
   std::string origin_;  // of the option being applied
   std::map<std::string, std::vector<std::optional<std::string>>> job_wide_;  // values, by option
+  Hosts named_hosts_;  // by -H, among the options being applied
+  Hosts file_hosts_;   // the same, by --hostfile
+  bool launcher_is_from_variable_ = false;
   std::string app_file_;
   std::string default_host_file_;
   int default_slots_ = 1;
-  int first_port_ = 0;
+  int first_port_ = 1024;  // as in Open MPI
   int port_count_ = kLastPort;
 };
 

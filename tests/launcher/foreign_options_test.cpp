@@ -32,6 +32,34 @@ TEST(ForeignOptions, HostFileVariablesYieldOnlyToTheCommandLine) {
   }
 }
 
+TEST(ForeignOptions, AHostListChoosesFromAHostFile) {
+  const ScopedFile file("a slots=2\nb slots=3\nc port=7 user=me\n");
+  const std::string hosts = "--hostfile " + file.path;
+  EXPECT_EQ(placement(hosts + " -H b app"), "bbb");
+  EXPECT_EQ(placement("-H b:1,a " + hosts + " app"), "baa");
+  EXPECT_EQ(login(hosts + " -H c:2"), "ssh -p 7 -x -T -o BatchMode=yes me@c");
+  EXPECT_TRUE(is_refused([&] { placement(hosts + " -H d app"); }, "d is not in it"));
+}
+
+TEST(ForeignOptions, AMappingOnTheCommandLineReplacesThatOfAVariable) {
+  const std::string site = "OMPI_MCA_rmaps_base_mapping_policy=ppr:1:node:PE=4 -H a:2,b:2 ";
+  EXPECT_EQ(placement(site + "--oversubscribe app"), "ab");
+  EXPECT_EQ(placement(site + "--map-by slot app"), "aabb");
+  EXPECT_EQ(options_of(site + "--map-by slot app").placement.binding.cpus_per_rank, 0);
+  EXPECT_EQ(options_of("I_MPI_PERHOST=3 --map-by ppr:1:socket app").ranks_per_host, 0);
+  EXPECT_EQ(options_of("I_MPI_PERHOST=3 --map-by socket app").ranks_per_host, 3);
+}
+
+TEST(ForeignOptions, NoVariableThatPlacesRanksIsDropped) {
+  EXPECT_EQ(options_of("MV2_CPU_MAPPING=0,1:2-3:4 app").placement.binding.places.size(), 3U);
+  EXPECT_TRUE(is_refused([] { options_of("OMPI_MCA_orte_default_dash_host=a app"); }, "with -H"));
+}
+
+TEST(ForeignOptions, ABadVariableDoesNotHideTheVersion) {
+  const ScopedVariable refused("HYDRA_MEMBIND=local");
+  EXPECT_FALSE(parse_options({"--version"}).has_value());
+}
+
 TEST(ForeignOptions, AnAppFileHasAProgramOnEachLine) {
   const ScopedFile file(
       "# all\r\n-genv A 1\r\n-host c -np 2 x 'a b' \"c\\\"\" # two\r\n\r\n-np 2 \\\r\n  -x B=2 y "
@@ -64,6 +92,9 @@ TEST(ForeignOptions, SshGetsItsArguments) {
   EXPECT_EQ(login("--hostfile " + file.path), "ssh -p 8" + usual + "me@localhost");
   EXPECT_FALSE(plan_of("--hostfile " + file.path + " app").hosts.front().local);
   EXPECT_EQ(login("--mca plm_rsh_agent 'my ssh : rsh' -H a"), "my ssh a");
+  EXPECT_EQ(login("--mca plm_rsh_agent ssh:rsh -H a"), "ssh a");
+  EXPECT_EQ(options_of("--ssh-args '-o \"ProxyJump gate\"' app").launcher.ssh_arguments,
+            (std::vector<std::string>{"-o", "ProxyJump gate"}));
   EXPECT_EQ(login("-launcher rsh -H a"), "rsh a");
   EXPECT_EQ(login("-launcher fork -H a"), "");
 }
@@ -78,6 +109,14 @@ TEST(ForeignOptions, ABatchSystemStartsOnlyItsOwnHosts) {
   EXPECT_TRUE(login(slurm + "-H c").starts_with("ssh -q "));
   EXPECT_TRUE(login(slurm + "--mca plm rsh").starts_with("ssh -q "));
   EXPECT_EQ(login(slurm + "--launch-agent mine"), "mine -q b");
+  const std::string newer_slurm = slurm + "HYDRA_BOOTSTRAP=slurm ";
+  EXPECT_EQ(login(newer_slurm + "--launch-agent mine"), "mine -q b");
+  EXPECT_EQ(login(newer_slurm + "OMPI_MCA_plm_rsh_agent=mine"), "mine -q b");
+  EXPECT_TRUE(login(newer_slurm + "-launcher-exec my-srun").starts_with("my-srun --nodes=1 "));
+}
+
+TEST(ForeignOptions, HostsOfABatchJobMayDifferOnlyInTheirDomains) {
+  EXPECT_EQ(login("LSB_MCPU_HOSTS='n1.east 1 n1.west 1'"), "blaunch n1.west");
 }
 
 TEST(ForeignOptions, ABatchSystemsNameForThisHostNeedsNoLogin) {
@@ -94,6 +133,11 @@ TEST(ForeignOptions, NetworksBecomeSettings) {
       {"HYDRA_IFACE=eth0 MINIMPI_TCP_INTERFACE=ib0", "tcp.interface", "ib0"},
       {"-mca btl_tcp_port_range_v4 10 -mca btl_tcp_port_min_v4 7000", "tcp.port_range",
        "7000-7009"},
+      {"-mca btl_tcp_port_range_v4 10", "tcp.port_range", "1024-1033"},
+      {"OMPI_MCA_btl_tcp_port_min_v4=9000 --set tcp.port_range=70-79", "tcp.port_range", "70-79"},
+      {"-x OMPI_MCA_btl_tcp_if_include=ib0", "tcp.interface", "ib0"},
+      {"MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE=ib0", "tcp.interface", "ib0"},
+      {"MPIR_CVAR_NOLOCAL=1", "transport", "tcp"},
       {"MPIR_CVAR_CH3_PORT_RANGE=7000:7009", "tcp.port_range", "7000-7009"},
       {"-mca btl ^vader", "transport", "tcp"},
       {"-mca btl ^openib", "transport", "auto"},
