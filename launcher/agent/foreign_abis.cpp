@@ -38,11 +38,10 @@ void redirect_foreign_libraries(os::Environment& environment) {
   }
 }
 
-// It ends with an error that quotes the name of the component that it cannot find.
+// It ends with an error that quotes the name of the component that it cannot find. Scripts leave
+// the hooks alone, unlike the pml. They are also opened before the daemon that may lose the error.
 void forbid_open_mpi(os::Environment& environment) {
-  environment.set("OMPI_MCA_pml", "this_rank_of_minirun_has_loaded_Open_MPI_and_not_minimpi");
-  // Version 4 would otherwise start a daemon to print the error, which sometimes loses it.
-  environment.set("OMPI_MCA_ess_singleton_isolated", "1");
+  environment.set("OMPI_MCA_hook", "this_rank_of_minirun_has_loaded_Open_MPI_and_not_minimpi");
 }
 
 }  // namespace minimpi::launcher

@@ -79,7 +79,8 @@ class Loading(Case):
 
     def test_a_rank_on_another_mpi_fails_the_job(self) -> None:
         for mpi, named in ((OPEN_MPI, "has_loaded_Open_MPI"), (CONDA_MPICH, f"{CONDA}/lib/libmpi")):
-            result = self.minirun("-np", 2, "--set", "abi.redirect=off", self.build(mpi))
+            wrapped = ("env", "OMPI_MCA_pml=ob1", self.build(mpi))
+            result = self.minirun("-np", 2, "--set", "abi.redirect=off", *wrapped)
             self.assertIn(named, result.err)
             self.assertEqual((result.code != 0, result.out), (True, ""))
 
