@@ -7,8 +7,8 @@
 #include "collectives/algorithms/algorithms.hpp"
 #include "collectives/shared/entries.hpp"
 #include "runtime/error.hpp"
-#include "runtime/lasting.hpp"
 #include "runtime/settings/settings.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi {
 

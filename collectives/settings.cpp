@@ -4,7 +4,7 @@
 
 #include "collectives/collective.hpp"
 #include "runtime/error.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi {
 namespace {

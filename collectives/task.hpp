@@ -5,7 +5,7 @@
 #include <exception>
 #include <utility>
 
-#include "runtime/pool.hpp"
+#include "runtime/support/pool.hpp"
 
 namespace minimpi {
 

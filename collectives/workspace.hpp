@@ -8,7 +8,7 @@
 #include "collectives/call.hpp"
 #include "runtime/communicator.hpp"
 #include "runtime/observe/log_sink.hpp"
-#include "runtime/pool.hpp"
+#include "runtime/support/pool.hpp"
 
 namespace minimpi {
 

@@ -2,7 +2,7 @@
 
 #include "datatype/derivation.hpp"
 #include "runtime/error.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi {
 namespace {

@@ -5,7 +5,7 @@
 #include "datatype/signature.hpp"
 #include "io/two_phase.hpp"
 #include "runtime/error.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::io {
 namespace {

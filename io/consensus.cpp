@@ -3,7 +3,7 @@
 #include "collectives/execution.hpp"
 #include "collectives/ops/reducer.hpp"
 #include "io/error.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::io {
 namespace {

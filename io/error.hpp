@@ -5,7 +5,7 @@
 #include <system_error>
 
 #include "runtime/error.hpp"
-#include "runtime/printable.hpp"
+#include "runtime/support/printable.hpp"
 
 namespace minimpi::io {
 

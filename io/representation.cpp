@@ -7,7 +7,7 @@
 #include "datatype/derivation.hpp"
 #include "datatype/external32.hpp"
 #include "datatype/signature.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::io {
 namespace {

@@ -6,12 +6,12 @@
 
 #include "launcher/agent/agent.hpp"
 #include "launcher/agent/relay.hpp"
-#include "launcher/job.hpp"
-#include "launcher/spawning.hpp"
+#include "launcher/job/job.hpp"
+#include "launcher/job/spawning.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/channels.hpp"
 #include "runtime/pretend/setup.hpp"
-#include "runtime/printable.hpp"
+#include "runtime/support/printable.hpp"
 
 namespace {
 

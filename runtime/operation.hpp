@@ -5,8 +5,8 @@
 
 #include "runtime/envelope.hpp"
 #include "runtime/fault.hpp"
-#include "runtime/list.hpp"
 #include "runtime/payload.hpp"
+#include "runtime/support/list.hpp"
 
 namespace minimpi {
 

@@ -6,7 +6,7 @@
 
 #include "api/c/entry.hpp"
 #include "api/c/info.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

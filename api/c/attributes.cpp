@@ -8,7 +8,7 @@
 #include "api/c/binding_support.hpp"
 #include "api/c/callback.hpp"
 #include "api/c/handles.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "api/c/entry.hpp"
 #include "api/c/request.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

@@ -6,7 +6,7 @@
 #include "api/c/binding_support.hpp"
 #include "api/c/diagnosis/origins.hpp"
 #include "datatype/derivation.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

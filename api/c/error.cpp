@@ -10,7 +10,7 @@
 #include "api/c/entry.hpp"
 #include "io/error.hpp"
 #include "rma/misuse.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "api/c/error.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 

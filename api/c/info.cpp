@@ -10,8 +10,8 @@
 
 #include "api/c/diagnosis/origins.hpp"
 #include "api/c/entry.hpp"
-#include "runtime/lasting.hpp"
 #include "runtime/runtime.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

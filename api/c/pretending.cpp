@@ -3,9 +3,9 @@
 #include <csignal>
 
 #include "api/c/entry.hpp"
-#include "runtime/lasting.hpp"
 #include "runtime/pretend/transport.hpp"
 #include "runtime/runtime.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

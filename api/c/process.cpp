@@ -26,14 +26,14 @@
 #include "runtime/bootstrap/environment.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/bootstrap/report_channel.hpp"
-#include "runtime/lasting.hpp"
 #include "runtime/os/call_site.hpp"
 #include "runtime/os/machine.hpp"
 #include "runtime/os/memory.hpp"
 #include "runtime/os/text.hpp"
-#include "runtime/printable.hpp"
 #include "runtime/progress/progress_thread.hpp"
 #include "runtime/runtime.hpp"
+#include "runtime/support/lasting.hpp"
+#include "runtime/support/printable.hpp"
 
 namespace minimpi::c {
 

@@ -9,7 +9,7 @@
 #include "api/c/entry.hpp"
 #include "api/c/finalize.hpp"
 #include "api/c/status.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

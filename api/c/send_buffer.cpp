@@ -3,8 +3,8 @@
 #include "api/c/binding_support.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/posting.hpp"
-#include "runtime/lasting.hpp"
 #include "runtime/runtime.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

@@ -2,7 +2,7 @@
 #include <minimpi/error.hpp>
 
 #include "membership/cause.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi {
 namespace {

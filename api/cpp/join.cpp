@@ -8,11 +8,11 @@
 #include "runtime/bootstrap/environment.hpp"
 #include "runtime/bootstrap/join_address.hpp"
 #include "runtime/bootstrap/peer_table.hpp"
+#include "runtime/bootstrap/rank_threads.hpp"
 #include "runtime/bootstrap/threads.hpp"
 #include "runtime/error.hpp"
 #include "runtime/net/resolver.hpp"
 #include "runtime/os/text.hpp"
-#include "runtime/rank_threads.hpp"
 
 namespace minimpi {
 namespace {

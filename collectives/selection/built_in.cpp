@@ -4,7 +4,7 @@
 
 #include "collectives/selection/selector.hpp"
 #include "collectives/shared/entries.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi {
 namespace {

@@ -10,7 +10,7 @@
 #include "collectives/shared/call_queue.hpp"
 #include "collectives/shared/region.hpp"
 #include "collectives/shared/slot_ring.hpp"
-#include "runtime/copier.hpp"
+#include "runtime/support/copier.hpp"
 
 namespace minimpi::shared {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "launcher/agent/foreign_abis.hpp"
+#include "launcher/output/text.hpp"
 #include "launcher/placement/cpus.hpp"
-#include "launcher/text.hpp"
 #include "runtime/bootstrap/control.hpp"
 #include "runtime/os/machine.hpp"
 

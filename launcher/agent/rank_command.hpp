@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "launcher/plan.hpp"
+#include "launcher/placement/plan.hpp"
 #include "runtime/os/process.hpp"
 
 namespace minimpi::launcher {

@@ -3,8 +3,8 @@
 #include <csignal>
 
 #include "launcher/agent/agent.hpp"
-#include "launcher/agent_tree.hpp"
-#include "launcher/signals.hpp"
+#include "launcher/job/signals.hpp"
+#include "launcher/links/agent_tree.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/os/channels.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "runtime/error.hpp"
 #include "runtime/os/call_site.hpp"
-#include "runtime/printable.hpp"
+#include "runtime/support/printable.hpp"
 
 namespace minimpi::launcher {
 namespace {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "launcher/diagnosis/stacks.hpp"
-#include "launcher/text.hpp"
+#include "launcher/output/text.hpp"
 #include "runtime/bootstrap/fields.hpp"
-#include "runtime/printable.hpp"
+#include "runtime/support/printable.hpp"
 
 namespace minimpi::launcher {
 namespace {

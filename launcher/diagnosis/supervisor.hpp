@@ -5,7 +5,7 @@
 #include <set>
 
 #include "launcher/diagnosis/deadlock_detector.hpp"
-#include "launcher/job_status.hpp"
+#include "launcher/job/job_status.hpp"
 #include "runtime/bootstrap/control.hpp"
 #include "runtime/net/event_loop.hpp"
 

@@ -3,7 +3,7 @@
 #include <deque>
 #include <functional>
 
-#include "launcher/plan.hpp"
+#include "launcher/placement/plan.hpp"
 #include "runtime/bootstrap/control.hpp"
 #include "runtime/net/event_loop.hpp"
 #include "runtime/observe/trace_buffer.hpp"

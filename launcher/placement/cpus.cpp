@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "launcher/text.hpp"
+#include "launcher/output/text.hpp"
 #include "runtime/error.hpp"
 
 namespace minimpi::launcher {

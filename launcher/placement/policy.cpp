@@ -3,9 +3,9 @@
 #include <map>
 #include <span>
 
-#include "launcher/hosts.hpp"
-#include "launcher/text.hpp"
-#include "launcher/text_file.hpp"
+#include "launcher/options/text_file.hpp"
+#include "launcher/output/text.hpp"
+#include "launcher/placement/hosts.hpp"
 #include "runtime/error.hpp"
 
 namespace minimpi::launcher {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "launcher/output/text.hpp"
 #include "launcher/placement/survey.hpp"
-#include "launcher/text.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/machine.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "launcher/options.hpp"
+#include "launcher/options/options.hpp"
 
 namespace minimpi::launcher {
 

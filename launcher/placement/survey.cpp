@@ -4,11 +4,11 @@
 
 #include <csignal>
 
-#include "launcher/agent_tree.hpp"
-#include "launcher/batch_systems.hpp"
+#include "launcher/job/signals.hpp"
+#include "launcher/links/agent_tree.hpp"
+#include "launcher/placement/batch_systems.hpp"
 #include "launcher/placement/cpus.hpp"
-#include "launcher/plan.hpp"
-#include "launcher/signals.hpp"
+#include "launcher/placement/plan.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/os/channels.hpp"
 

@@ -5,7 +5,7 @@
 #include "datatype/datatype.hpp"
 #include "rma/served/wire.hpp"
 #include "runtime/communicator.hpp"
-#include "runtime/pool.hpp"
+#include "runtime/support/pool.hpp"
 
 namespace minimpi::rma {
 

@@ -1,5 +1,5 @@
 #include "runtime/observe/log.hpp"
-#include "runtime/printable.hpp"
+#include "runtime/support/printable.hpp"
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "runtime/envelope.hpp"
-#include "runtime/list.hpp"
+#include "runtime/support/list.hpp"
 
 namespace minimpi {
 

@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "runtime/operation.hpp"
-#include "runtime/pool.hpp"
 #include "runtime/protocol/credits.hpp"
 #include "runtime/protocol/frame.hpp"
+#include "runtime/support/pool.hpp"
 
 namespace minimpi {
 

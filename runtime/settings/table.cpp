@@ -1,5 +1,5 @@
-#include "runtime/lasting.hpp"
 #include "runtime/settings/settings.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi {
 

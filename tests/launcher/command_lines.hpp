@@ -9,9 +9,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "launcher/plan.hpp"
-#include "launcher/text.hpp"
-#include "launcher/text_file.hpp"
+#include "launcher/options/text_file.hpp"
+#include "launcher/output/text.hpp"
+#include "launcher/placement/plan.hpp"
 #include "runtime/error.hpp"
 
 namespace minimpi::launcher {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <random>
 
-#include "launcher/agent_link.hpp"
-#include "launcher/plan.hpp"
+#include "launcher/links/agent_link.hpp"
+#include "launcher/placement/plan.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/bootstrap/pmi_client.hpp"
 

@@ -1,4 +1,4 @@
-#include "launcher/line_merger.hpp"
+#include "launcher/output/line_merger.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "launcher/peer_directory.hpp"
+#include "launcher/job/peer_directory.hpp"
 
 #include <gtest/gtest.h>
 

@@ -12,7 +12,7 @@
 #include <mutex>
 #include <random>
 
-#include "runtime/copier.hpp"
+#include "runtime/support/copier.hpp"
 #include "tests/runtime/patterns.hpp"
 #include "tests/support/thread_job.hpp"
 

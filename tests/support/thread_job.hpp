@@ -6,8 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/bootstrap/rank_threads.hpp"
 #include "runtime/bootstrap/threads.hpp"
-#include "runtime/rank_threads.hpp"
 
 namespace minimpi::testing {
 

@@ -16,7 +16,7 @@
 #include "runtime/os/addresses.hpp"
 #include "runtime/os/machine.hpp"
 #include "runtime/os/memory.hpp"
-#include "runtime/printable.hpp"
+#include "runtime/support/printable.hpp"
 #include "tools/command/commands.hpp"
 #include "tools/command/support.hpp"
 

@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "runtime/error.hpp"
-#include "runtime/printable.hpp"
+#include "runtime/support/printable.hpp"
 #include "tools/command/commands.hpp"
 #include "tools/trace/render.hpp"
 

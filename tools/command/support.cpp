@@ -6,9 +6,9 @@
 #include <cstdio>
 
 #include "collectives/selection/policy.hpp"
+#include "runtime/bootstrap/rank_threads.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/machine.hpp"
-#include "runtime/rank_threads.hpp"
 
 namespace minimpi::command {
 

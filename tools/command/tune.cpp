@@ -11,7 +11,7 @@
 #include "runtime/error.hpp"
 #include "runtime/os/files.hpp"
 #include "runtime/os/machine.hpp"
-#include "runtime/printable.hpp"
+#include "runtime/support/printable.hpp"
 #include "tools/command/support.hpp"
 
 namespace minimpi::command {

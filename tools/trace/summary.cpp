@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <map>
 
-#include "runtime/printable.hpp"
+#include "runtime/support/printable.hpp"
 
 namespace minimpi::trace {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "api/c/diagnosis/message_check.hpp"
 #include "datatype/cursor.hpp"
-#include "runtime/lasting.hpp"
 #include "runtime/os/memory_blocks.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 

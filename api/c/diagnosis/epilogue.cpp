@@ -4,10 +4,10 @@
 #include "api/c/windows/diagnosis.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/bootstrap/report_channel.hpp"
-#include "runtime/lasting.hpp"
 #include "runtime/observe/recorder.hpp"
 #include "runtime/observe/wait_reporter.hpp"
 #include "runtime/runtime.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

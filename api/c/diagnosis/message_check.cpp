@@ -6,7 +6,7 @@
 
 #include "api/c/error.hpp"
 #include "datatype/signature.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

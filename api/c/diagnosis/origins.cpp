@@ -6,10 +6,10 @@
 
 #include "api/c/datatype.hpp"
 #include "api/c/diagnosis/race_check.hpp"
-#include "runtime/lasting.hpp"
 #include "runtime/os/call_site.hpp"
-#include "runtime/printable.hpp"
 #include "runtime/runtime.hpp"
+#include "runtime/support/lasting.hpp"
+#include "runtime/support/printable.hpp"
 
 namespace minimpi::c {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <map>
 
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

@@ -5,8 +5,8 @@
 #include "api/c/dynamic/dynamic.hpp"
 #include "api/c/entry.hpp"
 #include "dynamic/port.hpp"
-#include "runtime/lasting.hpp"
 #include "runtime/os/text.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

@@ -11,9 +11,9 @@
 #include "api/c/diagnosis/origins.hpp"
 #include "api/c/entry.hpp"
 #include "api/c/group.hpp"
-#include "runtime/lasting.hpp"
-#include "runtime/printable.hpp"
 #include "runtime/runtime.hpp"
+#include "runtime/support/lasting.hpp"
+#include "runtime/support/printable.hpp"
 
 namespace minimpi::c {
 namespace {

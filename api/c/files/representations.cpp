@@ -9,7 +9,7 @@
 #include "api/c/entry.hpp"
 #include "api/c/files/file.hpp"
 #include "datatype/signature.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

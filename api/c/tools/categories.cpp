@@ -6,7 +6,7 @@
 
 #include "api/c/tools/tool_call.hpp"
 #include "collectives/settings.hpp"
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

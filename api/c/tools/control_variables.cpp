@@ -7,8 +7,8 @@
 #include "api/c/tools/before_start.hpp"
 #include "api/c/tools/tool_call.hpp"
 #include "collectives/settings.hpp"
-#include "runtime/lasting.hpp"
 #include "runtime/runtime.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

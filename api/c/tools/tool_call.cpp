@@ -1,6 +1,6 @@
 #include "api/c/tools/tool_call.hpp"
 
-#include "runtime/lasting.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::c {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "runtime/list.hpp"
+#include "runtime/support/list.hpp"
 #include "runtime/transport/shm/segment.hpp"
 
 namespace minimpi::shm {

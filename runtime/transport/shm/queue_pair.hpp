@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/copier.hpp"
 #include "runtime/protocol/protocol.hpp"
+#include "runtime/support/copier.hpp"
 #include "runtime/transport/shm/body_pool.hpp"
 #include "runtime/transport/shm/remote_memory.hpp"
 

@@ -1,0 +1,54 @@
+#pragma once
+
+// What Slurm, PBS, LSF and SGE tell a job about its hosts, and how a process is started on one.
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "launcher/links/route.hpp"
+#include "launcher/placement/hosts.hpp"
+
+namespace minimpi::launcher {
+
+// The hosts of the batch job that this process is in; none outside one.
+struct Allocation {
+  static Allocation of_this_process();
+
+  std::string system;  // "slurm", "pbs", "lsf" or "sge"
+  Hosts hosts;
+};
+
+// What the user has said about starting agents.
+struct LauncherChoice {
+  // One of kLaunchers. If empty, the batch system's for its hosts, unless `command` is given.
+  std::string name;
+  std::vector<std::string> command;    // in place of the launcher's own program
+  std::vector<std::string> arguments;  // for whichever launcher it is
+  std::vector<std::string> ssh_arguments;
+  std::vector<std::string> srun_arguments;
+};
+
+inline constexpr std::string_view kLaunchers = "ssh rsh slurm pbs lsf sge fork";
+
+class Router {
+ public:
+  explicit Router(const LauncherChoice& choice);
+
+  // Also knows the batch system's name for this host, which may have a domain that its own lacks.
+  bool is_local(const Host& host) const;
+  // `index` is the host's number in the job's plan.
+  Route route(const Host& host, std::size_t index) const;
+
+ private:
+  // The batch system's name for a host, which may have another domain; null outside the job.
+  const std::string* allocated_name(std::string_view name) const;
+
+  const LauncherChoice& choice_;
+  std::string system_;
+  std::map<std::string, std::set<std::string, std::less<>>, std::less<>>
+      allocated_;  // by short name
+};
+
+}  // namespace minimpi::launcher
