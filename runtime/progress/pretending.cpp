@@ -31,11 +31,6 @@ void ProgressEngine::pretend_if_asked(const Settings& settings, Rank size, const
   }
 }
 
-bool ProgressEngine::pass_turn() {
-  job_.pretend->pass_turn();
-  return poll();
-}
-
 bool ProgressEngine::end_pretended_poll() {
   wait_reporter_.answer(wait_reporter_.question(), /*polling=*/true);
   return job_.pretend->polled_in_vain() || look_for_gone_peers();

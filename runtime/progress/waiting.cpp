@@ -66,6 +66,11 @@ bool ProgressEngine::progress() {
          look_for_gone_peers();
 }
 
+bool ProgressEngine::pass_turn() {
+  job_.pretend->pass_turn();
+  return poll();
+}
+
 bool ProgressEngine::await_progress(Clock::time_point deadline, const Operation* awaited) {
   // One that awaits any source must also see the peers of other jobs leave, and so cannot park.
   if (lock_.enabled() && deadline == kNever && awaited != nullptr && is_unmatched(*awaited) &&
