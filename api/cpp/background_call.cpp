@@ -1,12 +1,14 @@
 #include "api/cpp/background_call.hpp"
 
 #include "api/cpp/enrolment.hpp"
+#include "runtime/os/interruption.hpp"
 #include "runtime/os/machine.hpp"
 
 namespace minimpi::embed {
 
-BackgroundCall::BackgroundCall(Work work, const std::stop_token& stop)
-    : on_stop_(stop, Stopper{stop_}) {
+BackgroundCall::BackgroundCall(std::shared_ptr<GroupState> previous, Work work,
+                               const std::stop_token& stop)
+    : on_stop_(stop, Stopper{stop_}), previous_(std::move(previous)) {
   const os::SignalsBlocked inherited;
   thread_ = std::thread([this, own = std::move(work)]() mutable { run(own); });
 }
@@ -26,6 +28,7 @@ void BackgroundCall::run(Work& work) {
     error = std::current_exception();
   }
   work = nullptr;
+  if (error) previous_.reset();
   std::function<void()> callback;
   std::unique_lock lock(mutex_);
   result_ = std::move(result);
@@ -57,6 +60,16 @@ std::exception_ptr BackgroundCall::wait() const {
   return error_;
 }
 
+std::exception_ptr BackgroundCall::wait_unless_interrupted() {
+  while (os::Interruption::possible()) {
+    std::unique_lock lock(mutex_);
+    if (ended_.wait_for(lock, os::Interruption::kInterval, [this] { return done_; })) break;
+    lock.unlock();
+    if (os::Interruption::poll()) cancel();
+  }
+  return wait();
+}
+
 void BackgroundCall::cancel() {
   stop_.request_stop();
   wait();
@@ -69,17 +82,18 @@ void BackgroundCall::when_done(std::function<void()> callback) {
   callback();
 }
 
-std::shared_ptr<GroupState> BackgroundCall::take_result() {
-  const std::lock_guard lock(mutex_);
-  return std::move(result_);
+Group BackgroundCall::take_result() {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<GroupState> previous = std::move(previous_);
+  const std::shared_ptr<GroupState> next = std::move(result_);
+  lock.unlock();
+  return replace_group(previous, next);
 }
 
 Request<Group> start_in_background(std::shared_ptr<GroupState> previous, BackgroundCall::Work work,
                                    const std::stop_token& stop) {
-  auto call = std::make_unique<BackgroundCall>(std::move(work), stop);
-  auto take = [running = call.get(), old = std::move(previous)] {
-    return replace_group(old, running->take_result());
-  };
+  auto call = std::make_unique<BackgroundCall>(std::move(previous), std::move(work), stop);
+  auto take = [running = call.get()] { return running->take_result(); };
   return {AnyRequest(std::move(call)), std::move(take)};
 }
 

@@ -14,15 +14,17 @@ class BackgroundCall {
  public:
   using Work = std::function<std::shared_ptr<GroupState>(const std::stop_token&)>;
 
-  BackgroundCall(Work work, const std::stop_token& stop);
+  // `previous` is the group that the result is to replace, if any.
+  BackgroundCall(std::shared_ptr<GroupState> previous, Work work, const std::stop_token& stop);
   ~BackgroundCall();
 
   bool done() const;
   // Returns how it has failed, if it has.
   std::exception_ptr wait() const;
+  std::exception_ptr wait_unless_interrupted();
   void cancel();
   void when_done(std::function<void()> callback);
-  std::shared_ptr<GroupState> take_result();
+  Group take_result();
 
  private:
   struct Stopper {
@@ -37,6 +39,7 @@ class BackgroundCall {
   mutable std::mutex mutex_;
   mutable std::condition_variable ended_;
   bool done_ = false;
+  std::shared_ptr<GroupState> previous_;
   std::shared_ptr<GroupState> result_;
   std::exception_ptr error_;
   std::function<void()> callback_;

@@ -3,10 +3,12 @@
 #include <sys/eventfd.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "api/cpp/c_options.hpp"
 #include "collectives/call.hpp"
 #include "runtime/error.hpp"
+#include "runtime/os/interruption.hpp"
 
 struct minimpi_group : minimpi::Group {
   explicit minimpi_group(Group group) : Group(std::move(group)) { take_state(handed_state); }
@@ -34,6 +36,8 @@ static_assert(MINIMPI_ANY_SOURCE == kAnySource && MINIMPI_ANY_TAG == kAnyTag);
 
 constexpr minimpi_error kNoMemoryForError{MINIMPI_OUT_OF_MEMORY, -1, "out of memory"};
 
+std::atomic<os::Interruption::Check> interrupt_check = nullptr;
+
 struct OwnedError : minimpi_error {
   std::string text;
 };
@@ -58,6 +62,7 @@ const minimpi_error* c_error(Fault fault, Rank rank, const char* message) {
 template <class Body>
 const minimpi_error* catching(Body body) noexcept try {
   try {
+    const os::Interruption interruption(interrupt_check);
     body();
     return nullptr;
   } catch (const Error& error) {
@@ -156,6 +161,8 @@ void minimpi_free_error(const minimpi_error* error) {
   if (error == &minimpi::embed::kNoMemoryForError) return;
   delete static_cast<const minimpi::embed::OwnedError*>(error);
 }
+
+void minimpi_set_interrupt_check(int (*check)()) { minimpi::embed::interrupt_check = check; }
 
 const minimpi_error* minimpi_join(const char* const* options, minimpi_group** joined,
                                   double seconds, minimpi_request** request) {

@@ -69,7 +69,8 @@ void check_cards(const std::vector<MemberCard>& cards) {
   }
 }
 
-// A member that has restarted under its old name counts as another one.
+// A member that has restarted under its old name counts as another one. This member has not, though
+// it takes a new incarnation whenever it is out of its group.
 std::vector<std::string> names_only_in(const GroupState* group, const GroupState* other) {
   std::set<std::pair<std::string_view, std::uint64_t>> others;
   for (Rank rank = 0; other != nullptr && rank < other->comm().size(); ++rank) {
@@ -77,6 +78,7 @@ std::vector<std::string> names_only_in(const GroupState* group, const GroupState
   }
   std::vector<std::string> names;
   for (Rank rank = 0; group != nullptr && rank < group->comm().size(); ++rank) {
+    if (other != nullptr && rank == group->comm().rank()) continue;
     const MemberCard& card = group->card_of(rank);
     if (!others.contains({card.name, card.incarnation})) names.push_back(card.name);
   }

@@ -45,6 +45,7 @@ Group::~Group() {
   const auto hold = state_->lock();
   if (state_->extra_handles == 0) {
     state_->cancel_all();
+    while (embed::RequestState* request = state_->requests.pop_front()) request->release_group();
   } else {
     --state_->extra_handles;
   }

@@ -184,6 +184,7 @@ void GroupState::cancel_now(Pending& pending) noexcept {
 // Whenever the lock has been let go, another thread may have destroyed the first operation. One
 // that outlasts cancel() is no collective, and so has no operator.
 void GroupState::cancel_all() noexcept {
+  for (const auto& copy : agreement_copies_) copy->cancel_all();
   while (Pending* pending = pending_.first()) {
     if (yield_to_operator(*pending)) continue;
     pending->cancel();

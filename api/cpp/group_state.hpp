@@ -6,6 +6,7 @@
 
 #include "api/cpp/member.hpp"
 #include "api/cpp/pending.hpp"
+#include "api/cpp/request_state.hpp"
 #include "collectives/team.hpp"
 #include "membership/group_health.hpp"
 #include "topo/topology.hpp"
@@ -122,7 +123,8 @@ class GroupState : public Hook<GroupState>, public std::enable_shared_from_this<
 
   std::optional<topo::Topology> topology;
   Lineage lineage;
-  int extra_handles = 0;  // Groups beyond the first, which regroup() has made
+  List<RequestState> requests;  // that hold this group
+  int extra_handles = 0;        // Groups beyond the first, which regroup() has made
   bool in_blocking_collective = false;
   bool shrink_begun = false;
   std::unordered_set<Tag> tags_in_use;  // by nonblocking collectives that wait

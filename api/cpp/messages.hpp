@@ -18,7 +18,7 @@ class PendingMessage : public Pending, private CompletionHandler {
   Operation& operation() { return operation_; }
   // Call once the operation is posted.
   void follow(const Limit& limit);
-  Status status() const;
+  Status status() const override;
   void count_as_receive() { is_receive_ = true; }
 
   bool has_arrived() const override { return operation_.stage == Operation::Stage::ready; }

@@ -1,6 +1,7 @@
 #include "api/cpp/pending.hpp"
 
 #include "api/cpp/group_state.hpp"
+#include "runtime/os/interruption.hpp"
 
 namespace minimpi::embed {
 
@@ -48,11 +49,20 @@ void Pending::wait() {
   member.or_fail_operations([&] {
     if (!wait_briefly(engine, is_over)) {
       while (!is_over()) {
+        cancel_if_interrupted();
         const Clock::time_point next = member.check_operations();
         if (!is_over()) engine.await_progress(next);
       }
     }
   });
+}
+
+void Pending::cancel_if_interrupted() {
+  if (os::Interruption::is_due()) {
+    const ProgressLock::Pause pause(group_.member().lock());
+    os::Interruption::poll();
+  }
+  if (os::Interruption::requested() && !done() && !has_arrived()) group_.cancel_now(*this);
 }
 
 void Pending::move_to_background() noexcept try {

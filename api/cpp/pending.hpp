@@ -3,6 +3,7 @@
 #include <exception>
 #include <functional>
 #include <minimpi/limit.hpp>
+#include <minimpi/request.hpp>
 
 #include "membership/cause.hpp"
 #include "runtime/engine.hpp"
@@ -42,12 +43,14 @@ class Pending : public Hook<Pending>, public Hook<Member> {
   void wait();
   bool done() const { return !Hook<Pending>::linked(); }
   const std::exception_ptr& error() const { return error_; }
+  virtual Status status() const { return {}; }
 
   // Leaves it to the progress thread.
   void move_to_background() noexcept;
   void when_done(std::function<void()> callback);
   // Runs the callback. If that runs out of memory, it returns false and will be tried again.
   bool call_back() noexcept;
+  bool owes_callback() const { return Hook<Member>::linked(); }
 
   // Ends it if it cannot finish. Returns when to check again.
   virtual Clock::time_point check(Clock::time_point now);
@@ -80,6 +83,7 @@ class Pending : public Hook<Pending>, public Hook<Member> {
   };
 
   bool is_collective() const { return scope_.kind == Scope::Kind::collective; }
+  void cancel_if_interrupted();
   void stop_waiting() noexcept;
   void withdraw_with(std::exception_ptr error) noexcept;
   void expire(Clock::time_point now);

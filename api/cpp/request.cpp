@@ -7,6 +7,9 @@
 namespace minimpi {
 namespace {
 
+using embed::GroupState;
+using embed::Pending;
+
 // An exception must end the request, or its buffers would still be in use when the caller unwinds.
 void make_progress(embed::GroupState& group) {
   group.member().or_fail_operations([&] { group.engine().progress(); });
@@ -19,60 +22,55 @@ AnyRequest::AnyRequest(AnyRequest&& other) noexcept = default;
 
 AnyRequest::AnyRequest(std::shared_ptr<embed::GroupState> group,
                        std::unique_ptr<embed::Pending> pending)
-    : group_(std::move(group)), pending_(std::move(pending)) {
-  if (group_->member().always_in_background()) pending_->move_to_background();
-}
+    : state_(embed::RequestState::make(std::move(group), std::move(pending))) {}
 
 AnyRequest::AnyRequest(std::unique_ptr<embed::BackgroundCall> call) : call_(std::move(call)) {}
 
 AnyRequest& AnyRequest::operator=(AnyRequest&& other) noexcept {
   AnyRequest taken(std::move(other));
-  std::swap(group_, taken.group_);
-  std::swap(pending_, taken.pending_);
+  std::swap(state_, taken.state_);
   std::swap(call_, taken.call_);
   std::swap(take_result_, taken.take_result_);
   return *this;
 }
 
-AnyRequest::~AnyRequest() {
-  if (!pending_) return;
-  const auto hold = group_->lock();
-  group_->cancel_now(*pending_);
-  pending_.reset();
-}
+AnyRequest::~AnyRequest() = default;
 
 bool AnyRequest::test() {
-  if (!pending_) return !call_ || call_->done();
-  const auto hold = group_->lock();
-  if (!pending_->done()) make_progress(*group_);
-  if (!pending_->done()) group_->member().check_operations();
-  return pending_->done();
+  if (!state_) return !call_ || call_->done();
+  bool done = true;
+  state_->use([&](GroupState& group, Pending& pending) {
+    if (!pending.done()) make_progress(group);
+    if (!pending.done()) group.member().check_operations();
+    done = pending.done();
+  });
+  return done;
 }
 
 void AnyRequest::wait() {
-  if (const std::exception_ptr error = call_ ? call_->wait() : nullptr)
-    std::rethrow_exception(error);
-  if (!pending_) return;
-  const auto hold = group_->lock();
-  pending_->wait();
-  while (!pending_->done()) make_progress(*group_);  // until its handler has heard
-  if (pending_->error()) std::rethrow_exception(pending_->error());
+  std::exception_ptr error;
+  const auto finish = [&](GroupState& group, Pending& pending) {
+    pending.wait();
+    while (!pending.done()) make_progress(group);  // until its handler has heard
+    error = pending.error();
+  };
+  if (call_) error = call_->wait_unless_interrupted();
+  if (state_ && !state_->use(finish)) error = state_->error();
+  if (error) std::rethrow_exception(error);
 }
 
 void AnyRequest::cancel() {
   if (call_) call_->cancel();
-  if (!pending_) return;
-  const auto hold = group_->lock();
-  group_->cancel_now(*pending_);
-  group_->member().check_operations();
+  if (!state_) return;
+  state_->use([](GroupState& group, Pending& pending) {
+    group.cancel_now(pending);
+    group.member().check_operations();
+  });
 }
 
 std::error_code AnyRequest::error() const {
   std::exception_ptr thrown = call_ && call_->done() ? call_->wait() : nullptr;
-  if (pending_) {
-    const auto hold = group_->lock();
-    thrown = pending_->error();
-  }
+  if (state_) thrown = state_->error();
   if (!thrown) return {};
   try {
     std::rethrow_exception(thrown);
@@ -85,13 +83,14 @@ std::error_code AnyRequest::error() const {
 
 void AnyRequest::when_done(std::function<void()> callback) {
   if (call_) return call_->when_done(std::move(callback));
-  if (!pending_) return callback();
-  const auto hold = group_->lock();
-  pending_->when_done(std::move(callback));
+  const auto hand_over = [&](GroupState&, Pending& pending) {
+    pending.when_done(std::move(callback));
+  };
+  if (!state_ || !state_->use(hand_over)) callback();
 }
 
 void AnyRequest::take(Status& status) const {
-  status = pending_ ? static_cast<embed::PendingMessage&>(*pending_).status() : embed::kNoMessage;
+  status = state_ ? state_->status() : embed::kNoMessage;
 }
 
 }  // namespace minimpi

@@ -15,8 +15,12 @@ class PendingShrink final : public Pending {
  public:
   enum class Purpose : std::uint8_t { shrink, regroup, agree };
 
-  PendingShrink(GroupState& group, Purpose purpose, membership::Agreement::Flags flags)
-      : Pending(group, {Scope::Kind::shrink}), purpose_(purpose), own_flags_(flags) {}
+  PendingShrink(std::shared_ptr<GroupState> group, Purpose purpose,
+                membership::Agreement::Flags flags)
+      : Pending(*group, {Scope::Kind::shrink}),
+        kept_group_(std::move(group)),
+        purpose_(purpose),
+        own_flags_(flags) {}
 
   Clock::time_point check(Clock::time_point now) override {
     if (!shrink_) {
@@ -45,7 +49,8 @@ class PendingShrink final : public Pending {
     return done() ? kNever : shrink_->next_look();
   }
 
-  Decision decision;
+  // The request shares it, and may outlast this.
+  const std::shared_ptr<Decision> outcome = std::make_shared<Decision>();
 
  private:
   void withdraw() override {
@@ -53,8 +58,13 @@ class PendingShrink final : public Pending {
   }
 
   void succeed() {
+    Decision& decision = *outcome;
     decision.flags = shrink_->flags();
-    if (purpose_ == Purpose::agree) return finish();
+    if (purpose_ == Purpose::agree) {
+      const auto& left_out = *group_.health().agreement().decision();
+      decision.left_out.assign(left_out.begin(), left_out.end());
+      return finish();
+    }
     decision.successor = group_.successor(shrink_->successor());
     GroupState& next = *decision.successor;
     if (const std::optional<Cause> failure = shrink_->successor_failure()) {
@@ -68,6 +78,7 @@ class PendingShrink final : public Pending {
     const Rank min_size = group_.member().enrolment()->min_size();
     if (purpose_ != Purpose::shrink || !next.is_whole() ||
         (size >= min_size && !next.lacks_majority())) {
+      decision.predecessor = kept_group_;
       return finish();
     }
     group_.lineage.stand_in = std::move(decision.successor);  // for a regroup() to go on from
@@ -75,6 +86,7 @@ class PendingShrink final : public Pending {
                                                    : Cause{Fault::minority}.error()));
   }
 
+  std::shared_ptr<GroupState> kept_group_;  // for agree(), a copy of the request's
   Purpose purpose_;
   membership::Agreement::Flags own_flags_;
   std::optional<membership::Shrink> shrink_;
@@ -87,35 +99,40 @@ Request<Result> start_agreement(const std::shared_ptr<GroupState>& group,
                                 PendingShrink::Purpose purpose, membership::Agreement::Flags flags,
                                 const Limit& limit, bool in_background, Convert convert) {
   const auto hold = group->lock();
-  if (group->shrink_begun) fail(Fault::invalid_argument, "this group was shrunk before");
-  auto pending = std::make_unique<PendingShrink>(*group, purpose, flags);
-  PendingShrink& agreeing = *pending;
-  group->shrink_begun = true;
-  agreeing.begin_waiting(limit);
-  if (in_background) agreeing.move_to_background();
-  return {AnyRequest(group, std::move(pending)),
-          [&agreeing, convert] { return convert(std::move(agreeing.decision)); }};
+  const bool on_copy = purpose == PendingShrink::Purpose::agree;
+  const std::shared_ptr<GroupState> agreeing = on_copy ? group->next_agreement_copy() : group;
+  if (agreeing->shrink_begun) fail(Fault::invalid_argument, "this group was shrunk before");
+  auto pending = std::make_unique<PendingShrink>(agreeing, purpose, flags);
+  std::function<Result()> take = [outcome = pending->outcome, convert] {
+    return convert(std::move(*outcome));
+  };
+  agreeing->shrink_begun = true;
+  pending->begin_waiting(limit);
+  if (in_background) pending->move_to_background();
+  return {AnyRequest(group, std::move(pending)), std::move(take)};
 }
 
 Request<Group> start_shrink(const std::shared_ptr<GroupState>& group, const Limit& limit,
                             bool in_background) {
-  return start_agreement<Group>(
-      group, PendingShrink::Purpose::shrink, 0, limit, in_background,
-      [group](const Decision& decision) { return replace_group(group, decision.successor); });
+  return start_agreement<Group>(group, PendingShrink::Purpose::shrink, 0, limit, in_background,
+                                [](Decision&& decision) {
+                                  return replace_group(std::exchange(decision.predecessor, nullptr),
+                                                       std::exchange(decision.successor, nullptr));
+                                });
 }
 
 // Whoever is left out may not know the result, so the group cannot go on as it is.
 Request<std::uint32_t> start_agree(const std::shared_ptr<GroupState>& group, std::uint32_t flags,
                                    const Limit& limit, bool in_background) {
-  const auto hold = group->lock();
-  const std::shared_ptr<GroupState> copy = group->next_agreement_copy();
   return start_agreement<std::uint32_t>(
-      copy, PendingShrink::Purpose::agree, flags, limit, in_background,
-      [group, copy](const Decision& decision) {
-        const auto locked = group->lock();
-        for (const Rank rank : *copy->health().agreement().decision()) {
-          const Fault fate = group->health().fate_of(rank);
-          group->health().mark_broken({fate != Fault::none ? fate : Fault::deadline, rank});
+      group, PendingShrink::Purpose::agree, flags, limit, in_background,
+      [weak = std::weak_ptr(group)](const Decision& decision) {
+        const std::shared_ptr<GroupState> own = weak.lock();
+        if (!own) return decision.flags;
+        const auto hold = own->lock();
+        for (const Rank rank : decision.left_out) {
+          const Fault fate = own->health().fate_of(rank);
+          own->health().mark_broken({fate != Fault::none ? fate : Fault::deadline, rank});
         }
         return decision.flags;
       });

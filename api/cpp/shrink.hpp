@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <minimpi/limit.hpp>
+#include <vector>
 
 #include "membership/agreement.hpp"
 #include "runtime/fault.hpp"
@@ -14,7 +15,9 @@ class GroupState;
 // What the members of a group have agreed on.
 struct Decision {
   std::shared_ptr<GroupState> successor;
-  membership::Agreement::Flags flags = 0;  // the bitwise AND of its members'
+  membership::Agreement::Flags flags = 0;        // the bitwise AND of its members'
+  std::shared_ptr<GroupState> predecessor = {};  // of the successor
+  std::vector<Rank> left_out = {};               // of an agree()
 };
 
 // As shrink(), except that it does not revoke the group, nor mind how few remain.

@@ -6,16 +6,20 @@
 #include <thread>
 
 #include "runtime/error.hpp"
+#include "runtime/os/interruption.hpp"
 
 namespace minimpi {
 
 TimeLimit::Clock::duration TimeLimit::next_wait(const Overdue& overdue) const {
   constexpr Clock::duration kBetweenLooksAtStop = std::chrono::milliseconds(20);
-  if (stop.stop_requested()) fail(Fault::cancelled, "joining was cancelled");
+  os::Interruption::poll();
+  if (stop.stop_requested() || os::Interruption::requested()) {
+    fail(Fault::cancelled, "joining was cancelled");
+  }
+  const bool may_stop = stop.stop_possible() || os::Interruption::possible();
   const Clock::time_point now = Clock::now();
   if (now >= deadline) throw overdue();
-  return std::min(deadline - now,
-                  stop.stop_possible() ? kBetweenLooksAtStop : std::chrono::seconds(10));
+  return std::min(deadline - now, may_stop ? kBetweenLooksAtStop : std::chrono::seconds(10));
 }
 
 void TimeLimit::await(int descriptor, short event, const Overdue& overdue) const {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "runtime/os/cpu.hpp"
+#include "runtime/os/interruption.hpp"
 #include "runtime/progress/progress_engine.hpp"
 
 namespace minimpi {
@@ -198,6 +199,7 @@ void ProgressEngine::sleep_for_progress(Clock::time_point deadline, unsigned not
       const ProgressLock::Pause pause(lock_);
       const Clock::duration nap = renewed ? Clock::duration(kLookInterval) : kFirstNap;
       presence_.doorbell.sleep(announcement, std::min(nap, deadline - now));
+      if (os::Interruption::poll()) return;
     }
     if (poll() || lock_.notifications() != notifications) return;
   }

@@ -155,6 +155,46 @@ TEST_P(Failure, AMemberThatLeavesIsNamed) {
   });
 }
 
+TEST_P(Failure, KeptRequestsDoNotKeepAMemberFromLeaving) {
+  int sent = 0;
+  int never_sent = 0;
+  Request<Status> received;
+  Request<Status> cancelled;
+  Request<> barrier;
+  Request<std::uint32_t> agreed;
+  Request<Group> regrouped;
+  Request<Group> shrunk;
+  run(2, [&](Group& group) {
+    if (group.rank() == 1) {
+      group.send(7, 0, 3);
+      group.ibarrier().wait();
+      group.agree(3);
+      group = group.regroup();
+      group.recv_value<int>(0, 4);
+      group = group.shrink();
+      EXPECT_TRUE(fails(Fault::peer_left, "has left", [&] { group.recv_value<int>(0); }));
+      return;
+    }
+    received = group.irecv(sent, 1, 3);
+    received.wait();
+    barrier = group.ibarrier();
+    barrier.wait();
+    agreed = group.iagree(6);
+    agreed.AnyRequest::wait();
+    regrouped = group.iregroup();
+    group = regrouped.wait();
+    group.send(8, 1, 4);  // A shrink revokes, so the regroup must have ended on both.
+    EXPECT_NE(error_of([&] { group.recv_value<int>(1, 4); }).fault(), Fault::none);
+    shrunk = group.ishrink();
+    group = shrunk.wait();
+    cancelled = group.irecv(never_sent, 1);
+  });
+  EXPECT_EQ(received.wait().tag, 3);
+  EXPECT_TRUE(barrier.test());
+  EXPECT_EQ(agreed.wait(), 2U);
+  EXPECT_EQ(error_of([&] { cancelled.wait(); }).fault(), Fault::cancelled);
+}
+
 TEST_P(Failure, TheLastMemberDoesNotWaitForAnySource) {
   run(3, [](Group& group) {
     if (group.rank() != 0) return;

@@ -39,6 +39,23 @@ class Growth : public OnEachTransport {
   }
 };
 
+TEST_P(Growth, AMemberThatFoundsItsGroupAgainHasNeitherJoinedNorLeft) {
+  Change last;
+  Options own = listening();
+  own.on_change = [&](const Group&, const Change& change) { last = change; };
+  Group group = join(own);
+  {
+    const std::string contact = group.address_of(0);
+    auto other = std::async(std::launch::async, [&] { return join(calling(contact, "other")); });
+    grow_to(2, group);
+    other.get();
+  }
+  group = group.regroup();  // One of two is no majority.
+  EXPECT_EQ(group.size(), 1);
+  EXPECT_EQ(last.joined, Names{});
+  EXPECT_EQ(last.left, Names{"other"});
+}
+
 TEST_P(Growth, ANewcomerCallsAnyMemberAndIsHandedTheState) {
   const std::string state(9 << 20, 's');  // more than one piece
   std::vector<Group> groups = join_threads(3, listening());

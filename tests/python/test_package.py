@@ -12,6 +12,7 @@ import unittest
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import FrameType
 
 try:
     import cffi  # noqa: F401
@@ -209,12 +210,68 @@ class Package(unittest.TestCase):
         self.on_members(2, body)
         self.assertEqual(len(kept), 4)
 
-    def test_a_signal_ends_a_join(self) -> None:
-        before = signal.signal(signal.SIGALRM, signal.default_int_handler)
-        self.addCleanup(signal.signal, signal.SIGALRM, before)
-        with self.assertRaises(KeyboardInterrupt):
+    def alarm(self, handler: Callable[..., object]) -> None:
+        self.addCleanup(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, handler))
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+
+    def interrupt(self, call: Callable[[], object]) -> None:
+        """Raises KeyboardInterrupt within the library's wait, however late that begins."""
+
+        def handler(_: int, frame: FrameType) -> None:
+            if frame.f_code.co_name == "_run_handlers":
+                raise KeyboardInterrupt
             signal.setitimer(signal.ITIMER_REAL, 0.05)
+
+        self.alarm(handler)
+        self.assertRaises(KeyboardInterrupt, call)
+
+    def pair(self) -> list[minimpi.Group]:
+        address = self.address()
+        joins = [minimpi.ijoin(rendezvous=address, rank=rank, size=2) for rank in range(2)]
+        groups = [each.wait() for each in joins]
+        for group in groups:
+            self.addCleanup(group.close)
+        return groups
+
+    def test_a_signal_ends_a_join(self) -> None:
+        with self.assertRaises(KeyboardInterrupt):
+            self.alarm(signal.default_int_handler)
             minimpi.join(contacts=[self.address()], join_timeout=10 * PATIENCE)
+        self.interrupt(minimpi.ijoin(contacts=[self.address()]).wait)
+
+    def test_a_signal_ends_a_receive_and_frees_its_buffer(self) -> None:
+        own, other = self.pair()
+        given_up, later = bytearray(1), bytearray(1)
+        self.interrupt(lambda: own.recv(given_up, 1))
+        request = own.irecv(given_up, 1)
+        self.interrupt(request.wait)
+        self.assertRaisesRegex(minimpi.Error, "cancelled", request.wait)
+        other.send(b"x", 0)
+        own.recv(later, 1)
+        self.assertEqual((given_up, later), (b"\0", b"x"))
+
+    def test_a_signal_ends_a_collective_for_all(self) -> None:
+        for name in ["barrier", "split"]:
+            own, other = self.pair()
+            self.interrupt(getattr(own, name))
+            self.assertRaises(minimpi.MemberError, getattr(other, name))
+        for name in ["regroup", "shrink"]:
+            own, other = self.pair()
+            self.interrupt(getattr(own, name))
+            own.close()
+            # The first may succeed on what was sent before the signal.
+            self.assertEqual(other.regroup().regroup().size, 1)
+
+    def test_a_handler_that_does_not_raise_lets_the_call_go_on(self) -> None:
+        with minimpi.join() as group:
+            self.alarm(lambda *_: group.send(b"x", 0))
+            self.assertEqual(group.recv(bytearray(1), 0).bytes, 1)
+
+    def test_a_timeout_of_the_wrong_type_revokes(self) -> None:
+        for name in ["barrier", "ibarrier", "split"]:
+            own, other = self.pair()
+            self.assertRaises(TypeError, getattr(own, name), timeout="1")
+            self.assertRaisesRegex(minimpi.MemberError, "revoked", other.barrier, timeout=PATIENCE)
 
     def test_under_minirun_and_leaving_at_exit(self) -> None:
         minirun = Path(os.environ["TEST_PREFIX"], "bin/minirun")

@@ -4,20 +4,14 @@ import atexit
 import operator
 import os
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
 from ._buffers import BYTE, Buffer, memory_of
 from ._errors import raise_error
 from ._library import CData, constants, ffi, lib, text_of
-from ._requests import (
-    Call,
-    blocking,
-    interruptible,
-    nonblocking,
-    seconds_for,
-    settle_ended_requests,
-)
+from ._requests import Call, blocking, interruptible, nonblocking, seconds_for
+from ._signals import raise_kept
 
 ANY_SOURCE: int = lib.MINIMPI_ANY_SOURCE
 ANY_TAG: int = lib.MINIMPI_ANY_TAG
@@ -59,16 +53,8 @@ class Group:
 
     def __init__(self, handle: CData) -> None:
         process, getpid, free = os.getpid(), os.getpid, lib.minimpi_free_group
-
-        def free_unless_forked(
-            own: CData, settle: Callable[[], None] = settle_ended_requests
-        ) -> None:
-            if getpid() == process:
-                free(own)
-                settle()
-
         # It is freed with its last reference, so never during a call on another thread.
-        self._handle = ffi.gc(handle, free_unless_forked)
+        self._handle = ffi.gc(handle, lambda own: free(own) if getpid() == process else None)
         self.rank: int = lib.minimpi_rank(handle)
         self.size: int = lib.minimpi_size(handle)
         self.epoch: int = lib.minimpi_epoch(handle)
@@ -142,6 +128,7 @@ class Group:
         self._open()  # so that a closed group is reported before a bad argument
         try:
             root = operator.index(root)
+            timeout = None if timeout is None else seconds_for(timeout)
             only_read = kind == lib.MINIMPI_BROADCAST and root == self.rank
             target = memory_of(out, writable=not only_read)
             source = target if data is out else memory_of(data, writable=False)
@@ -253,8 +240,14 @@ class Group:
     def split(self, color: int = 0, key: int = 0, *, timeout: float | None = None) -> "Group":
         """The members that give the same color, in order of key and then of rank."""
         place = ffi.new("minimpi_group**")
-        self._check(lib.minimpi_split(self._open(), color, key, place, seconds_for(timeout)))
-        return Group(place[0])
+        try:
+            self._check(lib.minimpi_split(self._open(), color, key, place, seconds_for(timeout)))
+            return Group(place[0])
+        except (TypeError, OverflowError):
+            self.revoke()  # as in any collective
+            raise
+        finally:
+            raise_kept()
 
     def revoke(self) -> None:
         """Fails every operation of the group, on every member."""

@@ -5,12 +5,12 @@ import copy
 import functools
 import os
 import threading
-import weakref
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 from ._errors import Error, exception_for, raise_error
 from ._library import CData, ffi, lib
+from ._signals import raise_kept, raised
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -46,12 +46,16 @@ class Call(Generic[Result]):
             raise_error(error, self.names)
 
     def run(self) -> Result:
-        self.begin(ffi.NULL)
-        return self.result()
+        try:
+            self.begin(ffi.NULL)
+            return self.result()
+        finally:
+            if raised:
+                raise_kept()
 
 
 def seconds_for(timeout: float | None) -> float:
-    return -1.0 if timeout is None else max(timeout, 0.0)
+    return -1.0 if timeout is None else float(max(timeout, 0.0))
 
 
 class Request(Generic[Result]):
@@ -66,12 +70,10 @@ class Request(Generic[Result]):
         self._call = call
         self._settling = threading.Lock()
         process, getpid, free = os.getpid(), os.getpid, lib.minimpi_free_request
-        self._process = process
         place = ffi.new("minimpi_request**")
         call.begin(place)
         # At exit the module's names may be gone. A forked child must leave its parent's alone.
         self._handle = ffi.gc(place[0], lambda own: free(own) if getpid() == process else None)
-        _requests[id(self)] = self
 
     def __del__(self, release: Callable[[CData], None] = ffi.release, system: Any = os) -> None:
         if self._handle is not None:
@@ -88,24 +90,27 @@ class Request(Generic[Result]):
             lib.minimpi_cancel(handle)
 
     def wait(self) -> Result:
-        self._settle(blocking=True)
+        """If a signal's handler raises meanwhile, as for Ctrl-C, the request is cancelled."""
+        try:
+            self._settle()
+        except BaseException:
+            self.cancel()
+            raise
+        finally:
+            if raised:
+                raise_kept()
         if self._error is not None:
             raise copy.copy(self._error)
         return self._result
 
-    def _settle(self, *, blocking: bool) -> None:
-        """Takes the outcome. If another thread is doing so, it waits for that only if blocking."""
-        if not self._settling.acquire(blocking):
-            return
-        try:
+    def _settle(self) -> None:
+        with self._settling:
             if self._handle is not None:
                 if error := lib.minimpi_wait(self._handle):
                     self._error = exception_for(error, self._call.names)
                 else:
                     self._result = self._call.result()
                 self._handle = None
-        finally:
-            self._settling.release()
 
     def __await__(self) -> Generator[Any, None, Result]:
         return self._finish().__await__()
@@ -129,17 +134,6 @@ class Request(Generic[Result]):
             if not ended and (error := lib.minimpi_notify(handle, self._eventfd)):
                 raise_error(error, ())
         return self._eventfd
-
-
-_requests: "weakref.WeakValueDictionary[int, Request[Any]]" = weakref.WeakValueDictionary()
-
-
-def settle_ended_requests() -> None:
-    """A request of the C interface keeps its member from leaving, even once it has ended."""
-    for reference in _requests.valuerefs():
-        request = reference()
-        if request is not None and request._process == os.getpid() and request.test():
-            request._settle(blocking=False)
 
 
 async def _readable(descriptor: int) -> None:
@@ -184,6 +178,10 @@ def nonblocking(
 ) -> Callable[Arguments, Request[Result]]:
     @functools.wraps(describe)
     def start(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Request[Result]:
-        return Request(describe(*arguments, **keywords))
+        try:
+            return Request(describe(*arguments, **keywords))
+        finally:
+            if raised:
+                raise_kept()
 
     return start

@@ -108,6 +108,11 @@ typedef struct minimpi_counters {
 
 void minimpi_free_error(const minimpi_error* error);
 
+// For an interpreter's signal handlers. While the process's main thread waits in a call, it runs
+// `check` a few dozen times a second. If that returns nonzero, the operation is cancelled. Null
+// turns this off.
+void minimpi_set_interrupt_check(int (*check)(void));  // NOLINT(modernize-redundant-void-arg)
+
 // Groups. Each that a call gives must be freed; with the last, this member leaves.
 
 // `options` are "key=value" texts that end with a null. A key is a field of minimpi::Options, with

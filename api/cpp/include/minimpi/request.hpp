@@ -12,6 +12,7 @@ namespace embed {
 class BackgroundCall;
 class GroupState;
 class Pending;
+class RequestState;
 }  // namespace embed
 
 // About a received message.
@@ -55,9 +56,8 @@ class MINIMPI_PUBLIC AnyRequest {
   std::shared_ptr<void> take_result_;
 
  private:
-  std::shared_ptr<embed::GroupState> group_;
-  std::unique_ptr<embed::Pending> pending_;
-  std::unique_ptr<embed::BackgroundCall> call_;  // in place of those two
+  std::unique_ptr<embed::RequestState> state_;
+  std::unique_ptr<embed::BackgroundCall> call_;  // in its place
 };
 
 // A request that gives a result: nothing, a Status, a Group or a value. It gives it once.
