@@ -8,6 +8,19 @@ target_link_libraries(minimpi_launcher PUBLIC minimpi_collectives
 # It spends its time in the kernel, and this compiles in half the time.
 target_compile_options(minimpi_launcher PRIVATE $<$<CONFIG:Release>:-O1>)
 
+# The calls that `--inject kill` may name are those that the headers declare.
+set(calls)
+file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/api/c/include/mpi/*.h)
+foreach(header ${headers})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+  file(READ ${header} text)
+  string(REGEX MATCHALL " MPIX?_[A-Z][a-z0-9_]*,[ \n]+\\(" declared "${text}")
+  string(REGEX REPLACE ",[ \n]+\\(;?" "" declared "${declared}")
+  string(APPEND calls "${declared}")
+endforeach()
+configure_file(call_names.hpp.in generated/launcher/call_names.hpp @ONLY)
+target_include_directories(minimpi_launcher PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 add_executable(minirun main.cpp)
 target_link_libraries(minirun PRIVATE minimpi_launcher)
 install(TARGETS minirun EXPORT minimpi RUNTIME DESTINATION bin)

@@ -38,6 +38,8 @@ using control::unpack;
 constexpr Milliseconds kWaitForCause{250};
 // How long a job that has timed out waits for its output's reader.
 constexpr Milliseconds kOutputWaitAfterTimeout{2000};
+// `timeout` signals its child and then its whole group. That is one request, not two.
+constexpr Milliseconds kSameRequestWithin{250};
 constexpr int kTimeoutExitCode = 124;
 
 std::vector<std::string> rank_names(const JobPlan& plan) {
@@ -73,6 +75,20 @@ Supervisor::Deadlocks deadlocks_to_detect(const Options& options, Rank size) {
   const bool any_may_help = options.settings.flag("fault_tolerant") ||
                             pretend::Setup::from(options.settings, size).has_value();
   return any_may_help ? of_all_ranks : of_any_ranks;
+}
+
+void warn_of_ignored_options(const Options& options, const JobPlan& plan) {
+  for (const std::string& each : options.warnings)
+    fmt::print(stderr, "minirun: warning: {}\n", each);
+  if (plan.hosts.size() == 1) return;
+  if (!options.fabric.empty()) {
+    fmt::print(stderr, "minirun: hosts talk TCP in spite of {}; tcp.interface names the network\n",
+               options.fabric);
+  } else if (!options.devices.empty() && options.settings.text("tcp.interface").empty()) {
+    fmt::print(stderr,
+               "minirun: warning: {} does not choose minimpi's network; set tcp.interface\n",
+               options.devices);
+  }
 }
 
 // minirun's event loop: it starts an agent on each host, passes on the ranks' output, and decides
@@ -304,6 +320,8 @@ class Job {
   }
 
   void end_by_signal(int signal) {
+    if (same_request_.pending()) return;
+    same_request_.start(kSameRequestWithin, [] {});
     const Failure failure{128 + signal, "ended by " + os::signal_name(signal)};
     const bool repeated = exit_deadline_.pending();
     Milliseconds time_left = repeated ? kFailureGrace : grace_ + kFinalWait;
@@ -454,6 +472,7 @@ class Job {
   std::optional<std::string> own_address_;
   Timer timeout_{loop_};
   Timer wait_for_cause_{loop_};
+  Timer same_request_{loop_};
   Timer exit_deadline_{loop_};
   Timer output_wait_{loop_};
   int stacks_described_ = 0;
@@ -466,10 +485,7 @@ class Job {
 }  // namespace
 
 int run_job(const Options& options, JobPlan plan) {
-  if (plan.hosts.size() > 1 && !options.fabric.empty()) {
-    fmt::print(stderr, "minirun: hosts talk TCP in spite of {}; tcp.interface names the network\n",
-               options.fabric);
-  }
+  warn_of_ignored_options(options, plan);
   if (!options.has_input) ::dup2(os::open_null_device().get(), STDIN_FILENO);
   // With 2>&1, the console keeps the two streams' lines apart.
   if (options.output.merges_streams) ::dup2(STDOUT_FILENO, STDERR_FILENO);

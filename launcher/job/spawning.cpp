@@ -62,6 +62,8 @@ Options options_of(spawn::Order order) {
   options.output.output_file.clear();
   options.output.error_file.clear();
   options.fabric.clear();
+  options.devices.clear();
+  options.warnings.clear();
   options.timeout_seconds = 0;
   options.trace_file.clear();
   if (!options.settings.text("inject").empty()) options.settings.set("inject", "", "minirun");

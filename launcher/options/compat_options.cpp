@@ -35,6 +35,23 @@ GivenOptions fabric(const std::string& name) {
   return {{"fabric", name}};
 }
 
+// UCX and libfabric have names of their own for transports and devices.
+GivenOptions provider(const std::string& list) {
+  const auto is_ours = [](auto part) {
+    return is_among(part, "all tcp sockets ofi_rxm self sm shm posix sysv cma");
+  };
+  if (list.starts_with('^') || std::ranges::all_of(split(list, ",;"), is_ours)) return {};
+  return {{"fabric", list}};
+}
+
+GivenOptions devices(const std::string& list) {
+  return list == "all" ? GivenOptions{} : GivenOptions{{"devices", list}};
+}
+
+GivenOptions parameter_files(const std::string& /*paths*/) {
+  return {{"unsupported", "give the file's parameters with --mca"}};
+}
+
 GivenOptions launcher(const std::string& name) {
   if (is_among(name, "tm pbsdsh")) return {{"launcher", "pbs"}};
   if (name == "blaunch") return {{"launcher", "lsf"}};
@@ -77,14 +94,20 @@ GivenOptions intel_pinning(const std::string& on) {
 }
 
 GivenOptions intel_order(const std::string& order) {
-  if (order != "scatter") return {};
+  if (order == "compact") return {};
+  if (order != "scatter") return {{"unsupported", "use --map-by and --rank-by"}};
   return {{"map-by", "socket"}, {"rank-by", "socket"}};
+}
+
+GivenOptions intel_cell(const std::string& cell) {
+  if (cell == "unit") return {};  // Intel MPI's default
+  return {{"unsupported", "use --bind-to core"}};
 }
 
 // "socket", "4" or "omp:scatter". Domains of a given size are spread evenly over the host.
 GivenOptions intel_domain(const std::string& domain) {
   const auto [size, layout] = cut(domain, ':');
-  GivenOptions meaning = intel_order(std::string(layout));
+  GivenOptions meaning = layout == "scatter" ? intel_order("scatter") : GivenOptions{};
   const std::string unit = size == "omp" || parse_integer(size) ? "share:" : "";
   meaning.push_back({"bind-to", size == "auto" ? "share" : unit + std::string(size)});
   return meaning;
@@ -217,6 +240,7 @@ constexpr Spelling kSpellings[] = {
     {"I_MPI_PIN_PROCESSOR_LIST", "", intel_processors},
     {"I_MPI_PIN_DOMAIN", "", intel_domain},
     {"I_MPI_PIN_ORDER", "", intel_order},
+    {"I_MPI_PIN_CELL", "", intel_cell},
     {"I_MPI_PIN", "", intel_pinning},
     {"-binding= I_MPI_PIN_PROCESSOR_EXCLUDE_LIST", "!use --bind-to, or --cpu-set"},
     {"-membind= -mem-bind= HYDRA_MEMBIND", "!run the program under numactl"},
@@ -236,6 +260,11 @@ constexpr Spelling kSpellings[] = {
     {"plm_rsh_no_tree_spawn plm_ssh_no_tree_spawn", "set=launch.fanout=0"},
     {"plm_rsh_disable_qrsh plm_ssh_disable_qrsh", "launcher=ssh"},
     // Networks
+    {"FI_TCP_IFACE FI_SOCKETS_IFACE", "set=tcp.interface={}"},
+    {"UCX_NET_DEVICES FI_VERBS_IFACE MV2_IBA_HCA btl_openib_if_include btl_openib_if_exclude "
+     "oob_tcp_if_include oob_tcp_if_exclude prte_if_include prte_if_exclude",
+     "", devices},
+    {"UCX_TLS FI_PROVIDER I_MPI_OFI_PROVIDER", "", provider},
     {"-iface= HYDRA_IFACE I_MPI_HYDRA_IFACE I_MPI_TCP_NETMASK btl_tcp_if_include "
      "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE",
      "set=tcp.interface={}"},
@@ -248,6 +277,7 @@ constexpr Spelling kSpellings[] = {
     {"btl", "", btl},
     {"pml mtl I_MPI_FABRICS", "", fabric},
     {"-tune= -am=", "!give the file's parameters with --mca or -x"},
+    {"mca_base_param_files mca_param_files", "", parameter_files},
     // What ranks get, and how they end
     {"-wd= -gwdir=", "wdir={}"},
     {"mca_base_env_list", "", variable_list},
@@ -318,7 +348,7 @@ std::string_view table_name(std::string_view variable_name) {
   for (const std::string_view prefix : {"OMPI_MCA_", "PRTE_MCA_"}) {
     if (variable_name.starts_with(prefix)) return variable_name.substr(prefix.size());
   }
-  for (const std::string_view prefix : {"HYDRA_", "I_MPI_", "MPI", "MV2_"}) {
+  for (const std::string_view prefix : {"HYDRA_", "I_MPI_", "MPI", "MV2_", "UCX_", "FI_"}) {
     if (variable_name.starts_with(prefix)) return variable_name;
   }
   return {};

@@ -2,7 +2,7 @@
 
 // What the command lines and variables written for other launchers mean here: those of Open MPI,
 // MPICH's Hydra, Intel MPI and HPE's PALS. One that changes where ranks run, or how they connect,
-// is translated or refused, and never dropped in silence.
+// is translated, refused or warned of, and never dropped in silence.
 
 #include <optional>
 #include <span>

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "collectives/settings.hpp"
+#include "launcher/call_names.hpp"
 #include "launcher/options/compat_options.hpp"
 #include "launcher/options/text_file.hpp"
 #include "launcher/output/text.hpp"
@@ -58,6 +59,16 @@ std::string setting_key(std::string_view name) {
   fail(Fault::invalid_setting, "{} names no setting; `minimpi info` lists them", excerpt(name));
 }
 
+// No rank would ever reach a misspelt call, and the job would pass with its fault untried.
+void check_calls_to_kill_at(std::string_view faults) {
+  for (const std::string_view fault : split(faults, ",")) {
+    const std::vector<std::string_view> words = split(fault, ":");
+    if (words.size() < 3 || words[0] != "kill" || is_among(words[2], kCallNames)) continue;
+    fail(Fault::invalid_setting, "cannot inject '{}': there is no such call; did you mean {}?",
+         excerpt(fault), nearest(words[2], split(kCallNames, " ")));
+  }
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -78,6 +89,8 @@ class CommandLine {
       return std::nullopt;
     }
     find_hosts();
+    check_launcher_name();
+    check_calls_to_kill_at(options_.settings.text("inject"));
     int& width = options_.placement.binding.width;
     if (width == Binding::kOpenMpWidth) width = openmp_threads();
     if (options_.ranks_per_host != 0 && !options_.settings.text("network").empty()) {
@@ -106,7 +119,9 @@ class CommandLine {
     for (const GivenOption& each : given) {
       std::erase_if(from_variables, [&](const auto& other) { return replaces(each, other); });
     }
+    in_environment_ = true;
     apply(from_variables);
+    in_environment_ = false;
     options_.settings.read_environment();  // minimpi's own variables count for more
     job_wide_.clear();
   }
@@ -152,6 +167,20 @@ class CommandLine {
     for (Host& host : options_.hosts) {
       if (!host.has_count) host.slots = default_slots_;
     }
+  }
+
+  // A site's variable may name any launcher. That is refused only if a host has to be reached.
+  void check_launcher_name() {
+    const std::string& name = options_.launcher.name;
+    if (name.empty() || is_among(name, kLaunchers)) return;
+    if (!launcher_is_from_variable_) fail(Fault::invalid_argument, "{}", unknown_launcher(name));
+    options_.warnings.push_back(unknown_launcher(name));
+  }
+
+  // Sites set variables for everybody, so to refuse one would stop every job.
+  void refuse_or_warn(const std::string& advice) {
+    if (!in_environment_) fail(Fault::invalid_argument, "it is not supported; {}", advice);
+    options_.warnings.push_back(fmt::format("{} is ignored; {}", origin_, advice));
   }
 
   // As the ranks will see it; 0 if it is not set.
@@ -288,6 +317,8 @@ class CommandLine {
       }
     });
     option("--fabric", "", "", [this](const std::string&) { options_.fabric = origin_; });
+    option("--devices", "", "", [this](const std::string&) { options_.devices = origin_; });
+    option("--unsupported", "", "", [this](const std::string& advice) { refuse_or_warn(advice); });
     command_option("--launcher-program", "", options_.launcher.command);
     command_option("--launcher-args", "", options_.launcher.arguments);
     command_option("--srun-args", "", options_.launcher.srun_arguments);
@@ -474,7 +505,8 @@ class CommandLine {
   Options options_;
   ProgramOptions program_;  // the one being read
   bool for_all_programs_ = true;
-  std::string origin_;  // of the option being applied
+  bool in_environment_ = false;  // the options being applied come from minirun's variables
+  std::string origin_;           // of the option being applied
   std::map<std::string, std::vector<std::optional<std::string>>> job_wide_;  // values, by option
   Hosts named_hosts_;  // by -H, among the options being applied
   Hosts file_hosts_;   // the same, by --hostfile

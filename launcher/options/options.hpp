@@ -45,7 +45,9 @@ struct Options {
   bool profile = false;
   std::string trace_file;  // empty for none
   LauncherChoice launcher;
-  std::string fabric;  // what has asked for a network other than TCP, if anything has
+  std::string fabric;   // what has asked for a network other than TCP, if anything has
+  std::string devices;  // the same, for network devices that tcp.interface cannot stand for
+  std::vector<std::string> warnings;  // of variables that are not honoured
   // These come from spawning.cpp.
   spawn::Order order;    // what the jobs that this one spawns inherit
   int parent_link = -1;  // a socket, if this job is spawned

@@ -71,6 +71,11 @@ std::string_view short_name(std::string_view name) {
 
 }  // namespace
 
+std::string unknown_launcher(std::string_view name) {
+  return fmt::format("'{}' is none of the launchers {}; see --launch-agent", excerpt(name),
+                     kLaunchers);
+}
+
 Allocation Allocation::of_this_process() {
   if (Hosts hosts = slurm_allocation(); !hosts.empty()) return {"slurm", std::move(hosts)};
   if (const std::string path(variable("PBS_NODEFILE")); !path.empty()) {
@@ -114,8 +119,7 @@ Route Router::route(const Host& host, std::size_t index) const {
                                : is_allocated        ? system_
                                                      : "ssh";
   if (!is_among(launcher, kLaunchers)) {
-    fail(Fault::invalid_argument, "'{}' is none of the launchers {}; see --launch-agent",
-         excerpt(launcher), kLaunchers);
+    fail(Fault::invalid_argument, "{}", unknown_launcher(launcher));
   }
   Route route{index, choice_.command, ""};
   if (launcher == "fork") return {index, {}, ""};

@@ -31,6 +31,8 @@ struct LauncherChoice {
 };
 
 inline constexpr std::string_view kLaunchers = "ssh rsh slurm pbs lsf sge fork";
+// What to say of a name that is not among them.
+std::string unknown_launcher(std::string_view name);
 
 class Router {
  public:

@@ -74,8 +74,8 @@ void add_host_line(HostCollector& hosts, std::string_view line) {
       host.slots = parse_count(value, key);
       host.has_count = true;
     } else if (key == "max_slots" || key == "max-slots") {
-      const int most = parse_count(value, key);
-      if (!std::exchange(host.has_count, true)) host.slots = most;
+      host.max_slots = parse_count(value, key);
+      if (!std::exchange(host.has_count, true)) host.slots = host.max_slots;
     } else if (key == "port") {
       host.port = parse_count(value, key);
     } else if (is_among(key, "user username")) {
@@ -158,9 +158,10 @@ Hosts merged(const Hosts& hosts) {
   std::map<std::pair<std::string_view, int>, std::size_t> index;
   for (const Host& host : hosts) {
     const auto [entry, is_new] = index.try_emplace({host.name, host.port}, once.size());
-    if (is_new) once.push_back({host.name, 0, host.port});
-    int& slots = once[entry->second].slots;
-    slots = std::min(slots + host.slots, kMaxRanks);
+    if (is_new) once.push_back({.name = host.name, .slots = 0, .port = host.port, .max_slots = 0});
+    Host& sum = once[entry->second];
+    sum.slots = std::min(sum.slots + host.slots, kMaxRanks);
+    sum.max_slots = std::min(sum.max_slots + host.max_slots, kMaxRanks);
   }
   return once;
 }
@@ -177,7 +178,8 @@ Hosts chosen_from(const Hosts& file, const Hosts& list) {
     }
     const Hosts& lines = entry->second;
     if (host.has_count) {
-      chosen.push_back({lines.front().name, host.slots, lines.front().port});
+      chosen.push_back(merged(lines).front());
+      chosen.back().slots = host.slots;
     } else if (std::ranges::count(chosen, lines.front().name, &Host::name) == 0) {
       chosen.insert(chosen.end(), lines.begin(), lines.end());
     }

@@ -13,8 +13,9 @@ inline constexpr int kMaxRanks = 65536;
 struct Host {
   std::string name;
   int slots = 1;
-  int port = 0;           // for ssh; 0 for its usual one
-  bool has_count = true;  // or else `slots` is only the default
+  int port = 0;               // for ssh; 0 for its usual one
+  bool has_count = true;      // or else `slots` is only the default
+  int max_slots = kMaxRanks;  // the most ranks that a job may have there
 };
 
 // As they were listed, so one may be there several times.

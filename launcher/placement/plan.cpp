@@ -91,6 +91,8 @@ class Planner {
         place(program, Slots(program.hosts, options_), next);
       }
     }
+    check_max_slots(options_.hosts);
+    for (const ProgramOptions& program : options_.programs) check_max_slots(program.hosts);
     for (HostPlan& host : plan_.hosts) {
       host.job_size = plan_.size();
       host.report_bindings = options_.report_bindings;
@@ -110,6 +112,7 @@ class Planner {
     }
     const Rank first = plan_.size();
     for (const Host* slot : slots.take(next, count)) {
+      ++ranks_on_[{slot->name, slot->port}];
       const std::size_t index = find_host(*slot);
       HostPlan& host = plan_.hosts[index];
       if (host.programs.empty() || host.programs.back().ranks.back() < first) {
@@ -120,6 +123,17 @@ class Planner {
       }
       host.programs.back().ranks.push_back(plan_.size());
       plan_.host_of.push_back(index);
+    }
+  }
+
+  void check_max_slots(const Hosts& hosts) {
+    for (const Host& host : merged(hosts)) {
+      const int ranks = ranks_on_[{host.name, host.port}];
+      if (ranks <= host.max_slots) continue;
+      fail(Fault::invalid_argument,
+           "{} would get {} ranks, but has max_slots={}; start fewer, or give other hosts more "
+           "slots",
+           host.name, ranks, host.max_slots);
     }
   }
 
@@ -148,6 +162,7 @@ class Planner {
   const Router router_;
   JobPlan plan_;
   std::map<std::pair<std::string, int>, std::size_t> index_;  // by name and port
+  std::map<std::pair<std::string, int>, int> ranks_on_;       // the same
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 """Each of beginners' usual mistakes is named, with its source line."""
 
+import ctypes
 import os
 import re
 import signal
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from jobs import BEGINNERS, BUILD, Reports, minirun, run
 
+LIBC = ctypes.CDLL(None)
 SOURCE = Path(__file__).with_name("beginners.c")
 LINES = {
     word: rf"beginners\.c:{number}\b"
@@ -107,6 +109,17 @@ class Beginners(Reports):
         for kill in (os.killpg, os.kill):
             waits = with_lines(r"rank 0 waits in MPI_Recv\(source 2, tag 4\) at @never_ends")
             self.assertRegex(self.interrupt(kill), waits)
+
+    @unittest.skipUnless(hasattr(LIBC, "tgkill"), "needs glibc 2.30")
+    def test_two_signals_at_once_are_one_ctrl_c(self):
+        # `timeout` sends two. One for the process and one for its thread are never merged.
+        def signal_twice(pid, number):
+            os.kill(pid, signal.SIGSTOP)
+            os.kill(pid, number)
+            LIBC.tgkill(pid, pid, int(number))
+            os.kill(pid, signal.SIGCONT)
+
+        self.assertIn("rank 0 waits in MPI_Recv", self.interrupt(signal_twice))
 
     def test_check_finds_buffers_that_are_in_use(self):
         self.expect(

@@ -137,6 +137,8 @@ TEST(ForeignOptions, NetworksBecomeSettings) {
       {"OMPI_MCA_btl_tcp_port_min_v4=9000 --set tcp.port_range=70-79", "tcp.port_range", "70-79"},
       {"-x OMPI_MCA_btl_tcp_if_include=ib0", "tcp.interface", "ib0"},
       {"MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE=ib0", "tcp.interface", "ib0"},
+      {"FI_TCP_IFACE=ib0", "tcp.interface", "ib0"},
+      {"FI_TCP_IFACE=ib0 I_MPI_HYDRA_IFACE=eth0", "tcp.interface", "eth0"},
       {"MPIR_CVAR_NOLOCAL=1", "transport", "tcp"},
       {"MPIR_CVAR_CH3_PORT_RANGE=7000:7009", "tcp.port_range", "7000-7009"},
       {"-mca btl ^vader", "transport", "tcp"},
@@ -151,6 +153,23 @@ TEST(ForeignOptions, NetworksBecomeSettings) {
   }
   EXPECT_EQ(options_of("--mca pml ucx app").fabric, "pml=ucx");
   EXPECT_EQ(options_of("--mca pml ^ucx --mca btl ^openib app").fabric, "");
+  EXPECT_EQ(options_of("FI_PROVIDER=verbs UCX_TLS=tcp,self app").fabric, "FI_PROVIDER=verbs");
+  EXPECT_EQ(options_of("-x UCX_NET_DEVICES=mlx5_0:1 app").devices, "UCX_NET_DEVICES=mlx5_0:1");
+}
+
+TEST(ForeignOptions, ASitesVariableIsWarnedOfOnce) {
+  const std::pair<std::string, const char*> cases[] = {
+      {"I_MPI_PIN_ORDER=spread", "I_MPI_PIN_ORDER=spread is ignored; use --map-by"},
+      {"I_MPI_PIN_CELL=core", "I_MPI_PIN_CELL=core is ignored; use --bind-to"},
+      {"OMPI_MCA_mca_base_param_files=site", "OMPI_MCA_mca_base_param_files=site is ignored"},
+      {"HYDRA_BOOTSTRAP=ll", "'ll' is none of the launchers"},
+  };
+  for (const auto& [assignment, start] : cases) {
+    const std::vector<std::string> warnings = options_of(assignment + " app").warnings;
+    ASSERT_EQ(warnings.size(), 1U) << assignment;
+    EXPECT_TRUE(warnings[0].starts_with(start)) << warnings[0];
+  }
+  EXPECT_TRUE(options_of("I_MPI_PIN_ORDER=compact I_MPI_PIN_CELL=unit app").warnings.empty());
 }
 
 TEST(InterfaceList, TakesNamesAndSubnetsOrLeavesThemOut) {

@@ -92,6 +92,12 @@ TEST(CommandLine, NamesEachMistake) {
       {"--nooversubscribe -np 3 -H a:2 app", "may not oversubscribe"},
       {"-nolocal app", "leaves no host"},
       {"-launcher ll -H a app", "none of the launchers"},
+      {"-launcher ll app", "none of the launchers"},
+      {"-genv I_MPI_PIN_ORDER spread app", "I_MPI_PIN_ORDER=spread: it is not supported; use"},
+      {"-genv I_MPI_PIN_CELL core app", "use --bind-to core"},
+      {"--mca mca_base_param_files mine app", "parameters with --mca"},
+      {"--inject kill:0:MPI_Barier app", "did you mean MPI_Barrier?"},
+      {"--set inject=kill:0:MPIX_Comm_agree,kill:0:MPI_send:2 app", "did you mean MPI_Send?"},
       {"-prefix '%g ' app", "use --tag-output"},
       {"-membind interleave app", "under numactl"},
       {"--mca rmaps_dist_device mlx5_0 app", "use --map-by"},
@@ -118,6 +124,16 @@ TEST(HostFile, ReadsTheSameHoweverItWasSaved) {
            "a slots = 2 max_slots=8\rb.example max-slots=4\r[fd00::1]\r",
        }) {
     EXPECT_EQ(listing(parse_host_file(text, "hosts")), expected) << text;
+  }
+}
+
+TEST(HostFile, MaxSlotsIsALimit) {
+  const ScopedFile file("a slots=1 max_slots=2\nb\n");
+  const std::string hosts = " --hostfile " + file.path + " app";
+  EXPECT_EQ(placement("-np 4" + hosts), "abab");
+  for (const std::string options : {"-np 5", "-np 5 --oversubscribe", "-ppn 3", "-H a:3"}) {
+    EXPECT_TRUE(is_refused([&] { placement(options + hosts); }, "3 ranks, but has max_slots=2"))
+        << options;
   }
 }
 
