@@ -31,6 +31,8 @@ void ProgressEngine::pretend_if_asked(const Settings& settings, Rank size, const
   }
 }
 
+void ProgressEngine::pass_turn() { job_.pretend->pass_turn(); }
+
 bool ProgressEngine::end_pretended_poll() {
   wait_reporter_.answer(wait_reporter_.question(), /*polling=*/true);
   return job_.pretend->polled_in_vain() || look_for_gone_peers();

@@ -74,7 +74,7 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
 
   // pretending.cpp
   void pretend_if_asked(const Settings& settings, Rank size, const Log& log);
-  bool pass_turn();
+  void pass_turn();
   bool end_pretended_poll();
 
   bool help() override;

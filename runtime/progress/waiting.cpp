@@ -67,11 +67,6 @@ bool ProgressEngine::progress() {
          look_for_gone_peers();
 }
 
-bool ProgressEngine::pass_turn() {
-  job_.pretend->pass_turn();
-  return poll();
-}
-
 bool ProgressEngine::await_progress(Clock::time_point deadline, const Operation* awaited) {
   // One that awaits any source must also see the peers of other jobs leave, and so cannot park.
   if (lock_.enabled() && deadline == kNever && awaited != nullptr && is_unmatched(*awaited) &&
@@ -129,7 +124,10 @@ inline bool ProgressEngine::spin() {
 inline bool ProgressEngine::await_briefly() {
   const bool watchers_only = job_.crowded && awaits_only_watchers();
   if (!watchers_only && spin()) return true;
-  if (pretend_) return pass_turn();
+  if (pretend_) {
+    pass_turn();
+    return poll();
+  }
   if (peers_.shm) peers_.shm->note_wait();
   if (!connected_.empty()) connected_.note_wait();
   // With more ranks than CPUs, most waits end here.
