@@ -1,5 +1,6 @@
 #include "launcher/diagnosis/supervisor.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
