@@ -114,11 +114,30 @@ static bool find_replacement(const char* name) {
   return system_call(SYS_faccessat, AT_FDCWD, replacement, (void*)R_OK, 0) == 0;
 }
 
+/* Valgrind reports false errors in the dynamic linker of an audited program. So in its launcher,
+ * the variables that it will pass on are changed to name the folder as a library path instead. */
+static void leave_valgrind_unaudited(void) {
+  static char assignment[3 * PATH_MAX];
+  *folder_end = '\0';
+  char* end = append(append(assignment, "LD_LIBRARY_PATH="), replacement);
+  const char* old_path = variable("LD_LIBRARY_PATH=");
+  if (*old_path != '\0') *end++ = ':';
+  while (*old_path != '\0' && end < assignment + sizeof assignment - 1) *end++ = *old_path++;
+  if (*old_path != '\0') return;
+  for (char** each = environment; *each != NULL; ++each) {
+    if (after(*each, "LD_AUDIT=") != NULL || after(*each, "LD_LIBRARY_PATH=") != NULL) {
+      *each = assignment;
+    }
+  }
+}
+
 __attribute__((constructor)) static void start(int count, char** argv, char** envp) {
-  (void)count;
   arguments = argv;
   environment = envp;
   find_own_folder();
+  if (folder_end != NULL && count > 0 && after(file_name(argv[0]), "valgrind") != NULL) {
+    leave_valgrind_unaudited();
+  }
 }
 
 /* Every version of the interface has the three functions below. */
