@@ -134,7 +134,8 @@ class OpenMpi(Mpi):
         # Told to use TCP, it still maps allocated windows. Debian's build makes no others then.
         if job.tcp and case.startswith("rma/"):
             return case.startswith("rma/created") and self.prefix != Path("/usr")
-        return True
+        # It maps a file's shared pointer too.
+        return not (job.tcp and case.startswith("io/") and "/shared-" in case)
 
 
 class Mpich(Mpi):
