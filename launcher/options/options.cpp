@@ -108,8 +108,6 @@ class CommandLine {
 
   static constexpr int kLastPort = 65535;
 
-  ProgramOptions& program() { return program_; }
-
   void read_variables(std::span<const std::string> words) {
     const GivenOptions given = take_options(words);
     const auto asks = [](const auto& each) { return is_among(each.name, "h help V version"); };
@@ -248,7 +246,7 @@ class CommandLine {
   void declare_hosts() {
     group_ = "Ranks and hosts";
     option("-n,--np", "N", "Ranks to start (default: one per slot, or per CPU here)",
-           [this](const std::string& count) { program().count = parse_count(count, "-np"); });
+           [this](const std::string& count) { program_.count = parse_count(count, "-np"); });
     option("-H,--host", "A:4,B:4", "Hosts and their slots",
            [this](const std::string& list) { append(named_hosts_, parse_host_list(list)); });
     option("--hostfile", "FILE", "Lines of NAME, NAME:4 or NAME slots=4",
@@ -307,7 +305,7 @@ class CommandLine {
       option(name, "", "", [&value](const std::string& given) { value = given; });
     };
     option("--env", "", "",
-           [this](const std::string& given) { add_variable(given, program().variables); });
+           [this](const std::string& given) { add_variable(given, program_.variables); });
     option("--genv", "", "",
            [this](const std::string& given) { add_variable(given, options_.variables); });
     option("--tuned", "", "", [this](const std::string& assignment) {
@@ -357,10 +355,10 @@ class CommandLine {
            });
     option("-x", "NAME[=VALUE]", "Sets a variable, or passes it on",
            [this](const std::string& text) {
-             add_variable(text, for_all_programs_ ? options_.variables : program().variables);
+             add_variable(text, for_all_programs_ ? options_.variables : program_.variables);
            });
     option("--wdir", "FOLDER", "The working directory (default: this one)",
-           [this](const std::string& folder) { program().directory = folder; });
+           [this](const std::string& folder) { program_.directory = folder; });
     option("--timeout", "SECONDS", "Ends the job after this long, with exit code 124",
            [this](const std::string& seconds) { set_timeout(seconds, "--timeout"); });
     flag("--fault-tolerant", "Goes on when a rank dies, for programs that can recover",
@@ -424,12 +422,11 @@ class CommandLine {
 
   // Hosts named before the first program serve every program that names none.
   void add_given_hosts() {
-    const Hosts named = std::exchange(named_hosts_, {});
-    const Hosts file = std::exchange(file_hosts_, {});
-    append(for_all_programs_ ? options_.hosts : program().hosts, file.empty() ? named
-                                                                 : named.empty()
-                                                                     ? file
-                                                                     : chosen_from(file, named));
+    Hosts hosts = std::exchange(named_hosts_, {});
+    if (const Hosts file = std::exchange(file_hosts_, {}); !file.empty()) {
+      hosts = hosts.empty() ? file : chosen_from(file, hosts);
+    }
+    append(for_all_programs_ ? options_.hosts : program_.hosts, hosts);
   }
 
   void add_variable(const std::string& text, std::vector<std::string>& variables) {
@@ -491,7 +488,7 @@ class CommandLine {
     const auto end = takes_colons ? words.end() : std::ranges::find(words, ":");
     if (end == words.begin())
       fail(Fault::invalid_argument, "no program to run; see minirun --help");
-    program().arguments.assign(words.begin(), end);
+    program_.arguments.assign(words.begin(), end);
     options_.programs.push_back(std::exchange(program_, {}));
     for_all_programs_ = false;
     const bool more = end != words.end();
