@@ -54,16 +54,18 @@ struct ProgressEngine::Receiver : Hook<Receiver> {
 void ProgressEngine::await_message(const Operation& awaited) {
   constexpr int kMostWakesForOthers = 8;
   Receiver self(*this, awaited);
-  for (int wakes = 0; !self.has_news(); wakes += wakes < kMostWakesForOthers ? 1 : 0) {
-    if (wakes == kMostWakesForOthers && leader_ == nullptr) leader_ = &self;
-    if (leader_ == &self) {
-      for_each_member(parked_, [](Receiver& each) {
-        if (each.has_news()) each.unpark();
-      });
-    } else if (wakes == kMostWakesForOthers) {
+  for (int wakes = 0; wakes < kMostWakesForOthers && !self.has_news(); ++wakes) {
+    await_any_progress(kNever, &awaited);
+  }
+  while (!self.has_news()) {
+    if (leader_ == nullptr) leader_ = &self;
+    if (leader_ != &self) {
       self.park();
       continue;
     }
+    for_each_member(parked_, [](Receiver& each) {
+      if (each.has_news()) each.unpark();
+    });
     await_any_progress(kNever, &awaited);
   }
 }
