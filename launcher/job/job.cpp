@@ -14,6 +14,7 @@
 #include "launcher/job/peer_directory.hpp"
 #include "launcher/job/signals.hpp"
 #include "launcher/job/spawning.hpp"
+#include "launcher/job/user_signals.hpp"
 #include "launcher/links/agent_tree.hpp"
 #include "launcher/output/console.hpp"
 #include "launcher/output/rank_output.hpp"
@@ -38,8 +39,6 @@ using control::unpack;
 constexpr Milliseconds kWaitForCause{250};
 // How long a job that has timed out waits for its output's reader.
 constexpr Milliseconds kOutputWaitAfterTimeout{2000};
-// `timeout` signals its child and then its whole group. That is one request, not two.
-constexpr Milliseconds kSameRequestWithin{250};
 constexpr int kTimeoutExitCode = 124;
 
 std::vector<std::string> rank_names(const JobPlan& plan) {
@@ -50,17 +49,6 @@ std::vector<std::string> rank_names(const JobPlan& plan) {
     names.push_back(fmt::format("rank {}{}", rank, one_host ? "" : " on " + host.name));
   }
   return names;
-}
-
-std::vector<int> signals_to_catch(bool has_remote_hosts) {
-  std::vector<int> signals = {SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2};
-  // Under nohup it must stay ignored.
-  struct sigaction hangup {};
-  ::sigaction(SIGHUP, nullptr, &hangup);
-  if (hangup.sa_handler != SIG_IGN) signals.push_back(SIGHUP);
-  // The terminal stops local ranks by itself.
-  if (has_remote_hosts) signals.push_back(SIGTSTP);
-  return signals;
 }
 
 Milliseconds grace_period(const Options& options) {
@@ -96,11 +84,7 @@ void warn_of_ignored_options(const Options& options, const JobPlan& plan) {
 class Job {
  public:
   Job(const Options& options, JobPlan plan, std::optional<AgentProcess> local_agent)
-      : options_(options),
-        plan_(std::move(plan)),
-        signals_(loop_, signals_to_catch(plan_.hosts.size() > (local_agent ? 1 : 0)),
-                 std::bind_front(&Job::on_signal, this)),
-        hosts_(plan_.hosts.size()) {
+      : options_(options), plan_(std::move(plan)), hosts_(plan_.hosts.size()) {
     if (!options.trace_file.empty() || options.profile) {
       tracer_.emplace(loop_, options.trace_file, options.profile, plan_,
                       std::bind_front(&AgentTree::send, &agents_));
@@ -307,35 +291,12 @@ class Job {
             : Failure{1, fmt::format("cannot write the output: {}", std::strerror(error))});
   }
 
-  void on_signal(int signal) {
-    if (signal == SIGUSR1 || signal == SIGUSR2) {
-      broadcast({Kind::signal, control::kEveryRank, pack(signal)});
-    } else if (signal == SIGTSTP) {
-      broadcast({Kind::suspend, control::kEveryRank, pack(true)});
-      ::raise(SIGSTOP);
-      broadcast({Kind::suspend, control::kEveryRank, pack(false)});
-    } else {
-      end_by_signal(signal);
-    }
-  }
-
-  void end_by_signal(int signal) {
-    if (same_request_.pending()) return;
-    same_request_.start(kSameRequestWithin, [] {});
-    const Failure failure{128 + signal, "ended by " + os::signal_name(signal)};
-    const bool repeated = exit_deadline_.pending();
-    Milliseconds time_left = repeated ? kFailureGrace : grace_ + kFinalWait;
-    if (signal == SIGINT && !repeated && !ending_ && !status_.failed() &&
-        hosts_ended_ < hosts_.size()) {
-      interrupted_ = true;
-      status_.interrupt();
-      supervisor_.on_interrupt(failure);
-      time_left += Supervisor::kTimeToExplain;
-    } else {
-      end(failure, repeated ? Milliseconds(0) : grace_);
-    }
-    // The agents clean up whether or not minirun is there to see it.
-    exit_deadline_.start(time_left, [this] { exit_now(); });
+  bool explain_interrupt(const Failure& failure) {
+    if (ending_ || status_.failed() || hosts_ended_ == hosts_.size()) return false;
+    interrupted_ = true;
+    status_.interrupt();
+    supervisor_.on_interrupt(failure);
+    return true;
   }
 
   void on_timeout() {
@@ -441,7 +402,13 @@ class Job {
   Log log_;
   JobStatus status_{rank_names(plan_)};
   EventLoop loop_;
-  Signals signals_;
+  UserSignals signals_{loop_,
+                       !std::ranges::all_of(plan_.hosts, &HostPlan::local),
+                       grace_,
+                       {.broadcast = std::bind_front(&Job::broadcast, this),
+                        .end_job = std::bind_front(&Job::end, this),
+                        .explain_and_end = std::bind_front(&Job::explain_interrupt, this),
+                        .exit_now = [this] { exit_now(); }}};
   // Separate, because on_message() drains signals_, and must not reap the agent that it is reading.
   Signals children_{loop_, {SIGCHLD}, [this](int) { agents_.reap(); }};
   Console console_{loop_, std::bind_front(&Job::on_write_error, this)};
@@ -472,8 +439,6 @@ class Job {
   std::optional<std::string> own_address_;
   Timer timeout_{loop_};
   Timer wait_for_cause_{loop_};
-  Timer same_request_{loop_};
-  Timer exit_deadline_{loop_};
   Timer output_wait_{loop_};
   int stacks_described_ = 0;
   bool timed_out_ = false;

@@ -21,6 +21,10 @@ struct Host {
 // As they were listed, so one may be there several times.
 using Hosts = std::vector<Host>;
 
+inline void append_hosts(Hosts& hosts, const Hosts& more) {
+  hosts.insert(hosts.end(), more.begin(), more.end());
+}
+
 // Each host once, where it is first listed, with all its slots.
 Hosts merged(const Hosts& hosts);
 
