@@ -146,6 +146,7 @@ void start_backend(const Settings& settings) {
 }
 
 void start_runtime() {
+  restore_launch_environment();
   std::vector<std::string> warnings;
   Settings settings = settings_from_environment(&warnings);
   apply_written_cvars(settings);

@@ -167,6 +167,7 @@ std::shared_ptr<embed::GroupState> join_anyhow(Options options, const Limit& lim
   if (leaves_it_to_environment(options) && !variable("WORLD_SIZE").empty()) {
     options = with_master_variables(std::move(options));
   }
+  if (leaves_it_to_environment(options)) restore_launch_environment();
   while (true) try {
       return join_with(options, limit, [&](const embed::Enrolment& enrolment) {
         return find_members(options, enrolment.credentials, limit);

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <map>
 
+#include "launcher/agent/foreign_watch.hpp"
 #include "launcher/agent/pmi_decoy.hpp"
 #include "launcher/agent/rank_command.hpp"
 #include "launcher/agent/trace_buffers.hpp"
@@ -14,6 +15,7 @@
 #include "launcher/output/text.hpp"
 #include "launcher/placement/cpus.hpp"
 #include "runtime/bootstrap/fields.hpp"
+#include "runtime/bootstrap/rank_variables.hpp"
 #include "runtime/net/authenticated_listener.hpp"
 #include "runtime/os/channels.hpp"
 #include "runtime/os/descriptor_limit.hpp"
@@ -118,9 +120,11 @@ class Agent {
     descriptor_limit_ = os::raise_descriptor_limit();
     const std::string socket_name = listen_for_ranks();
     if (plan_.job_size > 1) {
-      decoy_.emplace(loop_, [this](std::optional<Rank> rank, const std::string& reason) {
+      const auto caught = [this](std::optional<Rank> rank, const std::string& reason) {
         link_.send({Kind::abort, rank.value_or(plan_.ranks().front()), control::pack(1, reason)});
-      });
+      };
+      decoy_.emplace(loop_, caught);
+      foreign_watch_.emplace(loop_, caught);
     }
     if (!plan_.local) heartbeat_.start(Milliseconds(plan_.silence_limit_ms));
     try {
@@ -136,7 +140,7 @@ class Agent {
   // Returns the name of the socket, which has no file.
   std::string listen_for_ranks() {
     // A rank takes two pipes and a socket, and a traced one its buffer too.
-    constexpr std::size_t kOwnDescriptors = 8;
+    constexpr std::size_t kOwnDescriptors = 9;
     const std::size_t ranks = plan_.ranks().size();
     os::require_descriptors(ranks * (plan_.trace_capacity != 0 ? 4 : 3) + kOwnDescriptors,
                             fmt::format("{} ranks on host {}", ranks, plan_.name));
@@ -169,6 +173,7 @@ class Agent {
       return false;
     }
     running_[spawned.pid] = next.rank;
+    if (foreign_watch_) foreign_watch_->on_start(next.rank, spawned.pid, next.command.environment);
     if (plan_.report_bindings) forward(next.rank, Kind::standard_error, next.binding_report);
     return true;
   }
@@ -195,7 +200,7 @@ class Agent {
                          std::bind_front(&Agent::forward, this, rank, Kind::standard_output));
     local.error.emplace(loop_, std::move(error.near),
                         std::bind_front(&Agent::forward, this, rank, Kind::standard_error));
-    return os::spawn(command);
+    return rank_variables_.spawn(command);
   }
 
   void forward(Rank rank, Kind stream, std::string_view text) {
@@ -243,6 +248,7 @@ class Agent {
     if (!is_free) return;
     local.mpi_process = process;
     local.finished = false;
+    if (foreign_watch_) foreign_watch_->on_join(rank, process);
     const auto relay = [this, rank, &local](Message message) {
       if (message.kind == Kind::finish) ++local.programs_finished;
       if (message.kind == Kind::finish || message.kind == Kind::withdraw) local.finished = true;
@@ -250,6 +256,7 @@ class Agent {
       link_.send(message);
     };
     const auto on_closed = [this, rank, &local](const std::string&) {
+      if (foreign_watch_) foreign_watch_->on_leave(rank);
       if (!local.finished && !local.mpi_process_is_being_ended) {
         link_.send({Kind::disconnected, rank});
       }
@@ -341,6 +348,8 @@ class Agent {
   HostPlan plan_;
   std::optional<AuthenticatedListener> listener_;
   std::optional<PmiDecoy> decoy_;
+  std::optional<ForeignWatch> foreign_watch_;
+  RankVariables rank_variables_;
   std::optional<RankCommands> commands_;
   unsigned long descriptor_limit_ = 0;  // the user's own, which ranks get
   std::map<Rank, LocalRank> ranks_;
@@ -367,7 +376,7 @@ int run_reaper(os::Descriptor in, os::Descriptor out, bool remote) {
   const pid_t rank_group = ::getpgrp();
   const pid_t agent = os::checked(::fork(), "fork");
   if (agent == 0) {
-    os::set_process_name("minirun-agent");
+    os::set_process_name(kAgentProcessName);
     os::adopt_orphans();
     if (remote) ::setpgid(0, 0);
     os::write_all(out.get(), AgentBanner::text());

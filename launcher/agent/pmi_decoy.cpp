@@ -6,8 +6,8 @@
 
 #include <array>
 #include <cstring>
-#include <fstream>
 
+#include "launcher/agent/foreign_abis.hpp"
 #include "runtime/bootstrap/control.hpp"
 #include "runtime/os/text.hpp"
 
@@ -27,23 +27,6 @@ pid_t next_sender(int socket) {
   return sender.pid;
 }
 
-std::optional<Rank> rank_of_process(pid_t pid) {
-  std::ifstream environment(fmt::format("/proc/{}/environ", pid));
-  for (std::string assignment; std::getline(environment, assignment, '\0');) {
-    const auto [name, value] = cut(assignment, '=');
-    if (name == control::kRankVariable) return parse_integer(value);
-  }
-  return std::nullopt;
-}
-
-std::string mpi_library_of(pid_t pid) {
-  std::ifstream mappings(fmt::format("/proc/{}/maps", pid));
-  for (std::string line; std::getline(mappings, line);) {
-    if (line.find("/libmpi") != std::string::npos) return line.substr(line.find('/'));
-  }
-  return "one that is linked into it";
-}
-
 }  // namespace
 
 PmiDecoy::PmiDecoy(EventLoop& loop, Caught caught) : caught_(std::move(caught)) {
@@ -60,10 +43,10 @@ PmiDecoy::PmiDecoy(EventLoop& loop, Caught caught) : caught_(std::move(caught)) 
 // The writer waits for an answer, so it is still there to be examined.
 void PmiDecoy::on_readable() {
   const pid_t pid = next_sender(own_end_.descriptor());
-  caught_(rank_of_process(pid),
+  caught_(parse_integer(os::Environment::of_process(pid).get(control::kRankVariable)),
           fmt::format("its MPI library is not this minimpi's, but {}; link it with a shared "
                       "library and see the setting abi.redirect, or build it with minicc",
-                      mpi_library_of(pid)));
+                      foreign_library_of(pid).value_or("one that is linked into it")));
 }
 
 }  // namespace minimpi::launcher

@@ -1,9 +1,12 @@
 #include "runtime/bootstrap/environment.hpp"
 
+#include <algorithm>
+
 #include "runtime/bootstrap/control.hpp"
 #include "runtime/bootstrap/minirun.hpp"
 #include "runtime/bootstrap/pmi.hpp"
 #include "runtime/bootstrap/pmix.hpp"
+#include "runtime/bootstrap/rank_variables.hpp"
 #include "runtime/bootstrap/threads.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/text.hpp"
@@ -51,6 +54,14 @@ std::unique_ptr<Bootstrap> join_launcher(const TimeLimit& limit) {
 }
 
 }  // namespace
+
+void restore_launch_environment() {
+  const auto is_set = [](const char* name) { return !variable(name).empty(); };
+  if (std::ranges::none_of(kSizeVariables, is_set) &&
+      std::ranges::none_of(kRankVariables, is_set)) {
+    recover_rank_variables();
+  }
+}
 
 std::unique_ptr<Bootstrap> bootstrap_from_environment(const TimeLimit& limit) {
   std::unique_ptr<Bootstrap> bootstrap = join_launcher(limit);

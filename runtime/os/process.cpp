@@ -117,9 +117,6 @@ std::optional<int> status_field(pid_t pid, std::size_t index) {
   return words.size() > index ? parse_integer(words[index]) : std::nullopt;
 }
 
-// 0 if the process is gone.
-pid_t parent_of(pid_t pid) { return status_field(pid, 1).value_or(0); }
-
 // The system says "No such file" of a script that is there, if the program in its #! line is not.
 std::string why_not_run(const std::string& path, int error) {
   std::array<char, 256> start{};
@@ -158,6 +155,15 @@ Environment Environment::inherited() {
   Environment environment;
   for (char** entry = environ; *entry != nullptr; ++entry)
     environment.assignments_.emplace_back(*entry);
+  return environment;
+}
+
+Environment Environment::of_process(pid_t pid) {
+  Environment environment;
+  std::ifstream file(fmt::format("/proc/{}/environ", pid));
+  for (std::string assignment; std::getline(file, assignment, '\0');) {
+    environment.assignments_.push_back(assignment);
+  }
   return environment;
 }
 
@@ -214,6 +220,25 @@ bool is_alive(pid_t pid) {
   constexpr std::size_t kFlagsField = 6;
   constexpr int kExiting = 4;  // the kernel's PF_EXITING
   return (status_field(pid, kFlagsField).value_or(kExiting) & kExiting) == 0;
+}
+
+pid_t parent_of(pid_t pid) { return status_field(pid, 1).value_or(0); }
+
+std::vector<pid_t> children_of(pid_t pid) {
+  std::vector<pid_t> children;
+  std::error_code gone;
+  for (std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", pid), gone);
+       thread != std::filesystem::directory_iterator(); thread.increment(gone)) {
+    std::ifstream list(thread->path() / "children");
+    for (pid_t child = 0; list >> child;) children.push_back(child);
+  }
+  return children;
+}
+
+std::string process_name(pid_t pid) {
+  std::string name;
+  std::getline(std::ifstream(fmt::format("/proc/{}/comm", pid)), name);
+  return name;
 }
 
 void adopt_orphans() { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }

@@ -18,6 +18,8 @@ namespace minimpi::os {
 class Environment {
  public:
   static Environment inherited();
+  // What it began its program with. Empty if it is gone, or another user's.
+  static Environment of_process(pid_t pid);
 
   void set(std::string_view name, std::string_view value);
   void set(std::string_view assignment);
@@ -58,6 +60,10 @@ std::optional<Exit> reap();
 bool has_children();
 // False from the moment that a process begins to exit, which is before it closes its sockets.
 bool is_alive(pid_t pid);
+// These three return 0 or nothing for a process that is gone.
+pid_t parent_of(pid_t pid);
+std::vector<pid_t> children_of(pid_t pid);
+std::string process_name(pid_t pid);
 
 // From now on orphaned descendants become this process's children, so none can slip away.
 void adopt_orphans();

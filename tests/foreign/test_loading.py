@@ -4,9 +4,10 @@ import sys
 import unittest
 from pathlib import Path
 
-from other_mpis import CONDA, CONDA_MPICH, OPEN_MPI, OURS, SYSTEM, Mpi
-from support import PRETEND_SSH, Case, hello_from
+from other_mpis import ALL, CONDA, CONDA_MPICH, OPEN_MPI, OURS, SYSTEM, Mpi
+from support import PRETEND_SSH, SCENARIO, Case, Word, hello_from
 
+AUDIT = f"LD_AUDIT={OURS}/minimpi-auditor.so"
 HELLO = """
 #include <mpi.h>
 #include <stdio.h>
@@ -61,8 +62,7 @@ class Loading(Case):
         self.assert_prints(result, hello_from(2))
 
     def test_under_another_launcher(self) -> None:
-        audit = f"LD_AUDIT={OURS}/minimpi-auditor.so"
-        job = self.spawn(CONDA / "bin/mpiexec.hydra", "-n", 2, "env", audit, self.build(OPEN_MPI))
+        job = self.spawn(CONDA / "bin/mpiexec.hydra", "-n", 2, "env", AUDIT, self.build(OPEN_MPI))
         self.assert_prints(job.finish(), hello_from(2))
 
     def test_a_library_with_much_static_thread_local_storage_still_loads(self) -> None:
@@ -83,6 +83,43 @@ class Loading(Case):
             result = self.minirun("-np", 2, "--set", "abi.redirect=off", *wrapped)
             self.assertIn(named, result.err)
             self.assertEqual((result.code != 0, result.out), (True, ""))
+
+    def behind_cleared_environments(self, *words: Word) -> list[list[Word]]:
+        script = self.script("clear", f'"{SCENARIO}" hello >/dev/null; env -i "$@"; exit $?')
+        code = "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:], env={}))"
+        return [["env", "-i", *words], [script, *words], [sys.executable, "-c", code, *words]]
+
+    def test_ranks_join_though_their_environment_was_cleared(self) -> None:
+        for program in ((SCENARIO, "hello"), ("/usr/bin/env", AUDIT, self.build(OPEN_MPI))):
+            for words in self.behind_cleared_environments(*program):
+                self.assert_prints(self.minirun("-np", 3, *words), hello_from(3))
+
+    def test_they_keep_the_jobs_settings(self) -> None:
+        result = self.minirun("-np", 2, "--transport", "tcp", "env", "-i", SCENARIO, "exchange", 8)
+        self.assert_prints(result, [f"rank {rank} shares memory among 1" for rank in range(2)])
+
+    def test_a_program_that_is_meant_to_run_alone_still_does(self) -> None:
+        told = ("env", "-i", "MINIRUN_SIZE=1", SCENARIO, "hello")
+        self.assert_prints(self.minirun("-np", 2, *told), hello_from(1) * 2)
+        child = self.minirun("-np", 2, SCENARIO, "system", f"env -i '{SCENARIO}' hello")
+        self.assert_prints(child, hello_from(1))
+
+    def test_another_mpi_behind_a_cleared_environment_fails_the_job(self) -> None:
+        for mpi in ALL:
+            app = self.build(mpi, "int main(void) { pause(); return MPI_Init(0, 0); }")
+            for words in self.behind_cleared_environments(app):
+                result = self.minirun("-np", 2, *words)
+                self.assert_fails(result, 1, f"app has lost .*{mpi.library.resolve()}.*{AUDIT}")
+
+    def test_another_mpi_that_is_meant_to_run_is_left_alone(self) -> None:
+        app = self.build(CONDA_MPICH, "int main(void) { return usleep(200000) && MPI_Init(0, 0); }")
+        for words in (
+            ("env", "-i", "MINIRUN_SIZE=1", app),
+            ("--set", "abi.redirect=off", "env", "-i", app),
+            ("env", "-i", CONDA / "bin/mpiexec.hydra", "-n", 2, app),
+            (SCENARIO, "system", f"env -i '{app}'"),
+        ):
+            self.assert_prints(self.minirun("-np", 2, *words), [])
 
     def test_what_minimpi_lacks_is_named(self) -> None:
         for mpi, call in ((OPEN_MPI, "ompi_comm_split"), (CONDA_MPICH, "MPIX_Stream_progress")):

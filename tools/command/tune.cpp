@@ -169,6 +169,7 @@ class Tuner {
 
 void tune(const TuneOptions& options) {
   const std::vector<Collective> kinds = collectives_named(options.collectives);
+  restore_launch_environment();
   Settings settings = settings_from_environment();
   if (!options.transport.empty()) settings.set("transport", options.transport, "--transport");
   settings.set("coll.rules_file", "");  // It may name the file that is about to be written.
