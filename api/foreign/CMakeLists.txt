@@ -9,7 +9,7 @@ file(MAKE_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 add_custom_target(minimpi_foreign)
 
 set(conversions abi.cpp arguments.cpp callbacks.cpp constants.cpp fortran_helpers.cpp handles.cpp
-                statuses.cpp ../fortran/arguments.cpp ../fortran/callbacks.cpp
+                split_types.cpp statuses.cpp ../fortran/arguments.cpp ../fortran/callbacks.cpp
                 ../fortran/removed.cpp ../fortran/strings.cpp)
 set(sections ../fortran/datatype_cache.cpp ../fortran/section.cpp ../fortran/strides.cpp)
 

@@ -63,6 +63,9 @@ class AttributeValue {
 // Converts the constants among the integers that MPI_Type_get_contents has returned.
 void convert_contents(MPI_Datatype type, int* integers);
 
+// MPI_Comm_split_type, for a type of the foreign ABI.
+int split_by_type(MPI_Comm comm, int type, int key, MPI_Info info, MPI_Comm* result);
+
 // How many processes MPI_Comm_spawn_multiple is asked for.
 int sum_of(const int* counts, int length);
 

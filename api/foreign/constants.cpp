@@ -69,13 +69,9 @@ int without_language(int keyval) {
   return is_fortrans ? keyval - 1 : keyval;
 }
 
-// OMPI_COMM_TYPE_BOARD and OMPI_COMM_TYPE_HOST. The parts of a host have no standard type.
-bool is_open_mpis_host(int split_type) { return !kIsMpich && (split_type == 8 || split_type == 9); }
-
 }  // namespace
 
 int to_standard(Family family, int value) {
-  if (family == Family::split_type && is_open_mpis_host(value)) return MPI_COMM_TYPE_SHARED;
   if (family == Family::error && value > value::of_MPI_ERR_LASTCODE) {
     return move_added_code(value, value::of_MPI_ERR_LASTCODE, MPI_ERR_LASTCODE);
   }

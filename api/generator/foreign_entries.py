@@ -11,13 +11,17 @@ QUICK_CONVERSIONS = {
     "rank": "to_standard_rank",
     "tag": "convert_tag",
     "displacement": "to_standard_displacement",
+    "split_type": "",  # split_by_type() does it
 }
 
 # Of the classes that convert arrays of handles, and statuses.
 PREFIXES = {Direction.IN: "", Direction.OUT: "New", Direction.INOUT: "Updated"}
 
-# Both ABIs let it have the markers MPI_LB and MPI_UB, which only the older call knows.
-SERVED_BY = {"MPI_Type_create_struct": "MPI_Type_struct"}
+SERVED_BY = {
+    # Both ABIs let it have the markers MPI_LB and MPI_UB, which only the older call knows.
+    "MPI_Type_create_struct": "MPI_Type_struct",
+    "MPI_Comm_split_type": "split_by_type",
+}
 
 
 class FortranEntry(Entry):

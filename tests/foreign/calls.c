@@ -123,12 +123,6 @@ static void communicators(void) {
   CHECK(result == MPI_CONGRUENT && MPI_Comm_f2c(MPI_Comm_c2f(part)) == part);
   MPI_Comm_free(&part);
   CHECK(part == MPI_COMM_NULL);
-#ifdef OPEN_MPI
-  MPI_Comm_split_type(MPI_COMM_SELF, OMPI_COMM_TYPE_HOST, 0, MPI_INFO_NULL, &part);
-  MPI_Comm_compare(part, MPI_COMM_SELF, &result);
-  CHECK(result == MPI_CONGRUENT);
-  MPI_Comm_free(&part);
-#endif
 
   MPI_Comm_split(WORLD, rank == 2, 0, &part);
   MPI_Intercomm_create(part, 0, WORLD, rank == 2 ? 0 : 2, 5, &both);

@@ -1,7 +1,9 @@
 """Programs that were built for Open MPI and MPICH run on minimpi: ours, and Debian's."""
 
 import json
+import os
 import shutil
+import subprocess
 import tempfile
 import unittest
 from pathlib import Path
@@ -71,6 +73,23 @@ class InC(InFolder):
             trace = self.folder / "trace.json"
             self.run_here(3, "--trace", trace, program, "basics")
             self.assertRegex(json.dumps(json.loads(trace.read_text())), r"calls\.c:\d+")
+
+    @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "needs two CPUs")
+    def test_open_mpis_own_split_types(self) -> None:
+        program = OPEN_MPI.build("cc", HERE / "split_types.c", self.folder / "split_types")
+        cpus = sorted(os.sched_getaffinity(0))
+        # Ranks 0 and 1 share a CPU, rank 2 has another, and rank 3 may run on both.
+        places = (cpus[0], cpus[0], cpus[-1], f"{cpus[0]},{cpus[-1]}")
+        words = [word for cpu in places for word in (":", "-np", 1, "taskset", "-c", cpu, program)]
+        table = subprocess.getoutput("lscpu -p=CPU,CORE,SOCKET,NODE").splitlines()
+        rows = {row[0]: row for row in (line.split(",") for line in table)}
+        alike = [a == b for a, b in zip(rows[str(cpus[0])], rows[str(cpus[-1])], strict=True)]
+        expected = [
+            " ".join(["4" if is_shared else apart for is_shared in alike] + ["4", "4"])
+            for apart in "2211"
+        ]
+        self.assert_prints(self.minirun(*words[1:]), expected)
+        self.assert_prints(self.run_here(2, "--transport", "tcp", program), ["1 1 1 1 1 2"] * 2)
 
     def test_what_open_mpis_header_adds_to_a_cxx_program(self) -> None:
         source = self.folder / "program.cpp"
