@@ -170,7 +170,16 @@ GivenOptions output_directives(const std::string& list) {
 // Open MPI means the folder that it is installed in, and HPE's MPT a start for each line.
 GivenOptions prefix(const std::string& given) {
   if (given.find('%') == std::string::npos) return {};
-  fail(Fault::invalid_argument, "to start each line with its rank, use --tag-output, not -prefix");
+  std::string pattern = given;
+  for (std::size_t at = 0; (at = pattern.find('%', at)) != pattern.npos; at += 2) {
+    const std::size_t field = std::string_view("gw@%").find(pattern[at + 1]);
+    if (field == pattern.npos) {
+      fail(Fault::invalid_argument,
+           "-prefix knows %g for the rank and %@ for its host; or use --tag-output");
+    }
+    pattern[at + 1] = "rrh%"[field];
+  }
+  return {{"prepend-pattern", pattern}};
 }
 
 GivenOptions input_rank(const std::string& rank) {
@@ -212,6 +221,7 @@ constexpr Spelling kSpellings[] = {
     {"-npernode= -perhost= -grr= rmaps_ppr_n_pernode I_MPI_PERHOST", "", per_host},
     {"-pernode rmaps_ppr_pernode", "ppn=1"},
     {"-bynode -rr -loopnodesfirst rmaps_base_bynode", "map-by=node"},
+    {"-loadbalance", "map-by=node rank-by=slot"},
     {"-byslot rmaps_base_byslot", "map-by=slot"},
     {"-skip-launch-node rmaps_base_no_schedule_local", "nolocal"},
     {"-oversubscribe rmaps_base_oversubscribe", "map-by=:oversubscribe"},
@@ -219,7 +229,7 @@ constexpr Spelling kSpellings[] = {
     {"-rf= rmaps_rank_file_path orte_rankfile", "rankfile={}"},
     {"-configfile=", "app={}"},
     {"orte_default_dash_host prte_default_dash_host", "!name the hosts with -H"},
-    {"-rankmap= -vcoordfile= -order-nodes -loadbalance rmaps", "!use --map-by, or --rankfile"},
+    {"-rankmap= -vcoordfile= -order-nodes rmaps", "!use --map-by, or --rankfile"},
     // CPUs
     {"rmaps_base_mapping_policy rmaps_default_mapping_policy HYDRA_MAPPING", "map-by={}"},
     {"rmaps_base_ranking_policy rmaps_default_ranking_policy", "rank-by={}"},

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "launcher/output/text.hpp"
+#include "launcher/placement/hosts.hpp"
 #include "runtime/error.hpp"
 
 namespace minimpi::launcher {
@@ -206,8 +207,15 @@ std::vector<std::vector<int>> bind_ranks(const Machine& machine, const Binding& 
   return numbers;
 }
 
-int count_domains(const Machine& machine, const Binding& binding) {
-  return static_cast<int>(domains_of(usable_cpus(machine, binding), binding).size());
+int count_places(const Machine& machine, const Binding& binding) {
+  std::size_t places = 0;
+  for (const Cpus& domain : domains_of(usable_cpus(machine, binding), binding)) {
+    places += binding.ranks_per_domain != 0 ? binding.ranks_per_domain
+                                            : objects_of(domain, counted_level(binding)).size() /
+                                                  std::max(binding.cpus_per_rank, 1);
+  }
+  // If not even one rank fits, binding it says why.
+  return static_cast<int>(std::clamp<std::size_t>(places, 1, kMaxRanks));
 }
 
 }  // namespace minimpi::launcher

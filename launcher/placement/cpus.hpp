@@ -37,6 +37,7 @@ bool may_bind(const Binding& binding, bool openmp_pins_threads);
 std::vector<std::vector<int>> bind_ranks(const Machine& machine, const Binding& binding,
                                          std::size_t ranks, bool openmp_pins_threads);
 
-int count_domains(const Machine& machine, const Binding& binding);
+// How many ranks the host has room for: by ppr:N, or else with PE=N cores for each.
+int count_places(const Machine& machine, const Binding& binding);
 
 }  // namespace minimpi::launcher

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "launcher/output/text.hpp"
+#include "launcher/placement/cpus.hpp"
 #include "launcher/placement/survey.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/machine.hpp"
@@ -28,6 +29,13 @@ std::vector<std::size_t> slot_order(const Hosts& hosts, bool round_the_hosts) {
   return order;
 }
 
+// A slot often stands for one core. Ranks of several cores then fill a host before its slots end.
+bool slots_may_lack_cores(const Hosts& hosts, const Binding& binding) {
+  const Hosts distinct = merged(hosts);
+  return binding.cpus_per_rank > 1 && may_bind(binding, false) && distinct.size() > 1 &&
+         std::ranges::any_of(distinct, [](const Host& host) { return host.slots > 1; });
+}
+
 bool names_this_host(const Host& host) {
   return is_this_host(host) || cut(host.name, '.').first == own_host_name();
 }
@@ -39,9 +47,9 @@ Slots::Slots(const Hosts& hosts, const Options& options) : placement_(options.pl
     follow_rank_file(merged(hosts));
     return;
   }
-  const bool keeps_repeats = placement_.in_listed_order && !placement_.map_by_host &&
-                             options.ranks_per_host == 0 &&
-                             placement_.binding.ranks_per_domain == 0;
+  const bool keeps_repeats =
+      placement_.in_listed_order && !placement_.map_by_host && options.ranks_per_host == 0 &&
+      placement_.binding.ranks_per_domain == 0 && !slots_may_lack_cores(hosts, placement_.binding);
   hosts_ = keeps_repeats ? hosts : merged(hosts);
   if (hosts_.empty()) {
     const int cpus = static_cast<int>(os::allowed_cpus().count());
@@ -75,11 +83,13 @@ void Slots::follow_rank_file(const Hosts& hosts) {
 void Slots::count_slots(const Options& options) {
   if (options.ranks_per_host != 0) {
     for (Host& host : hosts_) host.slots = options.ranks_per_host;
-  } else if (const std::int64_t each = placement_.binding.ranks_per_domain; each != 0) {
-    const std::vector<int> domains = survey_domains(options, hosts_);
+  } else if (placement_.binding.ranks_per_domain != 0 ||
+             slots_may_lack_cores(hosts_, placement_.binding)) {
+    const std::vector<int> places = survey_places(options, hosts_);
     for (std::size_t host = 0; host < hosts_.size(); ++host) {
-      hosts_[host].slots =
-          static_cast<int>(std::min<std::int64_t>(each * domains[host], kMaxRanks));
+      int& slots = hosts_[host].slots;
+      slots =
+          placement_.binding.ranks_per_domain != 0 ? places[host] : std::min(slots, places[host]);
     }
   }
 }

@@ -14,14 +14,14 @@
 
 namespace minimpi::launcher {
 
-std::vector<int> survey_domains(const Options& options, const Hosts& hosts) {
+std::vector<int> survey_places(const Options& options, const Hosts& hosts) {
   const Binding& binding = options.placement.binding;
-  const Router router(options.launcher);
+  const Router router(options.launcher, options.settings);
   std::vector<int> counts(hosts.size());
   std::vector<Route> routes;
   for (std::size_t host = 0; host < hosts.size(); ++host) {
     if (router.is_local(hosts[host])) {
-      counts[host] = count_domains(Machine::of_this_process(), binding);
+      counts[host] = count_places(Machine::of_this_process(), binding);
     } else {
       routes.push_back(router.route(hosts[host], host));
     }

@@ -55,6 +55,11 @@ TEST(ForeignOptions, NoVariableThatPlacesRanksIsDropped) {
   EXPECT_TRUE(is_refused([] { options_of("OMPI_MCA_orte_default_dash_host=a app"); }, "with -H"));
 }
 
+TEST(ForeignOptions, OlderLaunchersSpellingsAreKnown) {
+  EXPECT_EQ(placement("-np 5 -H a:4,b:4 -loadbalance app"), "aaabb");
+  EXPECT_EQ(options_of("-prefix '%g on %@, 5%% ' app").output.tag, "%r on %h, 5%% ");
+}
+
 TEST(ForeignOptions, ABadVariableDoesNotHideTheVersion) {
   const ScopedVariable refused("HYDRA_MEMBIND=local");
   EXPECT_FALSE(parse_options({"--version"}).has_value());

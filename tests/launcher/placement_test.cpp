@@ -98,7 +98,7 @@ TEST(CommandLine, NamesEachMistake) {
       {"--mca mca_base_param_files mine app", "parameters with --mca"},
       {"--inject kill:0:MPI_Barier app", "did you mean MPI_Barrier?"},
       {"--set inject=kill:0:MPIX_Comm_agree,kill:0:MPI_send:2 app", "did you mean MPI_Send?"},
-      {"-prefix '%g ' app", "use --tag-output"},
+      {"-prefix '%l ' app", "use --tag-output"},
       {"-membind interleave app", "under numactl"},
       {"--mca rmaps_dist_device mlx5_0 app", "use --map-by"},
       {"I_MPI_PIN_DOMAIN=[55,aa] app", "I_MPI_PIN_DOMAIN=[55,aa]: --bind-to takes"},
