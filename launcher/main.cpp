@@ -8,6 +8,7 @@
 #include "launcher/agent/relay.hpp"
 #include "launcher/job/job.hpp"
 #include "launcher/job/spawning.hpp"
+#include "launcher/links/pbs_shell.hpp"
 #include "runtime/error.hpp"
 #include "runtime/os/channels.hpp"
 #include "runtime/pretend/setup.hpp"
@@ -50,6 +51,12 @@ int run(const std::vector<std::string>& words) {
   }
   if (words.size() == 1 && words.front() == minimpi::spawn::kServeSpawnOption) {
     return launcher::run_spawned_job();
+  }
+  if (!words.empty() && words.front() == launcher::kPbsShellOption) {
+    return launcher::serve_as_pbs_shell(std::span(words).subspan(1));
+  }
+  if (!words.empty() && words.front() == launcher::kPbsTaskOption) {
+    return launcher::serve_as_pbs_task(std::span(words).subspan(1));
   }
   std::optional<launcher::Options> options = launcher::parse_options(words);
   if (!options) return 0;

@@ -39,7 +39,7 @@ std::string ssh_addresses() {
 
 std::string survey(const Binding& binding) {
   try {
-    return control::pack(count_domains(Machine::of_this_process(), binding), std::string());
+    return control::pack(count_places(Machine::of_this_process(), binding), std::string());
   } catch (const Error& error) {
     return control::pack(0, std::string(error.what()));
   }
@@ -389,7 +389,7 @@ int run_reaper(os::Descriptor in, os::Descriptor out, bool remote) {
   int status = 0;
   ::waitpid(agent, &status, 0);
   os::kill_descendants();
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+  return os::exit_code_of(status);
 }
 
 }  // namespace

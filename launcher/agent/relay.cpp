@@ -43,7 +43,7 @@ class Relay {
     branch_.emplace(loop_, rules, [this](std::size_t host, const Message& message) {
       up_.send(routed(host, message));
     });
-    const Route here{routes.at(0).host, {}, {}};
+    const Route here{routes.at(0).host, {}};
     branch_->start({&here, 1});
     branch_->start(std::span(routes).subspan(1));
   }

@@ -35,12 +35,12 @@ AgentProcess start_remote(const Route& route, std::string_view role) {
   os::Ends error_output = os::make_pipe();
   // Only minirun's own path meets the remote shell. The rest travels as data, over the link.
   os::Command command{route.command, os::Environment::inherited()};
-  if (route.line_start.empty()) {
+  if (!route.takes_shell_line) {
     command.arguments.push_back(os::executable_path());
     command.arguments.emplace_back(role);
   } else {
     command.arguments.push_back(
-        fmt::format("{} {} {}", route.line_start, shell_quoted(os::executable_path()), role));
+        fmt::format("exec {} {}", shell_quoted(os::executable_path()), role));
   }
   if (!route.command.empty()) {
     // A batch system would hand the first on as if it described the new login. The second makes

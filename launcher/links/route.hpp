@@ -14,11 +14,12 @@ inline constexpr std::size_t kEveryHost = -1;
 struct Route {
   std::size_t host = 0;              // its number in the job's plan
   std::vector<std::string> command;  // such as `ssh a`; empty to start it right here
-  // If the command takes one line for a shell, as ssh does, this is how that line begins. Otherwise
-  // it is empty, and the command takes a program and its arguments.
-  std::string line_start;
+  // As ssh does. Otherwise the command takes a program and its arguments.
+  bool takes_shell_line = false;
 
-  static auto fields(auto& self) { return std::tie(self.host, self.command, self.line_start); }
+  static auto fields(auto& self) {
+    return std::tie(self.host, self.command, self.takes_shell_line);
+  }
 };
 
 }  // namespace minimpi::launcher

@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+
+#include "launcher/links/pbs_shell.hpp"
 #include "launcher/options/text_file.hpp"
 #include "launcher/output/text.hpp"
 #include "runtime/error.hpp"
@@ -50,20 +53,15 @@ std::string find_tool(const std::string& folder, std::string_view name) {
   return {};
 }
 
-// PBS passes no standard input to a task that it starts, and an agent's link needs that. So ssh
-// logs in, and a tool of PBS then makes the agent part of the job.
-std::string pbs_line_start() {
-  const std::string job = shell_quoted(variable("PBS_JOBID"));
+// Where PBS or Torque is installed; empty if that is not known.
+std::string pbs_folder() {
   const std::string_view home = variable("PBS_EXEC");
-  const std::string folder = fmt::format("{}/bin", home.empty() ? "/opt/pbs" : home);
-  if (const std::string tool = find_tool(folder, "pbs_attach"); !tool.empty()) {
-    return fmt::format("exec {} -j {}", shell_quoted(tool), job);
-  }
-  if (const std::string tool = find_tool(folder, "pbs_track"); !tool.empty()) {  // Torque's
-    return fmt::format("exec {} -j {} --", shell_quoted(tool), job);
-  }
-  return "exec";
+  const std::string tool =
+      find_tool(fmt::format("{}/bin", home.empty() ? "/opt/pbs" : home), "pbsdsh");
+  return tool.empty() ? "" : std::filesystem::canonical(tool).parent_path().parent_path();
 }
+
+std::string file_name(const std::filesystem::path& path) { return path.filename(); }
 
 std::string_view short_name(std::string_view name) {
   return parse_integer(cut(name, '.').first) ? name : cut(name, '.').first;
@@ -90,39 +88,64 @@ Allocation Allocation::of_this_process() {
   return {};
 }
 
-Router::Router(const LauncherChoice& choice) : choice_(choice) {
-  if (choice.name.empty() && !choice.command.empty()) return;
+Router::Router(LauncherChoice choice, const Settings& settings)
+    : choice_(std::move(choice)), settings_(settings) {
+  // Scripts for other MPIs name these in place of ssh. They would pass no link on.
+  if (!choice_.command.empty() &&
+      is_among(file_name(choice_.command.front()), "pbs_tmrsh pbsdsh")) {
+    choice_.name = "pbs";
+    choice_.command.clear();
+  }
+  if (choice_.name.empty() && !choice_.command.empty()) return;
   const Allocation allocation = Allocation::of_this_process();
-  system_ = allocation.system;
-  for (const Host& host : allocation.hosts) {
-    allocated_[std::string(short_name(host.name))].insert(host.name);
+  // Without the cookie this process is no task of PBS, and has only been given a list of hosts.
+  const bool is_only_a_list = allocation.system == "pbs" && variable("PBS_JOBCOOKIE").empty();
+  system_ = is_only_a_list ? "ssh" : allocation.system;
+  for (int place = 0; const Host& host : allocation.hosts) {
+    allocated_[std::string(short_name(host.name))].try_emplace(host.name, place++);
   }
 }
 
-const std::string* Router::allocated_name(std::string_view name) const {
+const Router::Nodes::value_type* Router::find_node(std::string_view name) const {
   const auto alike = allocated_.find(short_name(name));
   if (alike == allocated_.end()) return nullptr;
-  const auto& names = alike->second;  // such as n1.east and n1.west
-  const auto found = names.size() == 1 ? names.begin() : names.find(name);
-  return found != names.end() ? &*found : nullptr;
+  const Nodes& nodes = alike->second;  // such as n1.east and n1.west
+  const auto found = nodes.size() == 1 ? nodes.begin() : nodes.find(name);
+  return found != nodes.end() ? &*found : nullptr;
 }
 
 bool Router::is_local(const Host& host) const {
-  const std::string* const own = allocated_name(own_host_name());
-  return is_this_host(host) || (own != nullptr && *own == host.name);
+  const auto* const own = find_node(own_host_name());
+  return is_this_host(host) || (own != nullptr && own->first == host.name);
+}
+
+std::vector<std::string> Router::pbs_command(const Host& host) const {
+  const auto* const node = find_node(host.name);
+  if (system_ != "pbs" || node == nullptr) {
+    fail(Fault::invalid_argument, "{} is in no PBS job of this process; use --launcher ssh",
+         host.name);
+  }
+  // PBS knows a host only by its line in the file that PBS wrote, and names after the job.
+  if (!file_name(variable("PBS_NODEFILE")).starts_with(variable("PBS_JOBID"))) {
+    fail(Fault::invalid_argument,
+         "PBS_NODEFILE is not PBS's own file; leave it as it was and give yours with --hostfile, "
+         "or use --launcher ssh");
+  }
+  return pbs_shell_command(node->second, pbs_folder(), settings_);
 }
 
 Route Router::route(const Host& host, std::size_t index) const {
-  const std::string* const allocated = allocated_name(host.name);
-  const bool is_allocated = allocated != nullptr;
+  const auto* const node = find_node(host.name);
+  const bool is_allocated = node != nullptr;
   const std::string launcher = !choice_.name.empty() ? choice_.name
                                : is_allocated        ? system_
                                                      : "ssh";
   if (!is_among(launcher, kLaunchers)) {
     fail(Fault::invalid_argument, "{}", unknown_launcher(launcher));
   }
-  Route route{index, choice_.command, ""};
-  if (launcher == "fork") return {index, {}, ""};
+  if (launcher == "fork") return {index, {}};
+  if (launcher == "pbs" && choice_.command.empty()) return {index, pbs_command(host)};
+  Route route{index, choice_.command};
   const auto add = [&](const std::vector<std::string>& words) {
     route.command.insert(route.command.end(), words.begin(), words.end());
   };
@@ -131,7 +154,7 @@ Route Router::route(const Host& host, std::size_t index) const {
     const std::string path = folder.empty() ? "" : find_tool(folder, name);
     route.command = {path.empty() ? name : path};
   };
-  const std::string& own_name = is_allocated ? *allocated : host.name;
+  const std::string& own_name = is_allocated ? node->first : host.name;
   if (launcher == "slurm") {
     run("", "srun");
     // One task that may use all that the job has on the node, and whose output is not cut into
@@ -157,7 +180,7 @@ Route Router::route(const Host& host, std::size_t index) const {
     add(choice_.ssh_arguments);
     if (choice_.command.empty() && launcher != "rsh") add({"-x", "-T", "-o", "BatchMode=yes"});
     add({host.name});
-    route.line_start = launcher == "pbs" ? pbs_line_start() : "exec";
+    route.takes_shell_line = true;
   }
   return route;
 }

@@ -3,12 +3,12 @@
 // What Slurm, PBS, LSF and SGE tell a job about its hosts, and how a process is started on one.
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "launcher/links/route.hpp"
 #include "launcher/placement/hosts.hpp"
+#include "runtime/settings/settings.hpp"
 
 namespace minimpi::launcher {
 
@@ -36,7 +36,7 @@ std::string unknown_launcher(std::string_view name);
 
 class Router {
  public:
-  explicit Router(const LauncherChoice& choice);
+  Router(LauncherChoice choice, const Settings& settings);
 
   // Also knows the batch system's name for this host, which may have a domain that its own lacks.
   bool is_local(const Host& host) const;
@@ -44,13 +44,17 @@ class Router {
   Route route(const Host& host, std::size_t index) const;
 
  private:
-  // The batch system's name for a host, which may have another domain; null outside the job.
-  const std::string* allocated_name(std::string_view name) const;
+  // The batch system's names for hosts, each with the place where it is first listed.
+  using Nodes = std::map<std::string, int, std::less<>>;
 
-  const LauncherChoice& choice_;
+  // The name may have another domain. Null outside the job.
+  const Nodes::value_type* find_node(std::string_view name) const;
+  std::vector<std::string> pbs_command(const Host& host) const;
+
+  LauncherChoice choice_;
+  const Settings& settings_;
   std::string system_;
-  std::map<std::string, std::set<std::string, std::less<>>, std::less<>>
-      allocated_;  // by short name
+  std::map<std::string, Nodes, std::less<>> allocated_;  // by short name
 };
 
 }  // namespace minimpi::launcher

@@ -29,6 +29,10 @@ bool belongs_to_login(std::string_view assignment) {
                                             "DBUS_",
                                             "SLURMD_NODENAME=",
                                             "SLURM_NODEID=",
+                                            "PBS_NODENUM=",
+                                            "PBS_VNODENUM=",
+                                            "PBS_TASKNUM=",
+                                            "PBS_MOMPORT=",
                                             "MINIRUN_",
                                             "CUDA_VISIBLE_DEVICES="};
   return std::ranges::any_of(kPrefixes,
@@ -76,7 +80,8 @@ ProgramPlan plan_program(const ProgramOptions& program, const Options& options, 
 
 class Planner {
  public:
-  explicit Planner(const Options& options) : options_(options), router_(options.launcher) {}
+  explicit Planner(const Options& options)
+      : options_(options), router_(options.launcher, options.settings) {}
 
   JobPlan plan() {
     std::size_t next_shared = options_.order.first_slot;

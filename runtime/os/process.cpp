@@ -205,6 +205,10 @@ Spawned spawn(const Command& command) {
   return {0, failure.error, fmt::format("cannot {}: {}", step, cause)};
 }
 
+int exit_code_of(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
 std::optional<Exit> reap() {
   Exit ended{};
   ended.pid = ::waitpid(-1, &ended.status, WNOHANG);

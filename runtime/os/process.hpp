@@ -55,6 +55,8 @@ struct Exit {
   int status;  // as from waitpid
 };
 
+// As a shell has it: 128 and the number, for a signal.
+int exit_code_of(int wait_status);
 // Collects one child that has ended, without waiting.
 std::optional<Exit> reap();
 bool has_children();

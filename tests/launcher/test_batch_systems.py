@@ -1,4 +1,4 @@
-"""Jobs as PBS, LSF, SGE, Kubernetes and Horovod start them, with stand-ins for their commands."""
+"""Jobs as LSF, SGE, Kubernetes and Horovod start them, with stand-ins for their commands."""
 
 import os
 import sys
@@ -39,12 +39,8 @@ class StandIns(Case):
 
 
 class BatchSystems(StandIns):
-    def test_pbs(self) -> None:
-        job = {"PBS_NODEFILE": self.file("a.pbs\na.pbs\nb.pbs\n"), "PBS_JOBID": "7[1].head"}
-        self.assert_runs_on("a.pbs a.pbs b.pbs", "", job)
-        for tool, options in (("pbs_track", "--"), ("pbs_attach", "")):
-            self.stand_in(tool, f"-j '7[1].head' {options}", f'STARTED_BY={tool} exec "$@"')
-            self.assert_runs_on("a.pbs a.pbs b.pbs", tool, job)
+    def test_a_node_file_outside_a_job_is_a_list_for_ssh(self) -> None:
+        self.assert_runs_on("a a b", "", {"PBS_NODEFILE": self.file("a\na\nb\n")})
 
     def test_lsf(self) -> None:
         (self.folder / "lsf").mkdir()
@@ -128,6 +124,19 @@ class Placement(Case):
         )
         for policy, cause in (("ppr:1:l3cache", "has no l3cache"), ("socket:PE=5", "has only 4")):
             self.assert_fails(self.minirun(*words, "--map-by", policy, "true"), 2, cause)
+
+    def test_ranks_of_several_cores_fill_a_host_before_its_slots_end(self) -> None:
+        two_sockets = 'HOSTNAME=$1 HWLOC_SYNTHETIC="package:2 core:4 pu:1" exec sh -c "$2"'
+        agent = ("--launch-agent", self.script("ssh", two_sockets))
+        for line, hosts in (
+            ("-H a:8,b:8 -np 3 --map-by slot:PE=4", "aab"),
+            ("-H a:8,b:8 --map-by socket:PE=3", "aabb"),
+            ("-hosts a,a,a,b,b,b --cpus-per-proc 4", "aabb"),
+            ("-H a:1,b:8 --map-by slot:PE=4", "abb"),
+            ("-H a:8,b:8 -np 3 --map-by slot:PE=4 --bind-to none", "aaa"),
+        ):
+            result = self.minirun(*agent, *line.split(), "sh", "-c", "echo $PMI_RANK $HOSTNAME")
+            self.assert_prints(result, [f"{rank} {host}" for rank, host in enumerate(hosts)])
 
     def test_a_host_that_cannot_be_asked_is_named(self) -> None:
         result = self.minirun("--launch-agent", "false", "-H", "a", "-npersocket", 1, "true")
