@@ -1,7 +1,6 @@
 #include "collectives/execution.hpp"
 
 namespace minimpi {
-namespace {
 
 // A rank that meets a dead peer gives up, and others may be waiting for that rank. So a collective
 // that has to wait fails when any member has died, not only one that it talks to. It also fails
@@ -18,6 +17,8 @@ std::exception_ptr failure_in(const Communicator& comm) {
   }
   return nullptr;
 }
+
+namespace {
 
 // What the algorithm threw, or else the error that it put off with fail_later().
 std::exception_ptr outcome_of(const Task& task, Context& ctx) {

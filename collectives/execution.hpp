@@ -7,6 +7,9 @@
 
 namespace minimpi {
 
+// Null, or why a collective on this communicator must stop waiting.
+std::exception_ptr failure_in(const Communicator& comm);
+
 // The blocking form. If it throws, nothing of it is still posted.
 void run(Team& team, const Call& call);
 

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 
+#include "collectives/execution.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::dynamic {
@@ -23,10 +24,13 @@ class Inbox {
     runtime_.lock().request_progress();
   }
 
-  // Call it under the runtime's lock.
-  std::optional<Item> pop(Clock::time_point deadline) {
+  // Call it under the runtime's lock. A rank that waits on behalf of a `group` fails as the others'
+  // collective does: when that is revoked, or a member dies.
+  std::optional<Item> pop(const Communicator* group, Clock::time_point deadline) {
     Engine& engine = runtime_.world().engine();
     while (!has_items_) {
+      if (const auto failure = group ? failure_in(*group) : nullptr)
+        std::rethrow_exception(failure);
       Wait wait(has_items_);
       engine.watch(wait);
       if (!engine.await_progress(deadline) && !has_items_) return std::nullopt;
@@ -38,11 +42,7 @@ class Inbox {
     return item;
   }
 
-  Item pop() {
-    while (true) {
-      if (std::optional<Item> item = pop(kNever)) return std::move(*item);
-    }
-  }
+  Item pop(const Communicator* group = nullptr) { return pop(group, kNever).value(); }
 
  private:
   class Wait final : public Watcher {

@@ -36,8 +36,8 @@ Endpoint unix_socket_of(const Identity& port) {
 // up waiting is found out before anything depends on it.
 class LeaderSocket {
  public:
-  LeaderSocket(Runtime& runtime, control::Socket socket)
-      : runtime_(runtime), socket_(std::move(socket)) {}
+  LeaderSocket(Runtime& runtime, Communicator group, control::Socket socket)
+      : runtime_(runtime), group_(std::move(group)), socket_(std::move(socket)) {}
   LeaderSocket(const LeaderSocket&) = delete;
   LeaderSocket& operator=(const LeaderSocket&) = delete;
   // This also ends the service thread's watch, which has a descriptor of its own.
@@ -55,7 +55,7 @@ class LeaderSocket {
         readable->push(true);
         return false;
       });
-      if (!readable->pop(deadline)) return std::nullopt;
+      if (!readable->pop(&group_, deadline)) return std::nullopt;
     }
   }
 
@@ -63,6 +63,7 @@ class LeaderSocket {
 
  private:
   Runtime& runtime_;
+  Communicator group_;
   control::Socket socket_;
 };
 
@@ -129,13 +130,13 @@ Port::Port(Runtime& runtime, Reach reach, Shortage shortage)
   while (name_.size() > kLongestPortName) name_.erase(name_.rfind(','));
 }
 
-Swap Port::accept() {
+Swap Port::accept(const Communicator& group) {
   while (true) {
-    Event event = events_->pop();
+    Event event = events_->pop(&group);
     if (const auto* problem = std::get_if<std::string>(&event))
       throw Error(Fault::system, *problem);
-    const auto caller =
-        std::make_shared<LeaderSocket>(runtime_, std::get<control::Socket>(std::move(event)));
+    const auto caller = std::make_shared<LeaderSocket>(runtime_, group,
+                                                       std::get<control::Socket>(std::move(event)));
     caller->send({});
     if (caller->receive()) return swap_over(caller, /*sends_first=*/false);
   }
@@ -147,7 +148,8 @@ std::function<void(const std::string&)> Port::interrupter() const {
   };
 }
 
-Swap call_port(Runtime& runtime, std::string_view name, Clock::time_point deadline) {
+Swap call_port(Runtime& runtime, const Communicator& group, std::string_view name,
+               Clock::time_point deadline) {
   const std::vector<std::string_view> parts = split(name, "/ \r\n");
   if (parts.size() < 3 || parts[0] != kPortPrefix || parts[1].size() != kKeyDigits) {
     fail(Fault::invalid_argument, "'{}' is not a name from MPI_Open_port", name.substr(0, 40));
@@ -156,13 +158,13 @@ Swap call_port(Runtime& runtime, std::string_view name, Clock::time_point deadli
   const auto dialled = std::make_shared<Inbox<DialResult>>(runtime);
   dial(runtime.service(), {endpoints_of_port(parts, identity), identity},
        [dialled](DialResult result) { dialled->push(std::move(result)); });
-  std::optional<DialResult> result = dialled->pop(deadline);
+  std::optional<DialResult> result = dialled->pop(&group, deadline);
   if (!result) fail(Fault::deadline, "the port did not answer in time");
   if (!result->connection) {
     fail(Fault::system, "the port is closed or cannot be reached ({})", result->detail);
   }
-  const auto owner =
-      std::make_shared<LeaderSocket>(runtime, control::Socket(std::move(result->connection)));
+  const auto owner = std::make_shared<LeaderSocket>(runtime, group,
+                                                    control::Socket(std::move(result->connection)));
   if (!owner->receive(deadline)) {
     if (owner->ended()) fail(Fault::system, "the port was closed before it accepted");
     fail(Fault::deadline, "the port did not accept in time; see the setting connect.timeout");
@@ -172,7 +174,7 @@ Swap call_port(Runtime& runtime, std::string_view name, Clock::time_point deadli
 }
 
 // Each opens a port and tells the other. The one with the lower name accepts.
-Swap call_through_socket(Runtime& runtime, int socket) {
+Swap call_through_socket(Runtime& runtime, const Communicator& self, int socket) {
   Port port(runtime, Port::Reach::any_host);
   std::string ours = port.name();
   ours.resize(kLongestPortName, ' ');
@@ -185,7 +187,7 @@ Swap call_through_socket(Runtime& runtime, int socket) {
   if (!theirs.starts_with(kPortPrefix)) {
     fail(Fault::protocol, "the other end of the socket has not called MPI_Comm_join");
   }
-  return ours < theirs ? port.accept() : call_port(runtime, theirs, kNever);
+  return ours < theirs ? port.accept(self) : call_port(runtime, self, theirs, kNever);
 }
 
 }  // namespace minimpi::dynamic

@@ -14,6 +14,8 @@
 //
 // A caller on the same network, which is to say in the same container of the same machine, calls a
 // Unix socket whose name follows from the key.
+//
+// A leader stops waiting if its own `group` is revoked, or loses a member.
 namespace minimpi::dynamic {
 
 // That of MPICH's ABI, less the final NUL. The standard ABI allows more.
@@ -28,7 +30,7 @@ class Port {
 
   const std::string& name() const { return name_; }
   // Waits for a caller. Callers are taken in the order in which they came.
-  Swap accept();
+  Swap accept(const Communicator& group);
   // Returns a function that has one accept() throw this problem. Any thread may call that.
   std::function<void(const std::string& problem)> interrupter() const;
 
@@ -43,9 +45,10 @@ class Port {
 };
 
 // Calls a port, and waits until the deadline for its owner to accept.
-Swap call_port(Runtime& runtime, std::string_view name, Clock::time_point deadline);
+Swap call_port(Runtime& runtime, const Communicator& group, std::string_view name,
+               Clock::time_point deadline);
 
 // For two processes that share a socket of their own, on which this leaves nothing behind.
-Swap call_through_socket(Runtime& runtime, int socket);
+Swap call_through_socket(Runtime& runtime, const Communicator& self, int socket);
 
 }  // namespace minimpi::dynamic

@@ -88,6 +88,9 @@ class Engine {
   // Fault::none while the peer is believed to be there; else how it went. Everything that it sent
   // or wrote before it went has arrived by then.
   virtual Fault fate_of(Rank peer) const = 0;
+  // Sees to it that fate_of() will tell of this peer although no operation names it. That may open
+  // a connection.
+  virtual void monitor(Rank /*peer*/) {}
   // For a peer that counts as dead: whether it has only stopped answering, and so may live on
   // beyond a cut in the network.
   virtual bool went_silent(Rank /*peer*/) const { return false; }

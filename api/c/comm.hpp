@@ -31,6 +31,7 @@ struct Failures {
   std::vector<Rank> members;     // in the order in which their failures became known
   int acknowledged = 0;          // how many of the first, by the program
   unsigned deaths_seen = 0;      // JobInfo::deaths, when the members were last looked at
+  Rank senders_passed = 0;       // see no_sender_is_left()
   std::uint64_t agreements = 0;  // so far, for agreeing and for shrinking
 };
 

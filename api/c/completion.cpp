@@ -25,7 +25,7 @@ bool receives_from_anyone(const Request& request) {
 
 RequestState state_of_wildcard(Comm& comm) {
   if (unacknowledged_failure(comm) != MPI_UNDEFINED) return RequestState::in_doubt;
-  return remote_group_has_gone(comm) ? RequestState::peer_left : RequestState::pending;
+  return no_sender_is_left(comm) ? RequestState::peer_left : RequestState::pending;
 }
 
 [[gnu::always_inline]] inline RequestState state_of(MPI_Request handle) {
@@ -36,7 +36,8 @@ RequestState state_of_wildcard(Comm& comm) {
   if (!request->done())
     return receives_from_anyone(*request) ? state_of_wildcard(*request->comm())
                                           : RequestState::pending;
-  return request->peer_left() ? RequestState::peer_left : RequestState::done;
+  return request->peer_left() && !departures_are_doubtful(request->comm()) ? RequestState::peer_left
+                                                                           : RequestState::done;
 }
 
 bool is_unfinished(MPI_Request handle) {

@@ -12,6 +12,7 @@
 #include "api/c/status.hpp"
 #include "collectives/context.hpp"
 #include "membership/recovery.hpp"
+#include "runtime/os/machine.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::c {
@@ -246,10 +247,26 @@ Rank unacknowledged_failure(Comm& comm) {
   return first < failures.members.size() ? failures.members[first] : MPI_UNDEFINED;
 }
 
-bool remote_group_has_gone(const Comm& comm) {
-  return comm.is_inter() && std::ranges::none_of(*comm.peers.members(), [](Rank peer) {
-           return process.engine->fate_of(peer) == Fault::none;
-         });
+// Over TCP only a connection tells that a process of another job has gone. One sender that is still
+// there settles the question, so a rank monitors one at a time, and each starts with another.
+bool no_sender_is_left(Comm& comm) {
+  const Communicator& senders = comm.peers;
+  Engine& engine = *process.engine;
+  for (Rank& passed = comm.failures.senders_passed; passed < senders.size(); ++passed) {
+    const Rank peer = senders.job_rank((senders.rank() + passed) % senders.size());
+    if (peer < engine.job().size || engine.fate_of(peer) != Fault::none) continue;
+    engine.monitor(peer);
+    return false;
+  }
+  const Rank own = process.runtime->world().rank();
+  const auto has_gone = [&](Rank peer) {
+    return peer == own || engine.fate_of(peer) != Fault::none;
+  };
+  if (!std::ranges::all_of(*senders.members(), has_gone)) return false;
+  if (comm.is_inter()) return true;
+  // Within a job this is minirun's to report. Another thread may send to its own rank.
+  return senders.spans_jobs() && (!process.runtime->lock().enabled() ||
+                                  os::thread_count() == os::BackgroundThread::count() + 1);
 }
 
 void refuse_hopeless_wait(Comm& comm, int class_if_in_doubt) {
@@ -258,9 +275,9 @@ void refuse_hopeless_wait(Comm& comm, int class_if_in_doubt) {
            "rank {} has failed, and may be the one that a receive from any source awaits",
            comm.team.comm().job_rank(failed));
   }
-  if (remote_group_has_gone(comm)) {
+  if (no_sender_is_left(comm)) {
     throw Error(Fault::peer_left,
-                "waiting for any source, but the whole remote group has disconnected or exited");
+                "waiting for any source, but all possible senders have disconnected or exited");
   }
 }
 

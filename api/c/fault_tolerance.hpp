@@ -41,9 +41,14 @@ inline bool is_in_doubt(Comm* comm, const Operation* receive) {
   return awaits_anyone(comm, receive) && unacknowledged_failure(*comm) != MPI_UNDEFINED;
 }
 
-// Whether all of an intercommunicator's remote group has gone. minirun cannot report a wait for it
-// as a deadlock, if that group was another job.
-bool remote_group_has_gone(const Comm& comm);
+// Whether all have gone who could send to such a receive. It sees to it that this becomes known.
+bool no_sender_is_left(Comm& comm);
+
+// Whether a peer that seems to have left may in truth have died with the rest of its job.
+inline bool departures_are_doubtful(Comm* comm) {
+  return process.outlives_peers && !process.fault_tolerant && comm != nullptr &&
+         unacknowledged_failure(*comm) != MPI_UNDEFINED;
+}
 
 // For a call that is about to wait for such a receive: raises an error if it is in doubt, or nobody
 // is left to send to it. Only a fault-tolerant job gets the class that is given.

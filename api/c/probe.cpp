@@ -45,7 +45,7 @@ class Probe {
  private:
   // A test may ask after a peer that has left in good order.
   bool reports_failures() const {
-    return process.fault_tolerant ||
+    return process.fault_tolerant || departures_are_doubtful(comm_.get()) ||
            (process.outlives_peers && process.engine->fate_of(awaited_.peer) != Fault::peer_left);
   }
 

@@ -39,14 +39,46 @@ bool DeadlockDetector::RankState::is_unchanged() const {
          previous->traffic == current->traffic;
 }
 
-DeadlockDetector::Finding DeadlockDetector::judge() {
+// The ranks that have not finished.
+std::optional<std::vector<Rank>> DeadlockDetector::all_if_unchanged() const {
   std::vector<Rank> all;
   for (Rank rank = 0; std::cmp_less(rank, ranks_.size()); ++rank) {
     if (ranks_[rank].finished) continue;
-    if (!ranks_[rank].is_unchanged()) return confirm(closed_set(/*unchanged_only=*/true));
+    if (!ranks_[rank].is_unchanged()) return std::nullopt;
     all.push_back(rank);
   }
-  return confirm(std::move(all));
+  return all;
+}
+
+DeadlockDetector::Finding DeadlockDetector::judge() {
+  std::optional<std::vector<Rank>> all = all_if_unchanged();
+  return confirm(all && !spans_jobs() ? std::move(*all) : closed_set(/*unchanged_only=*/true));
+}
+
+bool DeadlockDetector::spans_jobs() const {
+  return std::ranges::any_of(ranks_, [](const RankState& state) {
+    return state.current && state.current->ties != diagnosis::Ties::none;
+  });
+}
+
+bool DeadlockDetector::all_have_finished() const {
+  return std::ranges::all_of(ranks_, &RankState::finished);
+}
+
+std::optional<Standstill> DeadlockDetector::standstill() const {
+  const std::optional<std::vector<Rank>> all = all_if_unchanged();
+  if (!all || !(all->empty() || are_stuck(*all))) return std::nullopt;
+  Standstill whole{.digest = last_change_, .spans_jobs = spans_jobs()};
+  for (const Rank rank : *all) {
+    const diagnosis::Snapshot& snapshot = ranks_[rank].current.value();
+    if (snapshot.ties == diagnosis::Ties::outside_family) return std::nullopt;
+    whole.digest = derive_context(whole.digest, snapshot.epoch);
+    for (const diagnosis::Traffic& traffic : snapshot.traffic) {
+      if (std::cmp_less(traffic.peer, ranks_.size())) continue;
+      whole.in_flight += derive_context(0, traffic.written) - derive_context(0, traffic.read);
+    }
+  }
+  return whole;
 }
 
 DeadlockDetector::Finding DeadlockDetector::review() {
@@ -54,10 +86,14 @@ DeadlockDetector::Finding DeadlockDetector::review() {
   return confirm(closed_set(/*unchanged_only=*/true));
 }
 
-DeadlockDetector::Finding DeadlockDetector::confirm(std::vector<Rank> ranks) {
+bool DeadlockDetector::are_stuck(const std::vector<Rank>& ranks) const {
   // A rank that finished during either round may have sent something after a snapshot was taken.
   const bool settled = last_change_ + 1 < round_;
-  if (ranks.empty() || !settled || !traffic_balances(ranks)) return Finding::ask_again;
+  return settled && traffic_balances(ranks);
+}
+
+DeadlockDetector::Finding DeadlockDetector::confirm(std::vector<Rank> ranks) {
+  if (ranks.empty() || !are_stuck(ranks)) return Finding::ask_again;
   deadlocked_ = std::move(ranks);
   return Finding::deadlock;
 }

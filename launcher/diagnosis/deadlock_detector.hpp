@@ -7,6 +7,18 @@
 
 namespace minimpi::launcher {
 
+// Says that all ranks of some jobs are blocked, unless another job of their family ends a wait.
+struct Standstill {
+  friend bool operator==(const Standstill&, const Standstill&) = default;
+  static auto fields(auto& self) { return std::tie(self.digest, self.in_flight, self.spans_jobs); }
+
+  std::uint64_t digest = 0;  // changes if any rank wakes
+  // A checksum of the bytes written to other jobs and read from them. Over the whole family, the
+  // terms cancel only if all have been read.
+  std::uint64_t in_flight = 0;
+  bool spans_jobs = false;  // some rank is connected to another job
+};
+
 // Decides, from rounds of snapshots, whether a job can ever go on. It does no I/O.
 //
 // A snapshot has the bytes that a rank has sent and received, and an epoch, which changes whenever
@@ -34,6 +46,11 @@ class DeadlockDetector {
   Finding review();
   // After a finding of deadlock, the ranks that can never go on.
   const std::vector<Rank>& deadlocked() const { return deadlocked_; }
+  // Whether some rank has answered this round that it is connected to another job.
+  bool spans_jobs() const;
+  // What this round proves about the whole job. One whose ranks have all finished needs no round.
+  std::optional<Standstill> standstill() const;
+  bool all_have_finished() const;
   // A rank that has shut down takes no part, until a script runs another program in its place.
   Finding set_finished(Rank rank, bool finished);
   bool has_finished(Rank rank) const { return ranks_[rank].finished; }
@@ -48,6 +65,8 @@ class DeadlockDetector {
   };
 
   Finding judge();
+  std::optional<std::vector<Rank>> all_if_unchanged() const;
+  bool are_stuck(const std::vector<Rank>& ranks) const;
   Finding confirm(std::vector<Rank> ranks);
   std::vector<Rank> closed_set(bool unchanged_only) const;
   bool traffic_balances(const std::vector<Rank>& among) const;

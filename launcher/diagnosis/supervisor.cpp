@@ -14,7 +14,6 @@ namespace {
 
 using diagnosis::Question;
 
-constexpr Milliseconds kBetweenRounds{100};
 // A question is repeated for ranks that had not joined when it was first asked.
 constexpr Milliseconds kRepeatAfter{500};
 constexpr Milliseconds kTimeToAnswer{1000};
@@ -95,7 +94,7 @@ void Supervisor::act_on(DeadlockDetector::Finding finding) {
     const std::vector<Rank>& ranks = detector_.deadlocked();
     const std::vector<Rank> all = all_ranks();
     const auto running = [this](Rank rank) { return !detector_.has_finished(rank); };
-    if (std::ranges::count_if(all, running) == std::ssize(ranks)) {
+    if (std::ranges::count_if(all, running) == std::ssize(ranks) && !detector_.spans_jobs()) {
       return ask_to_explain({1, "deadlock: every rank is waiting, and nothing is on its way"}, all,
                             kTimeToExplain);
     }
@@ -105,8 +104,18 @@ void Supervisor::act_on(DeadlockDetector::Finding finding) {
                             kTimeToExplain);
     }
   }
+  standstill_ = detector_.standstill();
   detector_.start_round();
   timer_.start(kBetweenRounds, [this] { ask(); });
+}
+
+std::optional<Standstill> Supervisor::standstill_after(std::uint32_t round) const {
+  if (detector_.all_have_finished()) return detector_.standstill();
+  return watching_ && detector_.round() > round + 1 ? standstill_ : std::nullopt;
+}
+
+void Supervisor::explain(const std::function<void(std::string)>& on_explained) {
+  ask_to_explain(on_explained, all_ranks(), kTimeToExplain);
 }
 
 std::vector<Rank> Supervisor::all_ranks() const {
@@ -120,7 +129,7 @@ void Supervisor::explain_and_end(Failure failure) {
 }
 
 void Supervisor::on_interrupt(Failure failure) {
-  being_explained_.reset();
+  on_explained_ = nullptr;
   ask_to_explain(std::move(failure), {joined_.begin(), joined_.end()}, kTimeToAnswer);
 }
 
@@ -133,9 +142,17 @@ void Supervisor::on_interrupted(Rank rank, const os::Stack& stack) {
 }
 
 void Supervisor::ask_to_explain(Failure failure, std::vector<Rank> ranks, Milliseconds patience) {
-  if (being_explained_) return;
+  const auto end_job = [this, failure = std::move(failure)](const std::string& lines) {
+    handlers_.end_job({failure.exit_code, failure.description + lines});
+  };
+  ask_to_explain(end_job, std::move(ranks), patience);
+}
+
+void Supervisor::ask_to_explain(std::function<void(std::string)> on_explained,
+                                std::vector<Rank> ranks, Milliseconds patience) {
+  if (on_explained_) return;
   watching_ = false;
-  being_explained_ = std::move(failure);
+  on_explained_ = std::move(on_explained);
   asked_ = std::move(ranks);
   unexplained_.clear();
   for (const Rank rank : asked_) {
@@ -156,8 +173,8 @@ void Supervisor::end_if_explained() {
 }
 
 void Supervisor::end_with_explanations() {
-  std::optional<Failure> failure = std::exchange(being_explained_, std::nullopt);
-  if (!failure) return;
+  const auto on_explained = std::exchange(on_explained_, nullptr);
+  if (!on_explained) return;
   for (auto& [rank, activity] : describe_activities(stacks_)) {
     if (explanations_[rank].empty()) explanations_[rank] = {std::move(activity)};
   }
@@ -168,8 +185,7 @@ void Supervisor::end_with_explanations() {
     lines = {detector_.has_finished(rank) ? "has finalized"
                                           : "is busy or stopped, and waits in no call"};
   }
-  failure->description += listing(names_, statements);
-  handlers_.end_job(*failure);
+  on_explained(listing(names_, statements));
 }
 
 void Supervisor::on_death() {

@@ -23,6 +23,8 @@ class Supervisor {
   // For a rank that is sure to answer. Finding its source lines may take a while.
   static constexpr Milliseconds kTimeToExplain{10000};
 
+  static constexpr Milliseconds kBetweenRounds{100};
+
   enum class Deadlocks { ignored, of_all_ranks, of_any_ranks };
 
   // `names` are what to call the ranks.
@@ -44,6 +46,12 @@ class Supervisor {
   // Stops looking for deadlock, because the job is ending anyway.
   void stop();
 
+  // For the FamilySupervisor: the round under way, and a standstill that a later one has shown.
+  std::uint32_t round() const { return detector_.round(); }
+  std::optional<Standstill> standstill_after(std::uint32_t round) const;
+  // Gives what the ranks wait for, in lines that each follow a newline, and ends nothing.
+  void explain(const std::function<void(std::string)>& on_explained);
+
   // What is wrong with a job whose ranks have all finished.
   std::optional<Failure> verdict() const;
   // Lines about what --check has found that fails no job.
@@ -60,6 +68,8 @@ class Supervisor {
   void act_on(DeadlockDetector::Finding finding);
   void on_epilogue(Rank rank, diagnosis::Epilogue epilogue);
   void ask_to_explain(Failure failure, std::vector<Rank> ranks, Milliseconds patience);
+  void ask_to_explain(std::function<void(std::string)> on_explained, std::vector<Rank> ranks,
+                      Milliseconds patience);
   void end_if_explained();
 
   std::vector<std::string> names_;
@@ -69,7 +79,9 @@ class Supervisor {
   bool watching_;
   DeadlockDetector detector_;
 
-  std::optional<Failure> being_explained_;
+  std::optional<Standstill> standstill_;  // in the last round that has been judged
+
+  std::function<void(std::string)> on_explained_;  // empty unless ranks have been asked
   std::map<Rank, std::vector<std::string>> explanations_;
   std::map<Rank, os::Stack> stacks_;
   std::vector<Rank> asked_;     // the ranks that the report is about

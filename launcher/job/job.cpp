@@ -430,6 +430,7 @@ class Job {
                     plan_.size(),
                     status_,
                     console_,
+                    supervisor_,
                     {.send = std::bind_front(&AgentTree::send, &agents_),
                      .broadcast = std::bind_front(&Job::broadcast, this),
                      .end_job = std::bind_front(&Job::end, this),

@@ -9,6 +9,7 @@
 #include "launcher/agent/agent.hpp"
 #include "launcher/job/job.hpp"
 #include "runtime/bootstrap/fields.hpp"
+#include "runtime/net/secret.hpp"
 #include "runtime/os/channels.hpp"
 #include "runtime/os/descriptor_limit.hpp"
 #include "runtime/os/machine.hpp"
@@ -19,6 +20,7 @@ namespace {
 // Above the numbers of the job's own ranks and hosts.
 constexpr int kFirstChildWriter = 4 * kMaxRanks;
 
+// Sets the variables that tell ranks where they may spawn, and to which family they belong.
 void describe_universe(Options& options) {
   std::int64_t slots = options.hosts.empty() ? os::usable_cpus() : 0;
   for (const Host& host : options.hosts) slots += host.slots;
@@ -29,6 +31,11 @@ void describe_universe(Options& options) {
   options.variables.push_back(
       fmt::format("{}={}", control::kUniverseVariable, std::min<std::int64_t>(slots, kMaxRanks)));
   options.variables.push_back(fmt::format("{}={:d}", control::kHasHostsVariable, has_hosts));
+  // Only a first minirun hears of all the jobs. A process that was started alone takes no part.
+  const spawn::Order& order = options.order;
+  options.variables.push_back(
+      fmt::format("{}={}", control::kFamilyVariable,
+                  order.options.empty() ? "" : std::to_string(digest_of(order.family))));
 }
 
 ProgramOptions options_of(const spawn::Program& program) {
@@ -66,11 +73,13 @@ Options options_of(spawn::Order order) {
   options.warnings.clear();
   options.timeout_seconds = 0;
   options.trace_file.clear();
+  for (const auto& [key, value] : order.settings)
+    options.settings.set(key, value, "MPI_T_cvar_write");
   if (!options.settings.text("inject").empty()) options.settings.set("inject", "", "minirun");
-  describe_universe(options);
   options.variables.push_back(fmt::format("{}={}", control::kParentVariable, order.request.port));
   order.request = {};
   options.order = std::move(order);
+  describe_universe(options);
   return options;
 }
 
@@ -78,8 +87,8 @@ Options options_of(spawn::Order order) {
 
 void prepare_for_spawning(Options& options, const std::vector<std::string>& words) {
   ::unsetenv(control::kParentVariable);  // in case a spawned rank has run this minirun
-  describe_universe(options);
   options.order = {words, secret_to_text(random_secret())};
+  describe_universe(options);
 }
 
 int run_spawned_job() {
@@ -98,22 +107,19 @@ int run_spawned_job() {
 }
 
 JobFamily::JobFamily(EventLoop& loop, const Options& options, Rank size, const JobStatus& status,
-                     Console& console, Handlers handlers)
+                     Console& console, Supervisor& supervisor, Handlers handlers)
     : loop_(loop),
       options_(options),
       size_(size),
       status_(status),
       console_(console),
       handlers_(std::move(handlers)),
-      server_(loop, os::executable_path(),
-              {options.order.options, options.order.family, options.order.first_slot + size},
+      supervisor_(loop, supervisor, supervisor_handlers()),
+      server_(loop, os::executable_path(), options.order, size,
               {.start = std::bind_front(&JobFamily::start_child, this),
                .failing = std::bind_front(&JobFamily::on_child_failing, this),
-               .ended =
-                   [this](int job, pid_t /*minirun*/) {
-                     for (std::optional<Source>& stream : outputs_.at(job).streams) stream->drain();
-                     outputs_.erase(job);
-                   },
+               .answered = std::bind_front(&FamilySupervisor::on_answer, &supervisor_),
+               .ended = [this](int job, pid_t /*minirun*/) { on_child_ended(job); },
                .failed = std::bind_front(&JobFamily::on_child_failed, this),
                .changed = handlers_.child_ended}) {
   if (options.parent_link < 0) return;
@@ -122,6 +128,17 @@ JobFamily::JobFamily(EventLoop& loop, const Options& options, Rank size, const J
                                     .closed = [this](const std::string&) {
                                       handlers_.end_job({1, ""}, kFailureGrace);
                                     }});
+}
+
+FamilySupervisor::Handlers JobFamily::supervisor_handlers() {
+  FamilySupervisor::Handlers handlers{
+      .send_to_child = std::bind_front(&spawn::SpawnServer::send, &server_),
+      .send_to_parent = {},
+      .end_job = [this](Failure failure) { handlers_.end_job(std::move(failure), kFailureGrace); }};
+  if (options_.parent_link >= 0) {
+    handlers.send_to_parent = [this](const Message& message) { parent_->send(message); };
+  }
+  return handlers;
 }
 
 bool JobFamily::on_message(std::size_t host, const Message& message) {
@@ -157,6 +174,9 @@ void JobFamily::end_children() {
 
 void JobFamily::on_parent_message(const Message& message) {
   if (message.kind == Kind::signal) return handlers_.broadcast(message);
+  if (message.kind == Kind::question) {
+    return supervisor_.on_question(control::unpack<diagnosis::Question>(message.body));
+  }
   follows_a_death_ = false;
   handlers_.end_job({1, ""}, Milliseconds(control::unpack<long>(message.body)));
 }
@@ -169,6 +189,7 @@ os::Spawned JobFamily::start_child(int job, os::Command& command) {
   command.stdio = {command.stdio[0], pipes[0].far.get(), pipes[1].far.get()};
   os::Spawned spawned = os::spawn(command);
   if (spawned.pid == 0) return spawned;
+  supervisor_.on_child_started(job);
 
   std::set<int> taken;
   for (const auto& entry : outputs_) taken.insert(entry.second.writer);
@@ -193,6 +214,12 @@ void JobFamily::show(int job, Console::Stream stream, std::string_view text) {
   console_.when_written([this, job, index] {
     if (outputs_.contains(job)) outputs_.at(job).streams[index]->resume();
   });
+}
+
+void JobFamily::on_child_ended(int job) {
+  for (std::optional<Source>& stream : outputs_.at(job).streams) stream->drain();
+  outputs_.erase(job);
+  supervisor_.on_child_ended(job);
 }
 
 void JobFamily::on_failing() {

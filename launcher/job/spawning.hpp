@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "launcher/diagnosis/family_supervisor.hpp"
 #include "launcher/job/job_status.hpp"
 #include "launcher/links/channel.hpp"
 #include "launcher/options/options.hpp"
@@ -30,7 +31,7 @@ class JobFamily {
   };
 
   JobFamily(EventLoop& loop, const Options& options, Rank size, const JobStatus& status,
-            Console& console, Handlers handlers);
+            Console& console, Supervisor& supervisor, Handlers handlers);
 
   // Returns whether the message was for this class alone.
   bool on_message(std::size_t host, const Message& message);
@@ -51,8 +52,10 @@ class JobFamily {
     std::optional<Source> streams[2];
   };
 
+  FamilySupervisor::Handlers supervisor_handlers();
   os::Spawned start_child(int job, os::Command& command);
   void show(int job, Console::Stream stream, std::string_view text);
+  void on_child_ended(int job);
   void on_child_failing(int job);
   void on_child_failed(int job, const spawn::SpawnServer::Failure& failure);
   void end_children();
@@ -64,6 +67,7 @@ class JobFamily {
   const JobStatus& status_;
   Console& console_;
   Handlers handlers_;
+  FamilySupervisor supervisor_;
   spawn::SpawnServer server_;
   std::optional<Channel> parent_;
   std::map<int, Output> outputs_;  // by job

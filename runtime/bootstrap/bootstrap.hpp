@@ -50,6 +50,8 @@ class LauncherLink {
   }
   // Where the parents of a spawned job wait for it; empty for any other job.
   virtual std::string parent_port() const { return {}; }
+  // The same number in all jobs that one launcher checks for deadlock together; 0 if none does.
+  virtual std::uint64_t family() const { return 0; }
   // Null unless the launcher diagnoses its job.
   virtual diagnosis::ReportChannel* reports() { return nullptr; }
 };

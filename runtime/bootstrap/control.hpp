@@ -31,10 +31,11 @@ inline constexpr const char* kSecretVariable = "MINIRUN_SECRET";
 inline constexpr const char* kRankVariable = "MINIRUN_RANK";
 inline constexpr const char* kSizeVariable = "MINIRUN_SIZE";
 inline constexpr const char* kAddressVariable = "MINIRUN_ADDRESS";
-// For spawning: the number of slots; whether they lie on hosts that were named; and in a spawned
-// job, the port at which its parents wait.
+// For spawning: the number of slots; whether they lie on hosts that were named; a name for the jobs
+// that descend from the first minirun; and in a spawned job, the port at which its parents wait.
 inline constexpr const char* kUniverseVariable = "MINIRUN_UNIVERSE_SIZE";
 inline constexpr const char* kHasHostsVariable = "MINIRUN_HAS_HOSTS";
+inline constexpr const char* kFamilyVariable = "MINIRUN_FAMILY";
 inline constexpr const char* kParentVariable = "MINIRUN_PARENT_PORT";
 // Repeats PMI_FD where that is minirun's decoy for other MPI libraries, and no PMI server.
 inline constexpr const char* kDecoyVariable = "MINIRUN_PMI_FD";

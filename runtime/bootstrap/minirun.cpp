@@ -14,6 +14,7 @@
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/bootstrap/report_channel.hpp"
 #include "runtime/net/dial.hpp"
+#include "runtime/net/secret.hpp"
 #include "runtime/net/service_thread.hpp"
 #include "runtime/os/text.hpp"
 
@@ -116,6 +117,10 @@ class MinirunBootstrap final : public Bootstrap, LauncherLink, diagnosis::Report
     return send(Kind::request, control::pack(number, request));
   }
   std::string parent_port() const override { return parent_port_; }
+  std::uint64_t family() const override {
+    const std::string_view name = variable(control::kFamilyVariable);
+    return name.empty() ? 0 : digest_of(name);
+  }
 
   diagnosis::ReportChannel* reports() override { return this; }
   diagnosis::Question question() const override { return question_; }

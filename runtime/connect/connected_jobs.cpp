@@ -14,17 +14,18 @@ ProcessId first_id_of_job(const Secret& secret) {
 
 }  // namespace
 
-ConnectedJobs::ConnectedJobs(const Bootstrap::Membership& own, const PeerTable& own_peers,
+ConnectedJobs::ConnectedJobs(Bootstrap& own, const PeerTable& own_peers,
                              const JobConnection::Surroundings& around, Protocol& protocol,
                              std::vector<Transport*>& transports, Callback on_change)
-    : first_id_(first_id_of_job(own.identity.secret)),
-      job_size_(own.size),
+    : first_id_(first_id_of_job(own.membership().identity.secret)),
+      job_size_(own.size()),
+      family_(own.launcher().family()),
       own_peers_(own_peers),
       around_(around),
       protocol_(protocol),
       transports_(transports),
       on_change_(std::move(on_change)),
-      next_host_(own.size) {}  // above any host of this job, pretended ones too
+      next_host_(own.size()) {}  // above any host of this job, pretended ones too
 
 ConnectedJobs::Entries::const_iterator ConnectedJobs::entry_of(Rank peer) const {
   auto entry = entries_.upper_bound(peer);
@@ -35,7 +36,8 @@ ConnectedJobs::Entries::const_iterator ConnectedJobs::entry_of(Rank peer) const 
 }
 
 ProcessInfo ConnectedJobs::process(Rank peer) const {
-  if (peer < job_size_) return {first_id_ + peer, first_id_ + own_peers_.host_of[peer]};
+  if (peer < job_size_)
+    return {first_id_ + peer, peer, first_id_ + own_peers_.host_of[peer], family_};
   const auto entry = entry_of(peer);
   return entry->second.processes[peer - entry->first];
 }
@@ -90,12 +92,38 @@ std::vector<int> ConnectedJobs::number_hosts(const std::vector<ProcessInfo>& pro
 // No launcher tells of a death in another job, so over TCP only an open connection does. A job that
 // is not fault-tolerant dies as a whole, and then a few connections are enough. Both ends of each
 // call, so neither can leave before it is made, which would look like a death.
-void ConnectedJobs::watch_peers(Rank first, const Entry& entry, Rank local_rank, Rank local_count) {
+void ConnectedJobs::watch_peers(Rank first, Entry& entry, Rank local_rank, Rank local_count) {
   const auto count = static_cast<Rank>(entry.processes.size());
   const Rank step = around_.settings.flag("fault_tolerant") ? 1 : std::min(count, local_count);
-  for (Rank i = local_rank % step; i < count; i += step) {
+  entry.watched = local_rank % step;
+  for (Rank i = entry.watched; i < count; i += step) {
     if (!is_of_this_job(entry.processes[i])) protocol_.peer(first + i);
   }
+}
+
+void ConnectedJobs::keep_watching() {
+  for (auto& [first, entry] : entries_) {
+    if (!entry.connection || entry.lease.expired()) continue;
+    const auto count = static_cast<Rank>(entry.processes.size());
+    for (; entry.gone < count; ++entry.gone) {
+      const Rank i = (entry.watched + entry.gone) % count;
+      if (!is_of_this_job(entry.processes[i]) && protocol_.peer(first + i).fate == Fault::none)
+        break;
+    }
+  }
+}
+
+diagnosis::Ties ConnectedJobs::ties() const {
+  diagnosis::Ties ties = diagnosis::Ties::none;
+  for (const auto& [first, entry] : entries_) {
+    for (Rank i = 0; i < std::ssize(entry.processes); ++i) {
+      const ProcessInfo& each = entry.processes[i];
+      if (is_of_this_job(each) || protocol_.is_gone(first + i)) continue;
+      if (family_ == 0 || each.family != family_) return diagnosis::Ties::outside_family;
+      ties = diagnosis::Ties::within_family;
+    }
+  }
+  return ties;
 }
 
 Members ConnectedJobs::connect(std::unique_ptr<Bootstrap> bootstrap, Rank remote_start,

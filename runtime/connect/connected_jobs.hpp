@@ -8,10 +8,12 @@ namespace minimpi {
 
 // A process, as ranks describe it to those of other jobs.
 struct ProcessInfo {
-  static auto fields(auto& self) { return std::tie(self.id, self.host); }
+  static auto fields(auto& self) { return std::tie(self.id, self.rank, self.host, self.family); }
 
   ProcessId id = 0;
-  std::uint64_t host = 0;  // equal for the ranks of one job that share a host
+  Rank rank = 0;             // in its own job
+  std::uint64_t host = 0;    // equal for the ranks of one job that share a host
+  std::uint64_t family = 0;  // see LauncherLink::family()
 };
 
 // A rank's connections to other jobs, and the peers that they add.
@@ -22,7 +24,7 @@ struct ProcessInfo {
 class ConnectedJobs {
  public:
   // Connections enter and leave `transports`, and after that `on_change` is called.
-  ConnectedJobs(const Bootstrap::Membership& own, const PeerTable& own_peers,
+  ConnectedJobs(Bootstrap& own, const PeerTable& own_peers,
                 const JobConnection::Surroundings& around, Protocol& protocol,
                 std::vector<Transport*>& transports, Callback on_change);
 
@@ -43,6 +45,9 @@ class ConnectedJobs {
   // Closes what it can without waiting, and is called again from time to time. Returns
   // whether it has tried, which may have moved other messages too.
   bool close_unused();
+  // Called from time to time. Where the peer that was watched has gone, it watches the next.
+  void keep_watching();
+  diagnosis::Ties ties() const;
 
   std::vector<const PeerTable*> peer_tables() const;
   void note_wait() const;
@@ -54,18 +59,21 @@ class ConnectedJobs {
     std::vector<int> hosts;
     std::weak_ptr<const void> lease;            // that the lists of members hold
     std::unique_ptr<JobConnection> connection;  // null while it is being made
+    Rank watched = 0;                           // the first of the processes that this rank watches
+    Rank gone = 0;  // how many, from that one on, are known to have gone or are of this job
   };
   using Entries = std::map<Rank, Entry>;  // by their first peer
 
   Entries::const_iterator entry_of(Rank peer) const;
   Rank find_free_numbers(Rank count) const;
   std::vector<int> number_hosts(const std::vector<ProcessInfo>& processes);
-  void watch_peers(Rank first, const Entry& entry, Rank local_rank, Rank local_count);
+  void watch_peers(Rank first, Entry& entry, Rank local_rank, Rank local_count);
   bool is_unused(Rank first, const Entry& entry) const;
   bool try_to_close(Rank first, const Entry& entry);
 
   const ProcessId first_id_;  // that of this job's rank 0
   const Rank job_size_;
+  const std::uint64_t family_;
   const PeerTable& own_peers_;
   JobConnection::Surroundings around_;
   Protocol& protocol_;

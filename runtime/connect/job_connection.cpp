@@ -18,10 +18,12 @@ JobConnection::JobConnection(std::unique_ptr<Bootstrap> bootstrap, const PeerNum
     transports_.push_back(peers_.shm.get());
   }
   if (peers_.host_count > 1) {
+    // A job that is not fault-tolerant dies as a whole, which the connections that watch it show.
+    const bool presumes_departures = !around.settings.flag("fault_tolerant");
     tcp_ = std::make_unique<tcp::Transport>(
         around.settings,
         tcp::Transport::Surroundings{*bootstrap_, peers_, tcp_service_.emplace(), around.presence,
-                                     around.lock, around.log, numbers});
+                                     around.lock, around.log, numbers, presumes_departures});
     transports_.push_back(tcp_.get());
   }
 }
@@ -80,6 +82,10 @@ bool JobConnection::unblock(Protocol& protocol, const Stall& stall) {
 
 bool JobConnection::on_leaving(Protocol& protocol) {
   return ask_each([&](Transport& each) { return each.on_leaving(protocol); });
+}
+
+bool JobConnection::count_traffic(std::vector<diagnosis::Traffic>& counts) {
+  return !ask_each([&](Transport& each) { return !each.count_traffic(counts); });
 }
 
 }  // namespace minimpi

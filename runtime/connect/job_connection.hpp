@@ -45,8 +45,7 @@ class JobConnection final : public Transport {
   bool has_delivered(Protocol& protocol) override;
   bool unblock(Protocol& protocol, const Stall& stall) override;
   bool on_leaving(Protocol& protocol) override;
-  // Another job may always send something, so a rank that is connected to one is never deadlocked.
-  bool count_traffic(std::vector<diagnosis::Traffic>& /*counts*/) override { return false; }
+  bool count_traffic(std::vector<diagnosis::Traffic>& counts) override;
 
  private:
   // Asks every transport, and returns whether any said yes.

@@ -15,10 +15,6 @@ bool is_receive(const Operation& operation) {
          operation.stage == Operation::Stage::receiving;
 }
 
-std::string number_or_any(int number, int wildcard) {
-  return number == wildcard ? "any" : std::to_string(number);
-}
-
 std::string on_communicator(ContextId context, const Vocabulary& vocabulary) {
   if (context == 0) return {};
   return ", on " + vocabulary.communicator(context).value_or("a freed communicator");
@@ -42,11 +38,14 @@ Explanation::Explanation(const Protocol& protocol, const Vocabulary& vocabulary)
 std::string Explanation::arguments_of(const Operation& operation) const {
   const std::string communicator = on_communicator(operation.envelope.context, vocabulary_);
   if (!is_receive(operation)) {
-    return fmt::format("destination {}, tag {}, {} bytes{}", operation.peer, operation.envelope.tag,
-                       operation.payload.size(), communicator);
+    return fmt::format("destination {}, tag {}, {} bytes{}", vocabulary_.peer(operation.peer),
+                       operation.envelope.tag, operation.payload.size(), communicator);
   }
-  return fmt::format("source {}, tag {}{}", number_or_any(operation.peer, kAnySource),
-                     number_or_any(operation.envelope.tag, kAnyTag), communicator);
+  return fmt::format(
+      "source {}, tag {}{}",
+      operation.peer == kAnySource ? "any" : vocabulary_.peer(operation.peer),
+      operation.envelope.tag == kAnyTag ? "any" : std::to_string(operation.envelope.tag),
+      communicator);
 }
 
 void Explanation::add_call(std::string_view verb, const os::CallSite& site,
@@ -91,7 +90,7 @@ void Explanation::add_pending() {
   const auto add_need = [&](const std::set<Rank>& peers, std::string_view purpose) {
     if (peers.empty()) return;
     const std::size_t others = peers.size() - 1;
-    lines_.push_back(fmt::format("needs rank {}{} for {}", *peers.begin(),
+    lines_.push_back(fmt::format("needs rank {}{} for {}", vocabulary_.peer(*peers.begin()),
                                  others == 0 ? "" : fmt::format(" and {} more", others), purpose));
   };
   add_need(collective_peers, "a collective");

@@ -35,6 +35,10 @@ struct Traffic {
   static auto fields(auto& self) { return std::tie(self.peer, self.written, self.read); }
 };
 
+// Which processes of other jobs a rank is connected to, leaving out those known to have gone. Its
+// family is the first minirun's job and all that descend from it by spawning.
+enum class Ties { none, within_family, outside_family };
+
 // Says that every thread of a rank sleeps in a call, and that it has just looked for work in vain.
 struct Snapshot {
   std::uint32_t question = 0;
@@ -42,9 +46,10 @@ struct Snapshot {
   std::vector<Traffic> traffic;
   // No rank but these can end its wait. Empty if any might.
   std::vector<Rank> needs = {};
+  Ties ties = Ties::none;
 
   static auto fields(auto& self) {
-    return std::tie(self.question, self.epoch, self.traffic, self.needs);
+    return std::tie(self.question, self.epoch, self.traffic, self.needs, self.ties);
   }
 };
 

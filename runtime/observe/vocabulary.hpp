@@ -16,6 +16,8 @@ struct Vocabulary {
   std::function<std::optional<std::string>(ContextId)> communicator = [](ContextId) {
     return std::nullopt;
   };
+  // What to call a peer, after the word "rank", "source" or "destination".
+  std::function<std::string(Rank)> peer = [](Rank rank) { return std::to_string(rank); };
   // The collective that this rank began last, in words; empty if none.
   std::function<std::string()> last_collective = [] { return std::string(); };
   // The members of the communicator on which a thread is in a blocking collective, if there is one.

@@ -86,7 +86,7 @@ void WaitReporter::answer(const Question& question, bool polling) {
     const auto traffic = !polling && is_blocked() ? count_traffic_() : std::nullopt;
     if (!traffic) return;
     channel_->report(control::Kind::snapshot,
-                     control::pack(Snapshot{question.number, epoch_, *traffic, needs()}));
+                     control::pack(Snapshot{question.number, epoch_, *traffic, needs(), ties_()}));
     answered_epoch_ = epoch_;
   }
   answered_ = question.number;

@@ -20,11 +20,12 @@ class WaitReporter {
   using TrafficCounter = std::function<std::optional<std::vector<Traffic>>()>;
 
   WaitReporter(ReportChannel* channel, const Protocol& protocol, const ProgressLock& lock,
-               TrafficCounter count_traffic)
+               TrafficCounter count_traffic, std::function<Ties()> ties)
       : channel_(channel),
         protocol_(protocol),
         lock_(lock),
-        count_traffic_(std::move(count_traffic)) {}
+        count_traffic_(std::move(count_traffic)),
+        ties_(std::move(ties)) {}
 
   // A thread that sleeps in a call, for as long as it does.
   class Sleeper : public Hook<Sleeper> {
@@ -70,6 +71,7 @@ class WaitReporter {
   const Protocol& protocol_;
   const ProgressLock& lock_;
   TrafficCounter count_traffic_;
+  std::function<Ties()> ties_;
   List<Sleeper> sleepers_;
   std::uint64_t epoch_ = 0;
   std::uint32_t answered_ = 0;

@@ -43,8 +43,8 @@ ProgressEngine::ProgressEngine(Bootstrap& bootstrap, const Settings& settings, c
             ++job_.deaths;
             bootstrap.launcher().report_death(peer);
           }),
-      connected_(bootstrap.membership(), peers_, {settings, service_, presence_, lock_, log},
-                 protocol_, transports_,
+      connected_(bootstrap, peers_, {settings, service_, presence_, lock_, log}, protocol_,
+                 transports_,
                  [this] {
                    spins_before_yielding_ = pretend_ ? 0 : spins_for(peers_);
                    for (const PeerTable* each : connected_.peer_tables()) {
@@ -52,8 +52,9 @@ ProgressEngine::ProgressEngine(Bootstrap& bootstrap, const Settings& settings, c
                    }
                  }),
       self_link_(protocol_, rank_),
-      wait_reporter_(bootstrap.launcher().reports(), protocol_, lock_,
-                     [this] { return count_traffic(); }),
+      wait_reporter_(
+          bootstrap.launcher().reports(), protocol_, lock_, [this] { return count_traffic(); },
+          [this] { return connected_.ties(); }),
       spins_before_yielding_(spins_for(peers_)),
       polling_budget_(polling_time(peers_, settings), settings.flag("wait.adaptive")),
       helps_peers_(settings.flag("progress.help")),

@@ -42,6 +42,7 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
   Fault fate_of(Rank peer) const override {
     return protocol_.is_gone(peer) ? protocol_.fate_of(peer) : Fault::none;
   }
+  void monitor(Rank peer) override { protocol_.peer(peer); }
   bool went_silent(Rank peer) const override { return protocol_.went_silent(peer); }
   void revoke(ContextId context) override;
   bool is_revoked(ContextId context) const override { return protocol_.is_revoked(context); }

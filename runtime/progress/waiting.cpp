@@ -257,6 +257,7 @@ bool ProgressEngine::look_for_gone_peers(const Operation* awaited) {
   if (now < next_look_) return false;
   next_look_ = now + kLookInterval / 2;
   bool found = connected_.close_unused();
+  connected_.keep_watching();
   awaited_peers(kMostAwaited);
   if (awaited != nullptr && awaited->peer >= 0) awaited_.push_back({awaited->peer, false});
   // The transport confirms each of these, once it has delivered all that the peer had sent.

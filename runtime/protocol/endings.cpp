@@ -145,7 +145,7 @@ void Protocol::end_sends(Peer& peer) {
         credit_for(send.payload.size()) <= credits_.full_window(peer.our_window);
     if (peer.fate != Fault::peer_left) return finish(send, peer.fate);
     if (send.cancelling) return finish(send, Fault::cancelled);
-    finish(send, would_be_eager ? Fault::none : peer.fate);
+    finish(send, would_be_eager && !peer.went_silent ? Fault::none : peer.fate);
   };
   if (Operation* send = std::exchange(peer.outgoing.send, nullptr)) end(*send);
   while (!peer.unanswered.empty()) end(*peer.unanswered.begin()->second);

@@ -50,7 +50,7 @@ struct Peer : Hook<InBacklog>, Hook<InTransfer> {
   Rank rank = 0;
   Fault fate = Fault::none;
   bool may_exit = false;     // so that its end without a goodbye is no death
-  bool went_silent = false;  // its death is only presumed
+  bool went_silent = false;  // its fate is only presumed
   Link* link = nullptr;
 
   // Towards the peer, most urgent first.

@@ -27,7 +27,7 @@ std::string path_of_minirun() {
 
 OwnLauncher::OwnLauncher(std::string family, int taken_slots, OnFailure on_failure)
     : on_failure_(std::move(on_failure)),
-      server_(loop_, path_of_minirun(), {{}, std::move(family), taken_slots},
+      server_(loop_, path_of_minirun(), {{}, std::move(family)}, taken_slots,
               {.start =
                    [this](int, os::Command& command) {
                      has_running_jobs_ = true;

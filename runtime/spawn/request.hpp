@@ -26,6 +26,14 @@ struct Program {
   std::string ranks_per_host;
 };
 
+// A setting that a program has written through MPI_T. All jobs that descend from it get it too.
+struct WrittenSetting {
+  static auto fields(auto& self) { return std::tie(self.key, self.value); }
+
+  std::string key;
+  std::string value;
+};
+
 struct Request {
   enum class Action {
     start,    // a job of `programs`, which connects to `port`; answered once it has, or has ended
@@ -37,13 +45,14 @@ struct Request {
   };
 
   static auto fields(auto& self) {
-    return std::tie(self.action, self.port, self.service, self.programs);
+    return std::tie(self.action, self.port, self.service, self.programs, self.settings);
   }
 
   Action action = Action::start;
   std::string port = {};
   std::string service = {};
   std::vector<Program> programs = {};
+  std::vector<WrittenSetting> settings = {};
 };
 
 struct Answer {
@@ -58,12 +67,13 @@ using OnAnswer = std::function<void(const Answer&)>;
 // What the minirun of a spawned job is told, first of all, on its standard input.
 struct Order {
   static auto fields(auto& self) {
-    return std::tie(self.options, self.family, self.first_slot, self.request);
+    return std::tie(self.options, self.family, self.first_slot, self.settings, self.request);
   }
 
   std::vector<std::string> options;  // the first minirun's command line; empty if there is none
   std::string family;                // random, and the same for a job and all that it spawns
   int first_slot = 0;                // the jobs before it have taken so many
+  std::vector<WrittenSetting> settings = {};  // of all its ancestors, the oldest first
   Request request = {};
 };
 

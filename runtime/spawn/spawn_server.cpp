@@ -24,10 +24,12 @@ Order read_order(int socket) {
   return control::unpack<Order>(read(std::min(size, control::kMaxBody)));
 }
 
-SpawnServer::SpawnServer(EventLoop& loop, std::string minirun, Order own, Handlers handlers)
+SpawnServer::SpawnServer(EventLoop& loop, std::string minirun, Order own, int size,
+                         Handlers handlers)
     : loop_(loop),
       minirun_(std::move(minirun)),
       own_(std::move(own)),
+      first_free_slot_(own_.first_slot + size),
       handlers_(std::move(handlers)),
       names_(loop, own_.family) {}
 
@@ -59,7 +61,7 @@ void SpawnServer::start(const Request& request, const OnAnswer& answer) {
   job.on_started = answer;
   for (const Program& program : request.programs) job.size += program.count;
   // It takes the first run of slots that no running job has.
-  job.first_slot = own_.first_slot;
+  job.first_slot = first_free_slot_;
   auto next = jobs_.begin();
   for (; next != jobs_.end() && next->first_slot < job.first_slot + job.size; ++next) {
     job.first_slot = next->first_slot + next->size;
@@ -75,7 +77,8 @@ void SpawnServer::start(const Request& request, const OnAnswer& answer) {
   if (spawned.pid == 0) fail(Fault::system, "{}", spawned.problem);
   link.far.reset();
   job.minirun = spawned.pid;
-  const Order order{own_.options, own_.family, job.first_slot, request};
+  Order order{own_.options, own_.family, job.first_slot, own_.settings, request};
+  order.settings.insert(order.settings.end(), request.settings.begin(), request.settings.end());
   os::send_all(job.link->descriptor(), control::pack(control::pack(order)));
   listen_to(jobs_.insert(next, std::move(job)));
 }
@@ -103,6 +106,8 @@ void SpawnServer::listen_to(Jobs::iterator job) {
       std::tie(job->verdict.exit_code, job->verdict.description) =
           control::unpack<int, std::string>(message->body);
       job->verdict.is_late = !job->is_failing;
+    } else if (message->kind != control::Kind::abort) {
+      handlers_.answered(job->number, *message);
     } else {
       job->is_failing = true;
       job->verdict.follows_a_death = control::unpack<bool>(message->body);
@@ -138,6 +143,11 @@ void SpawnServer::conclude(Jobs::iterator job) {
                   failure.description);
   if (has_failed) handlers_.failed(number, failure);
   handlers_.changed();
+}
+
+void SpawnServer::send(int job, const control::Message& message) {
+  const auto found = std::ranges::find(jobs_, job, &Job::number);
+  if (found != jobs_.end() && found->link) found->link->send(message);
 }
 
 void SpawnServer::send_to_all(const control::Message& message) {

@@ -19,8 +19,8 @@ Order read_order(int socket);
 //
 //                ->   an Order: see read_order()
 //   end, signal  ->   as for an agent
-//                <-   abort   the job is about to end; and whether it had lost a peer of another
-//                job
+//   question     ->   about deadlock, answered with a snapshot or an explanation
+//                <-   abort   the job is about to end; and whether it had lost another job's peer
 //                <-   done    its exit code, and what minirun would have printed
 class SpawnServer {
  public:
@@ -37,6 +37,8 @@ class SpawnServer {
     std::function<os::Spawned(int job, os::Command& command)> start;
     // An adopted job is about to end with a failure of its own.
     std::function<void(int job)> failing;
+    // A job has answered a question.
+    std::function<void(int job, const control::Message&)> answered = {};
     // The job is over, and so is its minirun, or nearly.
     std::function<void(int job, pid_t minirun)> ended;
     std::function<void(int job, const Failure&)> failed;
@@ -44,10 +46,11 @@ class SpawnServer {
     Callback changed;
   };
 
-  // `own` describes the job that is served, with the slot after its last one as `first_slot`.
-  SpawnServer(EventLoop& loop, std::string minirun, Order own, Handlers handlers);
+  // `own` describes the job that is served, which has `size` ranks.
+  SpawnServer(EventLoop& loop, std::string minirun, Order own, int size, Handlers handlers);
 
   void serve(const Request& request, const OnAnswer& answer);
+  void send(int job, const control::Message& message);
   void send_to_all(const control::Message& message);
   bool has_running_jobs() const;
 
@@ -79,6 +82,7 @@ class SpawnServer {
   EventLoop& loop_;
   std::string minirun_;
   Order own_;
+  int first_free_slot_;
   Handlers handlers_;
   NameService names_;
   Jobs jobs_;

@@ -73,5 +73,27 @@ TEST(DeadlockDetector, SparesRanksThatAnotherMayRelease) {
   }
 }
 
+// Two rounds of a job of one rank, which has written and read so much over its tie to another job.
+std::optional<Standstill> standstill_of(diagnosis::Ties ties, std::uint64_t written,
+                                        std::uint64_t read) {
+  DeadlockDetector detector(1);
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_FALSE(detector.standstill());
+    detector.start_round();
+    EXPECT_EQ(detector.on_snapshot(0, {detector.round(), 1, {{1, written, read}}, {1}, ties}),
+              Finding::ask_again);
+  }
+  return detector.standstill();
+}
+
+TEST(DeadlockDetector, LeavesAJobWithTiesToItsFamily) {
+  using enum diagnosis::Ties;
+  EXPECT_FALSE(standstill_of(outside_family, 0, 0));
+  const Standstill parent = standstill_of(within_family, 100, 40).value();
+  EXPECT_TRUE(parent.spans_jobs);
+  EXPECT_EQ(parent.in_flight + standstill_of(within_family, 40, 100).value().in_flight, 0U);
+  EXPECT_NE(parent.in_flight + standstill_of(within_family, 40, 76).value().in_flight, 0U);
+}
+
 }  // namespace
 }  // namespace minimpi::launcher

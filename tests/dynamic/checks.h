@@ -39,6 +39,21 @@ static inline void await_file(const char* path) {
   while (access(path, F_OK) != 0) usleep(1000);
 }
 
+// Each way of waiting for any source must find that no sender is left.
+static inline void await_the_departed(MPI_Comm comm) {
+  MPI_Request request;
+  int flag;
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  CHECK(MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE) == MPI_ERR_OTHER);
+  CHECK(MPI_Probe(MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE) == MPI_ERR_OTHER);
+  CHECK(MPI_Iprobe(MPI_ANY_SOURCE, 0, comm, &flag, MPI_STATUS_IGNORE) == MPI_SUCCESS && !flag);
+  MPI_Irecv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, comm, &request);
+  CHECK(MPI_Test(&request, &flag, MPI_STATUS_IGNORE) == MPI_SUCCESS && !flag);
+  CHECK(MPI_Waitany(1, &request, &flag, MPI_STATUS_IGNORE) == MPI_ERR_OTHER);
+  MPI_Cancel(&request);
+  CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS);
+}
+
 // Short and long messages between all pairs of the two groups, and a collective across them.
 static inline void exercise_intercomm(MPI_Comm inter) {
   enum { LONGEST = 300000 };

@@ -1,5 +1,6 @@
 // Stories of ports and names, for test_connecting.py.
 
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -51,6 +52,39 @@ static void deserted_server(void) {
   MPI_Cancel(&request);
   CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS);
   MPI_Comm_disconnect(&client);
+}
+
+static void forgotten_server(void) {
+  MPI_Comm client = accept_client();
+  await_the_departed(client);
+  MPI_Comm_disconnect(&client);
+}
+
+static void brief_client(void) {
+  MPI_Comm other;
+  MPI_Comm_connect(argument, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other);
+}
+
+// Rank 0 waits at its own port, where nobody answers, until rank 1 revokes or dies.
+static void interrupted_root(void) {
+  const int is_root = rank_in(MPI_COMM_WORLD) == 0;
+  if (is_root) MPI_Open_port(MPI_INFO_NULL, port);
+  MPI_Comm comms[3];
+  for (int i = 0; i < 3; ++i) MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+  for (int i = 0; i < 3; ++i) {
+    const int dies = i == 2;
+    MPI_Comm_set_errhandler(comms[i], MPI_ERRORS_RETURN);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (is_root) {
+      MPI_Comm other;
+      const int code =
+          (i == 1 ? MPI_Comm_connect : MPI_Comm_accept)(port, MPI_INFO_NULL, 0, comms[i], &other);
+      CHECK(class_of(code) == (dies ? MPIX_ERR_PROC_FAILED : MPIX_ERR_REVOKED));
+    } else {
+      usleep(100000);
+      dies ? raise(SIGKILL) : MPIX_Comm_revoke(comms[i]);
+    }
+  }
 }
 
 static void idle_client(void) {
@@ -166,6 +200,9 @@ int main(int argc, char** argv) {
                                   {"shortage", shortage},
                                   {"deserted_server", deserted_server},
                                   {"idle_client", idle_client},
+                                  {"forgotten_server", forgotten_server},
+                                  {"brief_client", brief_client},
+                                  {"interrupted_root", interrupted_root},
                                   {NULL, NULL}};
   MPI_Init(&argc, &argv);
   argument = argv[2];

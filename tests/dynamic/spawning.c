@@ -172,24 +172,89 @@ static void failure(void) {
   MPI_Recv(NULL, 0, MPI_INT, is_child() ? 0 : 1, 0, other, MPI_STATUS_IGNORE);
 }
 
-// The children leave without sending what their parent waits for.
+// The children, or else the parents, leave without sending what the others wait for.
 static void forgetful(void) {
+  const int waits = is_child() == (strcmp(arguments[2], "parents") == 0);
+  MPI_Comm other = other_side(3);
+  if (waits) await_the_departed(other);
+  MPI_Comm_disconnect(&other);
+}
+
+// For one parent.
+static void forgetful_merged(void) {
   const int child = is_child();
-  MPI_Comm other = other_side(2);
-  if (!child) {
+  MPI_Comm other = other_side(3);
+  MPI_Comm merged;
+  MPI_Intercomm_merge(other, child, &merged);
+  if (!child) await_the_departed(merged);
+  MPI_Comm_disconnect(&merged);
+  MPI_Comm_disconnect(&other);
+}
+
+// The last child sends once each parent has found that the others have left, and not died.
+static void straggler(void) {
+  enum { CHILDREN = 4 };
+  const int child = is_child();
+  MPI_Comm other = other_side(CHILDREN);
+  if (child && rank_in(other) == CHILDREN - 1) {
+    int parents;
+    MPI_Comm_remote_size(other, &parents);
+    await_file(arguments[2]);
+    for (int to = 0; to < parents; ++to) MPI_Send(NULL, 0, MPI_INT, to, 0, other);
+  } else if (!child) {
     MPI_Request request;
-    int flag;
     MPI_Comm_set_errhandler(other, MPI_ERRORS_RETURN);
-    CHECK(MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, other, MPI_STATUS_IGNORE) == MPI_ERR_OTHER);
-    CHECK(MPI_Probe(MPI_ANY_SOURCE, 0, other, MPI_STATUS_IGNORE) == MPI_ERR_OTHER);
-    CHECK(MPI_Iprobe(MPI_ANY_SOURCE, 0, other, &flag, MPI_STATUS_IGNORE) == MPI_SUCCESS && !flag);
     MPI_Irecv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, other, &request);
-    CHECK(MPI_Test(&request, &flag, MPI_STATUS_IGNORE) == MPI_SUCCESS && !flag);
-    CHECK(MPI_Waitany(1, &request, &flag, MPI_STATUS_IGNORE) == MPI_ERR_OTHER);
-    MPI_Cancel(&request);
+    for (int from = 0; from < CHILDREN - 1; ++from) {
+      CHECK(MPI_Recv(NULL, 0, MPI_INT, from, 1, other, MPI_STATUS_IGNORE) == MPI_ERR_OTHER);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    create_file(arguments[2]);
     CHECK(MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_SUCCESS);
   }
   MPI_Comm_disconnect(&other);
+}
+
+// Each generation waits for its child, and the last for its parents. If an argument follows, the
+// last only sleeps for longer than it takes to find a deadlock, and then all go on.
+static void family_waits(void) {
+  int depth = 0;
+  if (is_child()) MPI_Bcast(&depth, 1, MPI_INT, 0, parent);
+  if (++depth < 3) {
+    MPI_Comm child = spawn_with(1, MPI_INFO_NULL, MPI_COMM_WORLD);
+    MPI_Bcast(&depth, 1, MPI_INT, rank_in(child) == 0 ? MPI_ROOT : MPI_PROC_NULL, child);
+    MPI_Recv(NULL, 0, MPI_INT, 0, depth, child, MPI_STATUS_IGNORE);
+  } else if (arguments[2] == NULL) {
+    MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, depth, parent, MPI_STATUS_IGNORE);
+  } else {
+    sleep(3);
+  }
+  if (is_child()) MPI_Send(NULL, 0, MPI_INT, 0, depth - 1, parent);
+}
+
+// The parents could still send to each other, so only minirun can tell that they never will.
+static void deserted_parents(void) {
+  const int child = is_child();
+  MPI_Comm merged;
+  MPI_Intercomm_merge(other_side(3), child, &merged);
+  if (!child) MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, merged, MPI_STATUS_IGNORE);
+}
+
+static MPI_T_cvar_handle eager_limit(void) {
+  int index;
+  MPI_T_cvar_handle handle;
+  MPI_T_init_thread(MPI_THREAD_SINGLE, &(int){0});
+  MPI_T_cvar_get_index("shm.eager_limit", &index);
+  MPI_T_cvar_handle_alloc(index, NULL, &handle, &(int){0});
+  return handle;
+}
+
+// Only the first generation has written the variable, before MPI_Init.
+static void inherited_setting(void) {
+  unsigned long long limit = 0;
+  MPI_T_cvar_read(eager_limit(), &limit);
+  CHECK(limit == 1234);
+  generations();
 }
 
 static void deadlock(void) {
@@ -311,6 +376,11 @@ int main(int argc, char** argv) {
                                   {"cannot_start", cannot_start},
                                   {"failure", failure},
                                   {"forgetful", forgetful},
+                                  {"forgetful_merged", forgetful_merged},
+                                  {"straggler", straggler},
+                                  {"family_waits", family_waits},
+                                  {"deserted_parents", deserted_parents},
+                                  {"inherited_setting", inherited_setting},
                                   {"deadlock", deadlock},
                                   {"outliving", outliving},
                                   {"busy_parent", busy_parent},
@@ -318,8 +388,12 @@ int main(int argc, char** argv) {
                                   {"rounds", rounds},
                                   {NULL, NULL}};
   setvbuf(stdout, NULL, _IOLBF, 0);
-  const int with_threads = strcmp(argv[1], "threads") == 0 || strcmp(argv[1], "forgetful") == 0;
+  const int with_threads = strcmp(argv[1], "threads") == 0 || strstr(argv[1], "forgetful") != NULL;
   const int level = with_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+  if (strcmp(argv[1], "inherited_setting") == 0 && argc > 2) {
+    MPI_T_cvar_write(eager_limit(), &(unsigned long long){strtoull(argv[2], NULL, 10)});
+    argv[2] = NULL;
+  }
   MPI_Init_thread(&argc, &argv, level, &(int){0});
   arguments = argv;
   MPI_Comm_get_parent(&parent);

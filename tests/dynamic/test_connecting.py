@@ -65,6 +65,17 @@ class Connecting(unittest.TestCase):
             result = finish(server)
             self.assertEqual(result.returncode, 0, result.stderr)
 
+    def test_a_server_that_awaits_any_source_hears_that_its_client_has_left(self) -> None:
+        for variables in PATHS:
+            server, port = self.serve(3, variables, "forgotten_server")
+            lines_of(start(3, [CONNECTING, "brief_client", port], variables))
+            lines_of(server)
+
+    def test_a_root_at_a_port_hears_of_a_revocation_or_a_death(self) -> None:
+        options = ("--fault-tolerant", "--set", "log.level=off")
+        for variables in PATHS[:2]:
+            lines_of(start(2, [*options, CONNECTING, "interrupted_root"], variables))
+
     def test_jobs_that_disagree_on_settings_both_fail(self) -> None:
         server, port = self.serve(1, {})
         client = start(1, ["--check", CONNECTING, "client", port])

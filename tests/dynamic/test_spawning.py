@@ -101,9 +101,39 @@ class Spawning(unittest.TestCase):
         result = finish(start(ALONE, [SPAWNING, "deadlock"]))
         self.assertRegex(result.stderr, "spawned job 1: deadlock.*\n  rank.* in MPI_Recv")
 
-    def test_waiting_for_any_of_children_that_have_left_is_an_error(self) -> None:
-        for variables in PATHS[:2]:
-            lines_of(start(ALONE, [SPAWNING, "forgetful"], variables))
+    def test_waiting_for_any_of_a_group_that_has_left_is_an_error(self) -> None:
+        for variables in PATHS:
+            for ranks, leaving in (ALONE, "children"), (3, "children"), (3, "parents"):
+                lines_of(start(ranks, [SPAWNING, "forgetful", leaving], variables))
+            lines_of(start(ALONE, [SPAWNING, "forgetful_merged"], variables))
+
+    def test_children_that_have_left_are_not_taken_for_dead(self) -> None:
+        for variables in PATHS:
+            lines_of(start(3, [SPAWNING, "straggler", self.new_path()], variables))
+
+    def test_a_deadlock_that_spans_jobs_is_reported(self) -> None:
+        for job in [start(2, [SPAWNING, "family_waits"], variables) for variables in PATHS[:2]]:
+            result = finish(job)
+            self.assertEqual(result.returncode, 1)
+            for line in (
+                "minirun: deadlock: every rank of every job is waiting",
+                "\n  rank 1 waits in MPI_Recv(source 0 of another job, tag 1, ",
+                "\n  spawned job 1: rank 0 waits in MPI_Recv(source 0 of another job, tag 2, ",
+                "\n  spawned job 1: spawned job 1: rank 0 waits in MPI_Recv(source any, tag 3, ",
+            ):
+                self.assertIn(line, result.stderr)
+
+    def test_a_slow_descendant_is_no_deadlock(self) -> None:
+        for job in [start(1, [SPAWNING, "family_waits", "slow"], each) for each in PATHS[:2]]:
+            lines_of(job)
+
+    def test_parents_that_are_left_waiting_for_each_other_are_reported(self) -> None:
+        for job in [start(3, [SPAWNING, "deserted_parents"], each) for each in PATHS[:2]]:
+            self.assertRegex(finish(job).stderr, "deadlock: every rank.*\n  rank 0 .* MPI_Recv")
+
+    def test_descendants_get_the_settings_that_were_written_through_mpi_t(self) -> None:
+        for ranks, options in (ALONE, ()), (1, ("--set", "shm.eager_limit=99")):
+            lines_of(start(ranks, [*options, SPAWNING, "inherited_setting", "1234"]))
 
     def test_a_parent_that_fails_ends_all(self) -> None:
         self.fails(ALONE, "parent", -signal.SIGKILL, "")

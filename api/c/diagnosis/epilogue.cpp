@@ -4,6 +4,7 @@
 #include "api/c/windows/diagnosis.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/bootstrap/report_channel.hpp"
+#include "runtime/connect/connected_jobs.hpp"
 #include "runtime/observe/recorder.hpp"
 #include "runtime/observe/wait_reporter.hpp"
 #include "runtime/runtime.hpp"
@@ -87,6 +88,10 @@ void set_report_vocabulary() {
     const Comm* comm =
         find_comm_where([&](const Comm& each) { return each.peers.context() == context; });
     return comm != nullptr ? std::optional(display_name(*comm)) : std::nullopt;
+  };
+  vocabulary.peer = [](Rank peer) {
+    if (peer < process.engine->job().size) return std::to_string(peer);
+    return fmt::format("{} of another job", process.runtime->connected_jobs().process(peer).rank);
   };
   vocabulary.collective_members = members_of_blocking_collective;
   vocabulary.open_epochs = describe_open_epochs;

@@ -1,6 +1,6 @@
 #include "api/c/dynamic/dynamic.hpp"
 
-#include <unistd.h>
+#include <system_error>
 
 #include "dynamic/inbox.hpp"
 #include "dynamic/meeting.hpp"
@@ -15,6 +15,20 @@ namespace {
 
 // Null until it is needed. It outlives MPI_Finalize, since the jobs that it has spawned may.
 std::atomic<spawn::OwnLauncher*> own_launcher = nullptr;
+
+// Does the work, and gives this class to any failure that has none yet. A revocation keeps its own,
+// and so does a member's death in a fault-tolerant job, since programs recover by those.
+template <class Work>
+auto failing_as(int error_class, Work work) try {
+  return work();
+} catch (const Rejection&) {
+  throw;
+} catch (const Error& error) {
+  if (error.fault() == Fault::revoked || (process.fault_tolerant && error.rank())) throw;
+  throw Rejection(error_class, error.what());
+} catch (const std::system_error& error) {
+  throw Rejection(error_class, error.what());
+}
 
 }  // namespace
 
@@ -46,6 +60,13 @@ Ref<Comm> meet_group(Comm& local, Rank leader, const std::function<dynamic::Swap
   const dynamic::Meeting meeting = dynamic::meet(*process.runtime, local.team, leader, swap);
   process.outlives_peers |= !process.runtime->connected_jobs().empty();
   return make_child(local, local.peers.view(meeting.context), meeting.remote);
+}
+
+Ref<Comm> meet_failing_as(int error_class, Comm& local, Rank leader,
+                          const std::function<dynamic::Swap()>& reach_leader) {
+  return failing_as(error_class, [&] {
+    return meet_group(local, leader, [&] { return failing_as(error_class, reach_leader); });
+  });
 }
 
 Runtime& running_runtime() {

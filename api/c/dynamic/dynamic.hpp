@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <system_error>
 
 #include "api/c/comm_create.hpp"
 #include "dynamic/texts.hpp"
@@ -17,20 +16,9 @@ void do_at_root(Comm& comm, Rank root, const std::function<void()>& work);
 
 // An intercommunicator with another group. Only the leader calls `reach_leader`.
 Ref<Comm> meet_group(Comm& local, Rank leader, const std::function<dynamic::Swap()>& reach_leader);
-
-// Does the work, and gives this class to any failure that has none yet. A revocation keeps its own,
-// and so does a member's death in a fault-tolerant job, since programs recover by those.
-template <class Work>
-auto failing_as(int error_class, Work work) try {
-  return work();
-} catch (const Rejection&) {
-  throw;
-} catch (const Error& error) {
-  if (error.fault() == Fault::revoked || (process.fault_tolerant && error.rank())) throw;
-  throw Rejection(error_class, error.what());
-} catch (const std::system_error& error) {
-  throw Rejection(error_class, error.what());
-}
+// The same, but a failure that has no error class of its own gets this one.
+Ref<Comm> meet_failing_as(int error_class, Comm& local, Rank leader,
+                          const std::function<dynamic::Swap()>& reach_leader);
 
 // The runtime, for a call that names no communicator.
 Runtime& running_runtime();

@@ -49,24 +49,19 @@ Clock::time_point connect_deadline(const Info& hints) {
   return seconds == 0 || seconds > INT_MAX ? kNever : Clock::now() + std::chrono::seconds(seconds);
 }
 
-Ref<Comm> meet_at_port(MPI_Comm comm, int root, const std::function<dynamic::Swap()>& reach) {
-  Comm& local = to_intracomm(comm);
-  return failing_as(MPI_ERR_PORT, [&] {
-    return meet_group(local, to_root(root, local), [&] { return failing_as(MPI_ERR_PORT, reach); });
-  });
-}
-
 Ref<Comm> accept_group(const char* name, MPI_Info info, int root, MPI_Comm comm) {
-  return meet_at_port(comm, root, [&] {
+  Comm& local = to_intracomm(comm);
+  return meet_failing_as(MPI_ERR_PORT, local, to_root(root, local), [&] {
     to_hints(info);
     const std::shared_ptr<dynamic::Port> port = find_port(name)->second;
-    return port->accept();
+    return port->accept(local.peers);
   });
 }
 
 Ref<Comm> connect_group(const char* name, MPI_Info info, int root, MPI_Comm comm) {
-  return meet_at_port(comm, root, [&] {
-    return dynamic::call_port(*process.runtime, to_text(name, "the port's name"),
+  Comm& local = to_intracomm(comm);
+  return meet_failing_as(MPI_ERR_PORT, local, to_root(root, local), [&] {
+    return dynamic::call_port(*process.runtime, local.peers, to_text(name, "the port's name"),
                               connect_deadline(to_hints(info)));
   });
 }
@@ -75,7 +70,8 @@ Ref<Comm> join_process(int socket) {
   Runtime& runtime = running_runtime();
   Comm self(runtime.world().view(std::array{runtime.world().rank()}, fresh_context()));
   if (process.self != nullptr) self.errhandler = process.self->errhandler;
-  return meet_group(self, 0, [&] { return dynamic::call_through_socket(runtime, socket); });
+  return meet_group(self, 0,
+                    [&] { return dynamic::call_through_socket(runtime, self.peers, socket); });
 }
 
 std::string ask_name_service(Action action, const char* service, MPI_Info info, const char* port) {

@@ -8,6 +8,7 @@
 
 #include "api/c/dynamic/dynamic.hpp"
 #include "api/c/entry.hpp"
+#include "api/c/tools/before_start.hpp"
 #include "dynamic/port.hpp"
 #include "runtime/bootstrap/fields.hpp"
 #include "runtime/os/text.hpp"
@@ -63,18 +64,24 @@ dynamic::Port::Reach reach_for(const std::vector<spawn::Program>& programs) {
              : dynamic::Port::Reach::this_host;
 }
 
+std::vector<spawn::WrittenSetting> written_settings() {
+  std::vector<spawn::WrittenSetting> settings;
+  for (const auto& [key, given] : written_cvars().given()) settings.push_back({key, given.value});
+  return settings;
+}
+
 // The root's part in starting a job. Unless it is adopted, the job is ended along with this.
 class StartingJob {
  public:
   explicit StartingJob(const std::vector<spawn::Program>& programs)
       : port_(*process.runtime, reach_for(programs)) {
-    ask_launcher({spawn::Request::Action::start, port_.name(), {}, programs},
+    ask_launcher({spawn::Request::Action::start, port_.name(), {}, programs, written_settings()},
                  [interrupt = port_.interrupter()](const spawn::Answer& answer) {
                    if (!answer.problem.empty()) interrupt("cannot spawn: " + answer.problem);
                  });
   }
 
-  dynamic::Swap accept() { return port_.accept(); }
+  dynamic::Swap accept(const Communicator& parents) { return port_.accept(parents); }
   void conclude(spawn::Request::Action action) const {
     ask_launcher({action, port_.name()}, [](const spawn::Answer&) {});
   }
@@ -104,11 +111,8 @@ Ref<Comm> spawn_job(MPI_Comm comm, int root, int* errcodes,
   };
   std::optional<StartingJob> job;
   try {
-    Ref<Comm> result = failing_as(MPI_ERR_SPAWN, [&] {
-      return meet_group(parents, leader, [&] {
-        return failing_as(MPI_ERR_SPAWN, [&] { return job.emplace(programs).accept(); });
-      });
-    });
+    Ref<Comm> result = meet_failing_as(MPI_ERR_SPAWN, parents, leader,
+                                       [&] { return job.emplace(programs).accept(parents.peers); });
     if (job) job->conclude(spawn::Request::Action::adopt);
     set_codes(MPI_SUCCESS);
     return result;
@@ -138,8 +142,8 @@ void connect_to_parents() {
   const std::string port = runtime.bootstrap().launcher().parent_port();
   if (port.empty()) return;
   Comm children(runtime.world().view(meeting_context("minimpi: parents")));
-  const Ref<Comm> parents =
-      meet_group(children, 0, [&] { return dynamic::call_port(runtime, port, kNever); });
+  const Ref<Comm> parents = meet_group(
+      children, 0, [&] { return dynamic::call_port(runtime, children.peers, port, kNever); });
   parents->name = "MPI_COMM_PARENT";
   parent_handle = publish(parents);
 }

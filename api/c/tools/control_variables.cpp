@@ -2,7 +2,7 @@
 // its values. The runtime reads its settings as it starts, so they can be written only until then.
 
 #include <algorithm>
-#include <cstring>
+#include <filesystem>
 
 #include "api/c/tools/before_start.hpp"
 #include "api/c/tools/tool_call.hpp"
@@ -16,7 +16,7 @@ namespace {
 // The room that a tool must have for a text, with its NUL.
 constexpr int kTextCapacity = 4096;
 
-Settings& written_cvars() {
+Settings& writable_cvars() {
   return lasting([] { return default_settings(); });
 }
 
@@ -92,7 +92,9 @@ std::string written_value(const Setting& setting, const void* buffer) {
   if (setting.type == Setting::Type::text) {
     const std::string_view text = to_text(static_cast<const char*>(buffer), "the value");
     if (text.size() >= kTextCapacity) refuse_tool(MPI_T_ERR_INVALID);
-    return std::string(text);
+    // A spawned child may work in another folder, and must have the same value.
+    const bool is_path = setting.key == "coll.rules_file" && !text.empty();
+    return is_path ? std::filesystem::absolute(text).native() : std::string(text);
   }
   if (setting.type == Setting::Type::integer) {
     return std::to_string(out(static_cast<const unsigned long long*>(buffer)));
@@ -106,10 +108,12 @@ void write_cvar(const Setting& setting, const void* buffer) {
   if (process.runtime != nullptr || belongs_to_launcher(setting)) {
     refuse_tool(MPI_T_ERR_CVAR_SET_NEVER);
   }
-  written_cvars().set(setting.key, written_value(setting, buffer), "MPI_T_cvar_write");
+  writable_cvars().set(setting.key, written_value(setting, buffer), "MPI_T_cvar_write");
 }
 
 }  // namespace
+
+const Settings& written_cvars() { return writable_cvars(); }
 
 void apply_written_cvars(Settings& settings) {
   for (const auto& [key, given] : written_cvars().given()) {

@@ -121,6 +121,10 @@ void Connector::on_dialled(Rank peer, DialResult result) {
       return service_.after(std::chrono::seconds(1),
                             while_open([this, peer] { find_and_dial(peer); }));
     default:
+      // Another listener may have taken the closed port's number.
+      if (presumes_departures_ && (result.refused || result.outcome == Outcome::other_secret)) {
+        return decide(peer, {}, Fault::peer_left, /*is_presumed=*/true);
+      }
       return on_unreachable(peer, result.detail);
   }
 }
@@ -148,14 +152,14 @@ handshake::Answer Connector::answer(Rank caller) {
   return state == State::dialling && caller < identity_.rank ? Answer::admitted : Answer::declined;
 }
 
-void Connector::decide(Rank peer, AuthenticatedSocket socket, Fault fate) {
+void Connector::decide(Rank peer, AuthenticatedSocket socket, Fault fate, bool is_presumed) {
   if (socket) os::tune_connection(socket.get(), patience_);
   if (socket && unpaced_ && peers_.on_this_machine(peer)) os::turn_pacing_off(socket.get());
   const std::lock_guard lock(mutex_);
   State& state = states_[peer];
   if (state == State::connected || state == State::given_up) return;
   const State next = socket ? State::connected : State::given_up;
-  on_result_(peer, std::move(socket), fate);
+  on_result_(peer, std::move(socket), fate, is_presumed);
   if (std::exchange(state, next) == State::dialling) --dialling_;
 }
 

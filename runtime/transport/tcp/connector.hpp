@@ -21,7 +21,9 @@ class Connector {
   //   Fault::peer_left   the peer or its launcher says that it has shut down in good order
   //   Fault::peer_died   it cannot be reached, for all that anyone knows
   //   Fault::system      this rank can make no more connections, as when it is out of descriptors
-  using OnResult = std::function<void(Rank peer, AuthenticatedSocket socket, Fault fate)>;
+  // `is_presumed` says that nobody has vouched for a Fault::peer_left: see presume_departures().
+  using OnResult =
+      std::function<void(Rank peer, AuthenticatedSocket socket, Fault fate, bool is_presumed)>;
 
   // All ranks make theirs together. No result comes before start().
   Connector(Bootstrap& bootstrap, const PeerTable& peers, const Settings& settings,
@@ -31,6 +33,9 @@ class Connector {
   // After it, no result comes.
   ~Connector();
 
+  // For peers about which no launcher can be asked: one whose port is closed is presumed to have
+  // left. Call it before start().
+  void presume_departures() { presumes_departures_ = true; }
   void start(OnResult on_result);
   // Does nothing if the connection exists or is being made.
   void connect(Rank peer);
@@ -53,7 +58,7 @@ class Connector {
   void on_dialled(Rank peer, DialResult result);
   void on_unreachable(Rank peer, const std::string& detail);
   handshake::Answer answer(Rank caller);
-  void decide(Rank peer, AuthenticatedSocket socket, Fault fate);
+  void decide(Rank peer, AuthenticatedSocket socket, Fault fate, bool is_presumed = false);
   void break_down(const std::exception& cause);
 
   Bootstrap& bootstrap_;
@@ -68,6 +73,7 @@ class Connector {
 
   // Only the service thread uses these.
   OnResult on_result_;
+  bool presumes_departures_ = false;
   bool left_ = false;
   bool broken_ = false;
   // Work that is queued looks here first, since it may outlive us.

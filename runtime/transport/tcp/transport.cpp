@@ -22,11 +22,12 @@ Transport::Transport(const Settings& settings, const Surroundings& surroundings)
       help_calls_(around_.service, around_.presence),
       scratch_(128 << 10) {
   connector_.emplace(around_.bootstrap, around_.peers, settings, around_.service, around_.log);
-  connector_->start([this](Rank rank, AuthenticatedSocket socket, Fault fate) {
+  if (around_.presumes_departures) connector_->presume_departures();
+  connector_->start([this](Rank rank, AuthenticatedSocket socket, Fault fate, bool is_presumed) {
     const Rank peer = rank + around_.numbers.offset;
     if (!around_.numbers.contains(peer)) return;
     const auto kind = socket ? Event::Kind::connected : Event::Kind::unreachable;
-    post({kind, peer, std::move(socket), fate});
+    post({kind, peer, std::move(socket), fate, is_presumed});
     around_.lock.request_progress();
   });
 }
@@ -192,8 +193,7 @@ void Transport::handle(Event& event, Protocol& protocol) {
       }
       return;
     case Event::Kind::unreachable:
-      protocol.peer(event.peer).went_silent = true;
-      return drop(connection, protocol, event.fate);
+      return on_unreachable(event, protocol);
     case Event::Kind::readable:
       if (std::exchange(connection.awaits_readable, false)) unwatched_.push_back(&connection);
       if (connection.stream) read_from(connection, protocol);
@@ -203,8 +203,18 @@ void Transport::handle(Event& event, Protocol& protocol) {
   }
 }
 
+// A departure is not presumed if that would lose a message in silence, or if the peer's job is
+// dying.
+void Transport::on_unreachable(const Event& event, Protocol& protocol) {
+  Connection& connection = connection_to(event.peer);
+  const bool is_doubtful = event.is_presumed && (connection.writer.has_unsent() || has_seen_death_);
+  protocol.peer(event.peer).went_silent = event.is_presumed || event.fate != Fault::peer_left;
+  drop(connection, protocol, is_doubtful ? Fault::peer_died : event.fate);
+}
+
 void Transport::drop(Connection& connection, Protocol& protocol, Fault fate) {
   protocol.on_gone(protocol.peer(connection.rank), fate);
+  has_seen_death_ |= protocol.fate_of(connection.rank) == Fault::peer_died;
   connection.close();
   std::erase(open_, &connection);
 }

@@ -23,6 +23,7 @@ class Transport final : public minimpi::Transport {
     ProgressLock& lock;
     const Log& log;
     PeerNumbers numbers = {};
+    bool presumes_departures = false;  // see Connector
   };
 
   Transport(const Settings& settings, const Surroundings& surroundings);
@@ -61,6 +62,7 @@ class Transport final : public minimpi::Transport {
     Rank peer;
     AuthenticatedSocket socket = {};
     Fault fate = Fault::none;
+    bool is_presumed = false;
   };
 
   Connection& connection_to(Rank peer);
@@ -68,6 +70,7 @@ class Transport final : public minimpi::Transport {
   void post(Event event);
   bool take_events(Protocol& protocol);
   void handle(Event& event, Protocol& protocol);
+  void on_unreachable(const Event& event, Protocol& protocol);
   bool flush_unsent();
   bool read_expected(Protocol& protocol);
   bool read_from(Connection& connection, Protocol& protocol);
@@ -96,6 +99,7 @@ class Transport final : public minimpi::Transport {
   std::uint64_t polls_ = 0;
   Clock::time_point next_silence_check_;
   bool said_goodbye_ = false;
+  bool has_seen_death_ = false;
   std::optional<Connector> connector_;
 };
 
