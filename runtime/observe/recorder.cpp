@@ -76,13 +76,20 @@ Recorder::Recorder(const os::Descriptor& buffer, std::size_t bytes, Rank size)
     : mapping_(buffer, bytes),
       buffer_(*reinterpret_cast<TraceBuffer*>(mapping_.data())),
       capacity_((bytes - sizeof(TraceBuffer)) / sizeof(Event)),
+      next_(buffer_.next_place(capacity_)),
       frames_read_(size) {
-  // Of several programs that a script runs in turn, the last one is kept.
-  buffer_.recorded = 0;
-  buffer_.names_size = 0;
-  buffer_.totals_size = 0;
+  // Programs that a script runs in turn share the buffer.
+  for (std::size_t start = 0; start < buffer_.names_size;) {
+    const std::string_view name = &buffer_.names[start];
+    names_.emplace(name, start);
+    start += name.size() + 1;
+  }
+  for (CallTotal& total : std::span(buffer_.totals).first(buffer_.totals_size)) {
+    totals_[{total.name, total.object, total.offset}] = &total;
+  }
   intern("?");
   total_for(0, 0, 0);
+  if (buffer_.runs++ != 0) record({.type = Event::Type::next_run}, now());
 }
 
 Recorder::~Recorder() = default;

@@ -12,6 +12,7 @@ std::int64_t now() {
 Recording read_recording(Rank rank, TraceBuffer& buffer, std::uint64_t capacity) {
   Recording recording;
   recording.rank = rank;
+  recording.runs = buffer.runs;
   recording.names.assign(buffer.names.data(), std::min(buffer.names_size, buffer.names.size()));
   recording.totals.assign(
       buffer.totals.data(),
@@ -27,7 +28,7 @@ Recording read_recording(Rank rank, TraceBuffer& buffer, std::uint64_t capacity)
   }
   // The oldest place in the ring is left out: the rank may have died while overwriting it.
   const std::uint64_t half = capacity / 2;
-  const std::uint64_t oldest = half + (recorded - half) % (capacity - half);
+  const std::uint64_t oldest = buffer.next_place(capacity);
   append(0, half);
   append(oldest + 1, capacity);
   append(half, oldest);

@@ -53,6 +53,10 @@ struct Event {
 
     awaited,       // `number` ranks from `peer` on, through shared memory
     communicator,  // name: what the program calls this context
+
+    // The rank begins another run, such as a script's next program, which counts its frames and
+    // collectives anew.
+    next_run,
   };
 
   std::uint64_t time = 0;  // nanoseconds on the host's monotonic clock
@@ -84,12 +88,18 @@ struct CallTotal {
 // and the second half, as a ring, the latest.
 struct TraceBuffer {
   std::atomic<std::uint64_t> recorded;
+  std::uint64_t runs;
   std::uint64_t names_size;
   std::array<char, 1 << 16> names;  // each ends with a zero byte
   std::uint64_t totals_size;
   std::array<CallTotal, 1 << 10> totals;
 
   Event* events() { return reinterpret_cast<Event*>(this + 1); }
+  // Where the next event goes, in room for `capacity` of them.
+  std::uint64_t next_place(std::uint64_t capacity) const {
+    const std::uint64_t half = capacity / 2;
+    return recorded < capacity ? recorded.load() : half + (recorded - half) % (capacity - half);
+  }
   static std::size_t bytes_for(std::uint64_t events) {
     return sizeof(TraceBuffer) + events * sizeof(Event);
   }
@@ -103,9 +113,11 @@ struct Recording {
   std::uint64_t dropped = 0;
   std::uint64_t gap_at = 0;  // how many events precede those dropped
   std::vector<CallTotal> totals;
+  std::uint64_t runs = 0;
 
   static auto fields(auto& self) {
-    return std::tie(self.rank, self.names, self.events, self.dropped, self.gap_at, self.totals);
+    return std::tie(self.rank, self.names, self.events, self.dropped, self.gap_at, self.totals,
+                    self.runs);
   }
 };
 

@@ -92,6 +92,31 @@ class Traces(unittest.TestCase):
             (len(trace.named("MPI_Comm_dup")), len(trace.named("MPI_Finalize"))), (2, 2)
         )
 
+    def script_of(self, *laps):
+        return ("sh", "-c", " && ".join(f"{TRAFFIC} {each} ring" for each in laps))
+
+    def test_it_keeps_every_program_of_a_script(self):
+        trace = self.trace("-np", 2, *self.script_of(3, 4))
+        self.assertEqual(len(trace.named("MPI_Sendrecv_replace")), 2 * 7)
+        self.assertEqual(len({call["args"]["collective"] for call in trace.named("MPI_Barrier")}), 4)
+        self.assert_frames_arrive_in_their_own_program(trace)
+
+    def test_a_program_may_begin_among_the_dropped_events(self):
+        trace = self.trace("-np", 2, "--set", "trace.events=2K", *self.script_of(500, 100, 3))
+        self.assertEqual(len(trace.named("MPI_Comm_dup")), 2 * 2)
+        self.assert_frames_arrive_in_their_own_program(trace)
+
+    def assert_frames_arrive_in_their_own_program(self, trace):
+        starts = [call["ts"] for call in trace.named("MPI_Comm_dup") if call["tid"] == 0]
+        ends = [call["ts"] for call in trace.named("MPI_Finalize") if call["tid"] == 0]
+        between = (ends[-2] + starts[-1]) / 2
+        tokens = [frame for frame in trace.frames if frame["args"].get("tag") == 5]
+        last = [frame for frame in tokens if frame["ts"] > starts[-1]]
+        self.assertTrue(last and all(frame["id"] in trace.arrivals for frame in last))
+        for frame in tokens:
+            if frame["ts"] < between and frame["id"] in trace.arrivals:
+                self.assertLess(trace.arrivals[frame["id"]]["ts"], starts[-1])
+
     def test_clocks_of_different_hosts_are_aligned(self):
         shifted = "unshare --time --monotonic 86400 --fork"
         if run(*shifted.split(), "true").returncode != 0:

@@ -12,6 +12,7 @@ struct Step {
   std::int64_t call = Timeline::kNone;
   std::int64_t collective = Timeline::kNone;
   std::int64_t arrow = Timeline::kNone;
+  std::uint64_t run = 0;  // see Event::Type::next_run
 };
 
 // Replays the steps, which are by rank and then in order. It finds for whom each call waited, and

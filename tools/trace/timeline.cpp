@@ -82,6 +82,7 @@ class Assembler {
   // What is known while one rank's events are read.
   struct Playback {
     const Recording* recording = nullptr;
+    std::uint64_t run = 0;
     std::map<std::uint32_t, Thread> threads = {};
     std::uint32_t thread = 0;
     int lanes = 0;
@@ -102,7 +103,7 @@ class Assembler {
   // Looks up the source lines of all calls, with one question for each program or library.
   void name_places() {
     for (const Recording& recording : job_.recordings) {
-      for (std::size_t index = 0; index < recording.events.size() / sizeof(Event); ++index) {
+      for (std::size_t index = 0; index < event_count(recording); ++index) {
         const Event event = event_at(recording, index);
         if (event.type == Type::enter && event.tag != 0) {
           places_[name_in(recording, event.tag)][event.size];
@@ -126,10 +127,27 @@ class Assembler {
     return object != 0 ? places_[name_in(*now_.recording, object)][offset] : kNone;
   }
 
+  static std::size_t event_count(const Recording& recording) {
+    return recording.events.size() / sizeof(Event);
+  }
+
   static Event event_at(const Recording& recording, std::size_t index) {
     Event event;
     std::memcpy(&event, recording.events.data() + index * sizeof event, sizeof event);
     return event;
+  }
+
+  // It counts back from the end, since earlier events may have been dropped.
+  static std::uint64_t run_after_gap(const Recording& recording) {
+    std::uint64_t run = recording.runs - 1;
+    for (std::size_t index = recording.gap_at; index < event_count(recording); ++index) {
+      if (event_at(recording, index).type == Type::next_run) --run;
+    }
+    return run;
+  }
+
+  void enter_run(std::uint64_t run) {
+    if (run != now_.run) now_ = {now_.recording, run};
   }
 
   void play(const Recording& recording) {
@@ -138,15 +156,21 @@ class Assembler {
     now_ = {&recording};
     timeline_.lanes[rank].dropped = recording.dropped;
     std::int64_t previous = 0;
-    for (std::size_t index = 0; index < recording.events.size() / sizeof(Event); ++index) {
+    for (std::size_t index = 0; index < event_count(recording); ++index) {
       const Event event = event_at(recording, index);
       const std::int64_t time = to_job_time(host, event.time);
       if (recording.dropped != 0 && index == recording.gap_at) {
         timeline_.lanes[rank].gap_start = previous;
         timeline_.lanes[rank].gap_end = time;
         close_open_calls(previous, false);
+        enter_run(run_after_gap(recording));
       }
-      on_event(rank, {event, time});
+      if (event.type == Type::next_run) {
+        close_open_calls(previous, true);
+        enter_run(now_.run + 1);
+        continue;
+      }
+      on_event(rank, {.event = event, .time = time, .run = now_.run});
       previous = time;
     }
     close_open_calls(timeline_.lanes[rank].died ? previous : std::max(job_.end_time, previous),
@@ -281,7 +305,7 @@ class Assembler {
     if (begins) {
       const bool blocks = !restarts && event.number != 0 && step.call != kNone;
       const std::int64_t earlier = blocks ? timeline_.calls[step.call].collective : kNone;
-      const std::tuple key(context, event.tag, event.peer, restarts ? event.number : 0);
+      const std::tuple key(step.run, context, event.tag, event.peer, restarts ? event.number : 0);
       step.collective = whole.collective =
           collectives_.try_emplace(key, earlier != kNone ? earlier : std::ssize(collectives_))
               .first->second;
@@ -318,7 +342,7 @@ class Assembler {
       arrow.eager_limit = now_.eager_limits.try_emplace(event.peer, kNone).first->second;
     }
     step.arrow = std::ssize(timeline_.arrows);
-    written_.push_back({{rank, event.peer, event.number}, step.arrow, event.context});
+    written_.push_back({{step.run, rank, event.peer, event.number}, step.arrow, event.context});
     timeline_.arrows.push_back(arrow);
     return true;
   }
@@ -349,7 +373,7 @@ class Assembler {
     for (Rank rank = 0; rank < std::ssize(steps_); ++rank) {
       for (Step& step : steps_[rank]) {
         if (step.event.type != Type::read) continue;
-        const std::tuple key(step.event.peer, rank, step.event.number);
+        const std::tuple key(step.run, step.event.peer, rank, step.event.number);
         const auto out = std::ranges::lower_bound(written_, key, {}, &Written::key);
         if (out == written_.end() || out->key != key) continue;
         step.arrow = out->arrow;
@@ -380,7 +404,8 @@ class Assembler {
   }
 
   struct Written {
-    std::tuple<Rank, Rank, std::uint32_t> key;  // from, to, and its number between them
+    // Its run, its sender and receiver, and its number between them.
+    std::tuple<std::uint64_t, Rank, Rank, std::uint32_t> key;
     std::int64_t arrow;
     ContextId context;
   };
@@ -391,9 +416,9 @@ class Assembler {
   std::vector<std::vector<Step>> steps_;  // by rank
   std::map<std::string, std::int64_t> name_indexes_;
   std::map<ContextId, std::int64_t> communicators_;
-  // By context, tag, first member, and number of the start. The communicators of one split may
+  // By run, context, tag, first member, and number of the start. The communicators of one split may
   // share a context.
-  std::map<std::tuple<ContextId, Tag, Rank, std::uint32_t>, std::int64_t> collectives_;
+  std::map<std::tuple<std::uint64_t, ContextId, Tag, Rank, std::uint32_t>, std::int64_t> collectives_;
   std::map<std::string, std::map<std::uint64_t, std::int64_t>, std::less<>>
       places_;  // by object and offset
   std::vector<Written> written_;
