@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include "../support/descriptor_shortage.h"
 #include "checks.h"
 
 static const char* argument;
@@ -183,7 +184,7 @@ static void shortage(void) {
     while ((taken[count] = dup(STDERR_FILENO)) >= 0) ++count;
   }
   MPI_Bcast(port, sizeof port, MPI_CHAR, 0, MPI_COMM_WORLD);
-  if (serves) usleep(50000);
+  if (serves) await_second_try_for_a_descriptor();
   while (count > 0) close(taken[--count]);
   MPI_Comm other;
   (serves ? MPI_Comm_accept : MPI_Comm_connect)(port, MPI_INFO_NULL, 0, MPI_COMM_SELF, &other);

@@ -41,8 +41,13 @@ void take_step(minimpi::Group& group, Ledger& ledger) {
 int main(int argc, char** argv) {
   if (argc < 5) return 2;
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  const auto tell_of_leaving = [name = argv[3]](minimpi::LogLevel, std::string_view remark) {
+    if (remark.starts_with("looking for the group again")) std::printf("left %s\n", name);
+  };
   minimpi::Group group = minimpi::join({.secret = argv[1],
                                         .timeout = std::chrono::seconds(std::stoi(argv[2])),
+                                        .settings = {{"log.level", "info"}},
+                                        .log = tell_of_leaving,
                                         .listen = argv[3],
                                         .contacts = {argv + 4, argv + argc},
                                         .min_size = 3},

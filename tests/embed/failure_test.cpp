@@ -1,9 +1,7 @@
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <atomic>
 #include <csignal>
-#include <fstream>
 #include <future>
 #include <latch>
 
@@ -11,22 +9,6 @@
 
 namespace minimpi::testing {
 namespace {
-
-// Starts a thread, and returns once that sleeps. The body must sleep nowhere but in its wait.
-std::jthread start_sleeper(const std::function<void(const std::stop_token&)>& body) {
-  std::promise<long> id;
-  std::future<long> known = id.get_future();
-  std::jthread thread([body, id = std::move(id)](const std::stop_token& stop) mutable {
-    id.set_value(::syscall(SYS_gettid));
-    body(stop);
-  });
-  const std::string path = "/proc/self/task/" + std::to_string(known.get()) + "/stat";
-  for (std::string line; line.find(") S ") == std::string::npos; std::this_thread::yield()) {
-    std::ifstream file(path);
-    if (!std::getline(file, line)) throw std::logic_error("the thread ended without sleeping");
-  }
-  return thread;
-}
 
 class Failure : public OnEachTransport {
  protected:

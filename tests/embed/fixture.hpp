@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "../support/asleep.hpp"
 #include "support.hpp"
 
 namespace minimpi::testing {
@@ -48,6 +49,13 @@ inline ::testing::AssertionResult fails(Fault fault, std::string_view words,
 inline void on_threads(Rank size, const std::function<void(Rank)>& body) {
   std::vector<std::jthread> threads;
   for (Rank rank = 0; rank < size; ++rank) threads.emplace_back(body, rank);
+}
+
+// Starts a thread, and returns once that waits.
+inline std::jthread start_sleeper(const std::function<void(const std::stop_token&)>& body) {
+  std::jthread thread(body);
+  await_asleep();
+  return thread;
 }
 
 // Runs `action` while no other thread, the library's own included, can make progress for the group.

@@ -7,6 +7,7 @@
 #include <latch>
 #include <numeric>
 
+#include "../support/descriptor_shortage.h"
 #include "fixture.hpp"
 
 namespace minimpi::testing {
@@ -295,7 +296,7 @@ Rank join_after_a_shortage_of_descriptors() {
   while (taken.emplace_back(::dup(caller)) >= 0) {
   }
   if (::connect(caller, reinterpret_cast<sockaddr*>(&address), length) != 0) return 0;
-  std::this_thread::sleep_for(50ms);
+  await_second_try_for_a_descriptor();
   taken.back() = caller;
   for (const int each : taken) ::close(each);
 

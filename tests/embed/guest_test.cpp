@@ -3,6 +3,7 @@
 #include <spdlog/sinks/ringbuffer_sink.h>
 #include <sys/time.h>
 
+#include <atomic>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -78,10 +79,18 @@ std::string surroundings() {
   return text;
 }
 
+std::atomic<int> ticks = 0;
+
+// Returns once the other threads wait, and signals have come since.
+void await_interruptions() {
+  await_asleep();
+  for (const int before = ticks; ticks < before + 3;) std::this_thread::yield();
+}
+
 TEST(Guest, ChangesAndPrintsNothingAndSurvivesSignals) {
   struct sigaction ticking {};
   struct sigaction before {};
-  ticking.sa_handler = [](int) {};
+  ticking.sa_handler = [](int) { ++ticks; };
   ::sigaction(SIGALRM, &ticking, &before);
   const itimerval every_millisecond{{0, 1000}, {0, 1000}};
   ::setitimer(ITIMER_REAL, &every_millisecond, nullptr);
@@ -101,9 +110,9 @@ TEST(Guest, ChangesAndPrintsNothingAndSurvivesSignals) {
   {
     // The main thread gets the signals, and waits at each step.
     const std::jthread other([&] {
-      std::this_thread::sleep_for(10ms);
+      await_interruptions();
       Group group = join(as(0));
-      std::this_thread::sleep_for(10ms);
+      await_interruptions();
       group.send(std::vector<int>(1'000'000, 4), 1);
     });
     Group group = join(as(1));

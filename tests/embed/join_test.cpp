@@ -56,10 +56,12 @@ std::function<void()> joining(const Options& options, const Limit& limit = {}) {
 TEST(Join, ByRendezvousInAnyOrderAndAgainAtTheSameAddress) {
   const ReservedPort port;
   for (const Rank late : {0, 2}) {
-    on_threads(3, [&](Rank rank) {
-      if (rank == late) std::this_thread::sleep_for(20ms);
-      join_and_count({.rendezvous = "localhost:" + port.number(), .rank = rank, .size = 3});
-    });
+    std::vector<std::jthread> members;
+    for (const Rank rank : {2 - late, 1, late}) {
+      members.push_back(start_sleeper([&, rank](const std::stop_token&) {
+        join_and_count({.rendezvous = "localhost:" + port.number(), .rank = rank, .size = 3});
+      }));
+    }
   }
 }
 
@@ -120,11 +122,10 @@ TEST(Join, TheDeadlineNamesWhoIsMissing) {
 TEST(Join, AStopRequestEndsIt) {
   const ReservedPort port;
   for (const Rank rank : {0, 1}) {
-    const std::jthread member([&](const std::stop_token& stop) {
+    start_sleeper([&](const std::stop_token& stop) {
       EXPECT_TRUE(fails(Fault::cancelled, "cancelled",
                         joining({.rendezvous = port.text(), .rank = rank, .size = 2}, stop)));
     });
-    std::this_thread::sleep_for(10ms);
   }
 }
 

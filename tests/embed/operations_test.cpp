@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <minimpi/algorithm.hpp>
 #include <numeric>
 
@@ -177,7 +178,8 @@ TEST_P(Operations, FunctionsGetTheirOperandsInOrder) {
 }
 
 TEST_P(Operations, AFunctionThatThrowsFailsOnEveryMember) {
-  run(3, [](Group& group) {
+  std::atomic<int> told_of_throw = 0;
+  run(3, [&](Group& group) {
     Ints data(100'000, 1);
     const auto picky = [&](int left, int right) {
       if (group.rank() == 0) throw std::range_error("too much");
@@ -185,9 +187,13 @@ TEST_P(Operations, AFunctionThatThrowsFailsOnEveryMember) {
     };
     const Error error = error_of([&] { group.allreduce(data, picky); });
     // A member may hear that another has given up before it gets that far itself.
-    EXPECT_TRUE(error.fault() == Fault::invalid_op || error.fault() == Fault::withdrawn);
+    if (error.fault() != Fault::withdrawn) {
+      EXPECT_EQ(error.fault(), Fault::invalid_op);
+      ++told_of_throw;
+    }
     EXPECT_EQ(group.shrink().size(), 3);
   });
+  EXPECT_GE(told_of_throw, 1);
 }
 
 TEST_P(Operations, AFunctionMayWaitForAnotherThreadsCall) {

@@ -68,6 +68,7 @@ class Chaos(unittest.TestCase):
         self.addCleanup(self.reader.close)
         self.unread = ""
         self.steps: list[Step] = []
+        self.left: set[str] = set()
         self.members: dict[int, subprocess.Popen[bytes]] = {}
         self.addCleanup(lambda: self.kill(*self.members))
         self.random = random.Random(int(os.environ.get("TEST_SEED", "1")))
@@ -93,6 +94,9 @@ class Chaos(unittest.TestCase):
         *lines, self.unread = (self.unread + self.reader.read()).split("\n")
         for line in lines:
             self.assertFalse(line.startswith("wrong"), line)
+            if line.startswith("left "):
+                self.left.add(line.removeprefix("left "))
+                continue
             name, epoch, size, leader, begun, ended = line.split()
             self.steps.append(Step(name, int(epoch), int(size), leader, int(begun), int(ended)))
 
@@ -110,6 +114,13 @@ class Chaos(unittest.TestCase):
                 return recent[-1]
             time.sleep(0.01)
         raise AssertionError(f"no group of {sorted(wanted)}; the last steps: {self.steps[-10:]}")
+
+    def await_all_leaving(self) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while staying := {ADDRESSES[number] for number in self.members} - self.left:
+            self.assertLess(time.monotonic(), deadline, f"{sorted(staying)} are still in a group")
+            time.sleep(0.01)
+            self.read_steps()
 
     def check_that_one_led_at_a_time(self) -> None:
         self.read_steps()
@@ -193,8 +204,9 @@ class Chaos(unittest.TestCase):
         self.settle()
 
         # With no majority anywhere, all must leave the group, and found it anew.
+        self.left.clear()
         run("ip link set to-b nomaster && ip link set to-c nomaster")
-        time.sleep(float(os.environ.get("TEST_SECONDS_APART", "3")))
+        self.await_all_leaving()
         run("ip link set to-b master switch && ip link set to-c master switch")
         self.settle()
         self.check_that_one_led_at_a_time()

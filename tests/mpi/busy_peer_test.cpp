@@ -56,14 +56,15 @@ MPI_CASE(a_rank_that_tests_once_is_still_helped_afterwards) {
   MPI_Info_set(info, "coll.bcast.algorithm", "pipeline");
   MPI_Comm_dup_with_info(MPI_COMM_WORLD, info, &chain);
   int value = rank();
+  const std::vector<int> processes = process_ids();
   finish_while_others_compute(size() - 1, [&] {
     MPI_Request request = MPI_REQUEST_NULL;
     int done = 0;
-    // Any order must work. These pauses only make the hard one likely: called, tested, then begun.
-    if (rank() == 0) ::usleep(60'000);
+    // The hard order: the last rank calls for help, then rank 1 tests, and then the root begins.
+    if (rank() == 0) await_asleep(processes);
     MPI_Ibcast(&value, 1, MPI_INT, 0, chain, &request);
     if (rank() == 1) {
-      ::usleep(30'000);
+      await_asleep({processes.begin() + 1, processes.end()});
       MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
     }
     return request;

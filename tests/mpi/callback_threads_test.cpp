@@ -94,11 +94,12 @@ MPI_CASE(a_blocking_reduction_stays_on_its_thread) {
   MPI_Op_free(&op);
 }
 
-// Rank 0 stays outside MPI for long enough that the others ask its helper thread to act for it.
+// Rank 0 stays outside MPI until the others, and its helper thread, have done all that they can.
 MPI_CASE(a_reduction_never_runs_on_the_helper_thread) {
   MPI_Op op;
   MPI_Op_create(add_on_marked_thread, 1, &op);
   may_reduce = true;
+  const std::vector<int> processes = process_ids();
   for (const int count : {1, 80000}) {
     std::vector<int> sums(count, 1);
     MPI_Request request;
@@ -106,7 +107,7 @@ MPI_CASE(a_reduction_never_runs_on_the_helper_thread) {
     MPI_Iallreduce(MPI_IN_PLACE, sums.data(), count, MPI_INT, op, MPI_COMM_WORLD, &request);
     if (rank() == 0) {
       for (int to = 1; to < size(); ++to) MPI_Send(nullptr, 0, MPI_INT, to, 0, MPI_COMM_WORLD);
-      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      await_asleep(processes);
     }
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     CHECK_EQ(sums, std::vector<int>(count, size()));

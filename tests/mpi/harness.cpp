@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "../support/asleep.hpp"
+
 namespace harness {
 namespace {
 
@@ -44,6 +46,15 @@ int size() {
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   return size;
 }
+
+std::vector<int> process_ids() {
+  const int own = ::getpid();
+  std::vector<int> all(size());
+  MPI_Allgather(&own, 1, MPI_INT, all.data(), 1, MPI_INT, MPI_COMM_WORLD);
+  return all;
+}
+
+void await_asleep(const std::vector<int>& processes) { minimpi::testing::await_asleep(processes); }
 
 void fail(const char* file, int line, const char* what) {
   std::fprintf(stderr, "%s:%d: rank %d of %d: failed: %s\n", file, line, rank(), size(), what);

@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <type_traits>
+#include <vector>
 
 // Tests that are plain MPI programs. Each <name>_test.cpp in this folder is a suite: every rank of
 // one job runs its cases in order, between MPI_Init and MPI_Finalize. To run one by hand:
@@ -19,6 +20,11 @@ struct Case {
 // In MPI_COMM_WORLD.
 int rank();
 int size();
+
+// A collective that gives each rank's process.
+std::vector<int> process_ids();
+// Makes no MPI call, and returns once all other threads of these processes sleep.
+void await_asleep(const std::vector<int>& processes);
 
 // Names the place and the rank, and aborts the job.
 [[noreturn]] void fail(const char* file, int line, const char* what);

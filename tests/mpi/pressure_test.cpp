@@ -27,6 +27,7 @@ static long peak_kibibytes() {
 MPI_CASE(a_flood_of_unexpected_messages_blocks_its_senders) {
   constexpr int kMessages = 100'000;
   Ints kibibyte(256);
+  const std::vector<int> processes = harness::process_ids();
   if (harness::rank() == 0) {
     const long before = peak_kibibytes();
     receive_int(3, 1);
@@ -38,7 +39,7 @@ MPI_CASE(a_flood_of_unexpected_messages_blocks_its_senders) {
     }
     CHECK(peak_kibibytes() - before < 64 * 1024);
   } else if (harness::rank() == 3) {
-    usleep(500'000);
+    harness::await_asleep(processes);
     send_int(0, 0, 1);
   } else {
     for (kibibyte[0] = 0; kibibyte[0] < kMessages; ++kibibyte[0]) {

@@ -1,5 +1,7 @@
 // ranks: 2
 
+#include <unistd.h>
+
 #include <atomic>
 #include <functional>
 #include <thread>
@@ -139,7 +141,7 @@ MPI_CASE(one_thread_ends_the_wait_of_another) {
     if (index == 0) {
       MPI_Waitall(2, requests, statuses);
     } else {
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      harness::await_asleep({::getpid()});
       MPI_Grequest_complete(copies[0]);
       MPI_Cancel(&copies[1]);
     }

@@ -2,7 +2,6 @@
 
 import array
 import asyncio
-import contextlib
 import os
 import signal
 import socket
@@ -168,7 +167,7 @@ class Package(unittest.TestCase):
             values = np.ones(1 << 20)
             await group.iallreduce(values)
             request = group.irecv(bytearray(1), 1 - rank)
-            with contextlib.suppress(asyncio.TimeoutError):
+            with self.assertRaises(asyncio.TimeoutError):
                 await asyncio.wait_for(request, 0.01)
             with self.assertRaises(minimpi.Error) as caught:
                 await request

@@ -7,6 +7,7 @@
 #include <deque>
 #include <numeric>
 #include <random>
+#include <set>
 
 #include "tests/runtime/patterns.hpp"
 
@@ -319,15 +320,34 @@ TEST(Protocol, ASendCanBeCancelledWhileItsReceiverShutsDown) {
   EXPECT_EQ(send.fault, Fault::cancelled);
 }
 
+// The receives of a sweep. Each must get its whole message or one certain fault, and both must occur.
+class WholeOr {
+ public:
+  explicit WholeOr(Fault fault) : fault_(fault) {}
+  ~WholeOr() { EXPECT_EQ(seen_, (std::set{Fault::none, fault_})); }
+
+  void expect(const Operation& receive, const Buffer& got, const Buffer& sent) {
+    ASSERT_TRUE(receive.done());
+    seen_.insert(receive.fault);
+    if (receive.fault == Fault::none) {
+      EXPECT_TRUE(same(got, sent));
+    }
+  }
+
+ private:
+  Fault fault_;
+  std::set<Fault> seen_;
+};
+
 TEST(Protocol, AWithdrawnSendNeverDeliversLaterBytes) {
-  at_every_step([](Pair& pair, Operation& send, Operation& receive, Buffer& message, Buffer& got) {
+  WholeOr receives(Fault::withdrawn);
+  at_every_step([&](Pair& pair, Operation& send, Operation& receive, Buffer& message, Buffer& got) {
     pair.sender.protocol.withdraw(send);
     EXPECT_TRUE(send.done());
     const Buffer original = message;
     std::ranges::fill(message, std::byte{0});
     pair.settle();
-    ASSERT_TRUE(receive.done());
-    EXPECT_TRUE(receive.fault == Fault::withdrawn || same(got, original));
+    receives.expect(receive, got, original);
     pair.expect_healthy();
   });
 }
@@ -347,12 +367,12 @@ TEST(Protocol, AWithdrawnReceiveIsNeverWrittenAgain) {
 }
 
 TEST(Protocol, ADeathEndsBothSidesAndNeverLooksLikeSuccess) {
-  at_every_step([](Pair& pair, Operation& send, Operation& receive, Buffer& message, Buffer& got) {
+  WholeOr receives(Fault::peer_died);
+  at_every_step([&](Pair& pair, Operation& send, Operation& receive, Buffer& message, Buffer& got) {
     pair.sender.protocol.on_gone(pair.sender.protocol.peer(1), Fault::peer_died);
     pair.receiver.protocol.on_gone(pair.receiver.protocol.peer(0), Fault::peer_died);
     EXPECT_TRUE(send.done());
-    ASSERT_TRUE(receive.done());
-    EXPECT_TRUE(receive.fault == Fault::peer_died || same(got, message));
+    receives.expect(receive, got, message);
     EXPECT_EQ(pair.send(message, 2).fault, Fault::peer_died);
     EXPECT_EQ(pair.recv(got, 2).fault, Fault::peer_died);
     EXPECT_EQ(pair.receiver.deaths, 1);

@@ -354,18 +354,24 @@ void forbid_cross_process_reads() {
 
 TEST(SharedMemoryTransport, LongMessagesArriveWhenCrossProcessReadsAreForbiddenMidway) {
   const Buffer message = pattern(3 << 20, 2);
+  std::barrier received(2);
   run_thread_job(2, {}, [&](Runtime& runtime) {
     for (int round = 0; round < 3; ++round) {
       if (round == 1) forbid_cross_process_reads();
+      std::unique_lock hold(runtime.lock());
       if (runtime.world().rank() == 0) {
         Operation send;
         runtime.world().post_send(send, payload_of(message), 1, 0);
-        std::this_thread::sleep_for(std::chrono::milliseconds(20));  // so that the receiver tries
+        hold.unlock();
+        received.arrive_and_wait();  // outside the library, so the receiver tries to read
+        hold.lock();
         runtime.world().wait(send);
       } else {
         Buffer got(message.size());
         EXPECT_EQ(recv_from(runtime.world(), payload_of(got), 0), Fault::none);
         EXPECT_TRUE(same(got, message));
+        hold.unlock();
+        received.arrive_and_wait();
       }
     }
   });
