@@ -4,32 +4,8 @@
 
 namespace minimpi {
 
-Payload Cursor::take(std::size_t most) {
-  const Payload part = buffer_.payload().slice(position_, std::min(most, remaining()));
-  position_ += part.size();
-  return part;
-}
-
-std::size_t Cursor::pack(Bytes out) {
-  const Payload part = take(out.size());
-  part.read(0, out.first(part.size()));
-  return part.size();
-}
-
-std::size_t Cursor::unpack(ConstBytes in) {
-  const Payload part = take(in.size());
-  part.write(0, in.first(part.size()));
-  return part.size();
-}
-
-std::size_t Cursor::copy_to(Cursor& to) {
-  const Payload part = take(to.remaining());
-  copy(part, to.take(part.size()));
-  return part.size();
-}
-
 std::size_t Cursor::segments(std::span<Bytes> out) {
-  const Plan& plan = plan_of(*buffer_.type);
+  const Plan& plan = buffer_.type->plan();
   std::size_t listed = 0;
   while (remaining() != 0) {
     const Segment run = plan.locate(position_);

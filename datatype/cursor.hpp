@@ -12,22 +12,14 @@ class Cursor {
  public:
   explicit Cursor(const TypedBuffer& buffer) : buffer_(buffer) {}
 
-  std::size_t position() const { return position_; }
   std::size_t remaining() const { return buffer_.size() - position_; }
   void seek(std::size_t position) { position_ = std::min(position, buffer_.size()); }
-
-  // Each moves as much as both sides hold, and returns how many bytes that was.
-  std::size_t pack(Bytes out);
-  std::size_t unpack(ConstBytes in);
-  std::size_t copy_to(Cursor& to);
 
   // Lists the next runs of memory without touching them, and returns how many. Runs that meet are
   // listed as one.
   std::size_t segments(std::span<Bytes> out);
 
  private:
-  Payload take(std::size_t most);
-
   TypedBuffer buffer_;
   std::size_t position_ = 0;
 };

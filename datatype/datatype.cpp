@@ -16,8 +16,8 @@ const Plan& predefined_plan(Predefined name) {
   return *plans[static_cast<std::size_t>(name)];
 }
 
-const Layout& derived_plan(Derivation& made) {
-  if (made.recipe.combiner == Combiner::dup) return made.recipe.original->layout();
+const Plan& derived_plan(Derivation& made) {
+  if (made.recipe.combiner == Combiner::dup) return made.recipe.original->plan();
   const std::lock_guard lock(made.compiling);
   return made.plan ? *made.plan : made.plan.emplace(made.type);
 }
@@ -36,11 +36,19 @@ void Datatype::commit() const {
   derivation_->type.count_limit_.store(count_limit(measures_), std::memory_order_relaxed);
 }
 
-const Layout& Datatype::find_layout() const {
+const Plan& Datatype::plan() const {
+  if (const Layout* compiled = plan_.load(std::memory_order_acquire)) {
+    return static_cast<const Plan&>(*compiled);
+  }
   if (is_predefined()) return predefined_plan(name());
-  const Layout& plan = derived_plan(*derivation_);
-  derivation_->type.layout_.store(&plan, std::memory_order_release);
-  return plan;
+  const Plan& compiled = derived_plan(*derivation_);
+  derivation_->type.plan_.store(&compiled, std::memory_order_release);
+  return compiled;
+}
+
+const Layout& Datatype::find_layout() const {
+  if (is_predefined() || measures_.runs > Interpreter::kMostRuns) return plan();
+  return derivation_->interpreter;
 }
 
 void Datatype::refuse_count(std::int64_t count) const {

@@ -39,6 +39,7 @@ struct Measures {
   Bounds bounds;
   std::int64_t elements = 0;  // a pair counts twice
   std::int64_t external_size = 0;
+  std::int64_t runs = 0;  // as its description has them, before any are fused
   int alignment = 1;
   int depth = 0;                 // levels of nesting
   bool explicit_bounds = false;  // planted by resizing, here or further in
@@ -61,6 +62,7 @@ constexpr std::uint64_t count_limit(const Measures& type) {
 }
 
 struct Derivation;
+class Plan;
 
 // Where the elements of a message lie in memory. A predefined type lives for ever, and a derived
 // one (constructors.hpp) as long as a TypeRef names it. Threads may share it.
@@ -99,9 +101,11 @@ class Datatype {
   bool committed() const { return count_limit_.load(std::memory_order_relaxed) != 0; }
   // The plan that moves any number of instances. It is compiled when first asked for, since many
   // types are contiguous or only serve to make others.
+  const Plan& plan() const;
+  // That plan, or the Interpreter of a small type that has none yet.
   const Layout& layout() const {
-    const Layout* known = layout_.load(std::memory_order_acquire);
-    return known != nullptr ? *known : find_layout();
+    const Layout* compiled = plan_.load(std::memory_order_acquire);
+    return compiled != nullptr ? *compiled : find_layout();
   }
 
   // Throws unless the type is committed and `count` is neither negative nor overflowing.
@@ -119,7 +123,7 @@ class Datatype {
   const Layout& find_layout() const;
 
   std::atomic<std::uint64_t> count_limit_ = 0;  // until it is committed
-  std::atomic<const Layout*> layout_ = nullptr;
+  std::atomic<const Layout*> plan_ = nullptr;
   Derivation* derivation_ = nullptr;
   Measures measures_;
 };

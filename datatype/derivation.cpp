@@ -35,7 +35,8 @@ Bounds placed(const Bounds& bounds, const Bounds& places) {
 // Adds up the instances that make a type.
 class Surveyor {
  public:
-  void add(const Measures& part, std::int64_t instances, const Bounds& places) {
+  void add(const Measures& part, std::int64_t blocks, std::int64_t instances,
+           const Bounds& places) {
     total_.depth = std::max(total_.depth, part.depth + 1);
     if (data_.empty()) {
       total_.kind = part.kind;
@@ -50,6 +51,8 @@ class Surveyor {
     total_.size = checked::add(total_.size, checked::multiply(instances, part.size));
     total_.elements += instances * part.elements;
     total_.external_size += instances * part.external_size;
+    total_.runs +=
+        part.contiguous_count == kAnyCount ? std::min(blocks, instances) : instances * part.runs;
     total_.alignment = std::max(total_.alignment, part.alignment);
     if (total_.kind != part.kind) total_.kind.reset();
     if (total_.element != part.element) total_.element.reset();
@@ -111,7 +114,7 @@ void survey_blocks(Surveyor& surveyor, const TypeBlocks& blocks, std::int64_t fi
       instances = checked::add(instances, length);
     }
   }
-  surveyor.add(type.measures(), instances, places.bounds());
+  surveyor.add(type.measures(), end - first, instances, places.bounds());
 }
 
 // Whether each block is one run that starts where the one before it ends.

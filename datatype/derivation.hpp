@@ -7,6 +7,7 @@
 
 #include "datatype/datatype.hpp"
 #include "datatype/integers.hpp"
+#include "datatype/interpreter.hpp"
 #include "datatype/plan/plan.hpp"
 
 namespace minimpi {
@@ -70,6 +71,7 @@ struct Derivation {
   Datatype type;
   const Recipe recipe;
   const TypeBlocks blocks;
+  Interpreter interpreter{type};
   std::optional<Plan> plan;
   std::mutex compiling;
   std::atomic<std::int64_t> references{0};

@@ -99,7 +99,7 @@ std::string dump(const Datatype& type) {
   made.add_type(type, 1);
   Outline plan;
   const bool has_plan = type.committed() && type.size() != 0;
-  if (has_plan) plan.add_node(*plan_of(type).instance().node, plan_of(type).instance().offset, 1);
+  if (has_plan) plan.add_node(*type.plan().instance().node, type.plan().instance().offset, 1);
   return fmt::format(
       "size {}, {} elements, alignment {}\nlower bound {}, extent {}{}\n"
       "true lower bound {}, true extent {}\ntype:\n{}{}\n{}",

@@ -1,9 +1,7 @@
 #include "datatype/external32.hpp"
 
 #include <bit>
-#include <vector>
 
-#include "datatype/cursor.hpp"
 #include "datatype/signature.hpp"
 #include "runtime/error.hpp"
 
@@ -56,73 +54,99 @@ void import_number(const PredefinedFacts& facts, const std::byte* in, std::byte*
   if (has_long_doubles(facts)) convert_in_place<Quadruple, long double>(number);
 }
 
-// Room for some consecutive numbers of a message, in their native form.
-class NumberBatch {
- public:
-  Bytes bytes() { return {room_.data(), used_}; }
-
-  // Makes room for one more number, unless the batch is full.
-  bool add(const PredefinedFacts& facts) {
-    const auto width = static_cast<std::size_t>(facts.width);
-    if (used_ + width > room_.size()) return false;
-    numbers_.push_back(&facts);
-    used_ += width;
-    return true;
+template <class T>
+void swap_bytes(const std::byte* from, std::byte* to, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) {
+    std::uint64_t number = 0;
+    std::memcpy(&number, from + i * sizeof(T), sizeof(T));
+    const auto swapped = static_cast<T>(__builtin_bswap64(number) >> (64 - 8 * sizeof(T)));
+    std::memcpy(to + i * sizeof(T), &swapped, sizeof(T));
   }
+}
 
-  template <class Convert>
-  void for_each_number(Convert convert) {
-    std::byte* number = room_.data();
-    for (const PredefinedFacts* facts : numbers_)
-      convert(*facts, std::exchange(number, number + facts->width));
+// Most numbers differ from their external form only in the order of their bytes.
+bool try_swap_bytes(const PredefinedFacts& facts, const std::byte* from, std::byte* to,
+                    std::size_t count) {
+  if (facts.width != facts.external_width) return false;
+  switch (facts.width) {
+    case 1:
+      std::memcpy(to, from, count);
+      return true;
+    case 2:
+      swap_bytes<std::uint16_t>(from, to, count);
+      return true;
+    case 4:
+      swap_bytes<std::uint32_t>(from, to, count);
+      return true;
+    case 8:
+      swap_bytes<std::uint64_t>(from, to, count);
+      return true;
+    default:
+      return false;
   }
+}
 
-  void clear() {
-    numbers_.clear();
-    used_ = 0;
-  }
+// The native form of a message passes through this much memory at a time.
+using Staging = std::array<std::byte, 8192>;
 
- private:
-  std::array<std::byte, 4096> room_{};
-  std::size_t used_ = 0;
-  std::vector<const PredefinedFacts*> numbers_;
-};
-
-template <class Visit>
-void for_each_batch(const TypedBuffer& buffer, Visit visit) {
-  NumberBatch batch;
-  for_each_element(*buffer.type, buffer.count, [&](Predefined element, std::int64_t count) {
+// Calls `convert(facts, count, position)` for stretches of equal numbers that each fit a Staging.
+// `position` counts the packed native bytes before them.
+template <class Convert>
+void for_each_stretch(const TypedBuffer& buffer, Convert convert) {
+  std::size_t position = 0;
+  for_each_element(*buffer.type, buffer.count, [&](Predefined element, std::int64_t elements) {
     const PredefinedFacts& facts = facts_of(element);
-    for (std::int64_t i = 0; i < count * facts.parts; ++i) {
-      while (!batch.add(facts)) {
-        visit(batch);
-        batch.clear();
-      }
+    const std::size_t most = sizeof(Staging) / facts.width;
+    for (auto left = static_cast<std::size_t>(elements * facts.parts); left != 0;) {
+      const std::size_t count = std::min(left, most);
+      convert(facts, count, position);
+      position += count * facts.width;
+      left -= count;
     }
   });
-  visit(batch);
 }
 
 }  // namespace
 
 void pack_external32(const TypedBuffer& from, std::byte* out) {
-  Cursor cursor(from);
-  for_each_batch(from, [&](NumberBatch& batch) {
-    cursor.pack(batch.bytes());
-    batch.for_each_number([&](const PredefinedFacts& facts, std::byte* number) {
-      export_number(facts, number, std::exchange(out, out + facts.external_width));
-    });
+  const Payload native = from.payload();
+  Staging staging;
+  std::size_t begin = 0;  // the positions that it holds
+  std::size_t end = 0;
+  for_each_stretch(from, [&](const PredefinedFacts& facts, std::size_t count, std::size_t position) {
+    if (position + count * facts.width > end) {
+      begin = position;
+      end = std::min(begin + staging.size(), native.size());
+      native.read(begin, {staging.data(), end - begin});
+    }
+    std::byte* numbers = &staging[position - begin];
+    if (!try_swap_bytes(facts, numbers, out, count)) {
+      for (std::size_t i = 0; i < count; ++i) {
+        export_number(facts, numbers + i * facts.width, out + i * facts.external_width);
+      }
+    }
+    out += count * facts.external_width;
   });
 }
 
 void unpack_external32(const std::byte* in, const TypedBuffer& to) {
-  Cursor cursor(to);
-  for_each_batch(to, [&](NumberBatch& batch) {
-    batch.for_each_number([&](const PredefinedFacts& facts, std::byte* number) {
-      import_number(facts, std::exchange(in, in + facts.external_width), number);
-    });
-    cursor.unpack(batch.bytes());
+  const Payload native = to.payload();
+  Staging staging;
+  std::size_t begin = 0;  // the first position that it holds
+  for_each_stretch(to, [&](const PredefinedFacts& facts, std::size_t count, std::size_t position) {
+    if (position + count * facts.width > begin + staging.size()) {
+      native.write(begin, {staging.data(), position - begin});
+      begin = position;
+    }
+    std::byte* numbers = &staging[position - begin];
+    if (!try_swap_bytes(facts, in, numbers, count)) {
+      for (std::size_t i = 0; i < count; ++i) {
+        import_number(facts, in + i * facts.external_width, numbers + i * facts.width);
+      }
+    }
+    in += count * facts.external_width;
   });
+  native.write(begin, {staging.data(), native.size() - begin});
 }
 
 }  // namespace minimpi

@@ -124,7 +124,7 @@ constexpr Measures measure_number(const PredefinedFacts& facts) {
   Measures type;
   type.size = std::int64_t{facts.parts} * facts.width;
   type.bounds = type.true_bounds = {0, type.size};
-  type.elements = 1;
+  type.elements = type.runs = 1;
   type.external_size = std::int64_t{facts.parts} * facts.external_width;
   type.alignment = facts.width;
   return type;
@@ -139,7 +139,7 @@ constexpr Measures measure_pair(const PredefinedFacts& value, const PredefinedFa
   if (type.size != type.bounds.upper) {
     type.contiguous_count = type.size == type.true_bounds.upper ? 1 : 0;
   }
-  type.elements = 2;
+  type.elements = type.runs = 2;
   type.external_size = value.external_width + index.external_width;
   return type;
 }

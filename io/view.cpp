@@ -64,13 +64,13 @@ class OrderCheck {
 
 RunOrder order_of_runs(const Datatype& type) {
   if (type.contiguous(1)) return RunOrder::ascending;
-  return OrderCheck().of(*plan_of(type).instance().node).order;
+  return OrderCheck().of(*type.plan().instance().node).order;
 }
 
 View::View(Offset displacement, TypeRef filetype)
     : displacement_(static_cast<std::int64_t>(displacement)),
       filetype_(std::move(filetype)),
-      plan_(filetype_->contiguous() ? nullptr : &plan_of(*filetype_)),
+      plan_(filetype_->contiguous() ? nullptr : &filetype_->plan()),
       order_(order_of_runs(*filetype_)),
       ascending_(order_ == RunOrder::ascending &&
                  (empty() || filetype_->true_bounds().extent() <= filetype_->extent())) {}

@@ -3,18 +3,27 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <ranges>
 #include <thread>
 
 #include "runtime/error.hpp"
 #include "runtime/os/cpu.hpp"
 #include "runtime/shared_memory.hpp"
+#include "runtime/support/lasting.hpp"
 
 namespace minimpi::rma {
 namespace {
 
 const Datatype& type_of_kind(Kind kind) {
-  const auto* type = std::ranges::find(kPredefinedTypes, std::optional(kind), &Datatype::kind);
-  if (type == kPredefinedTypes.end()) fail(Fault::protocol, "an unknown kind of element");
+  const auto& types = lasting([] {
+    std::array<const Datatype*, UINT8_MAX + 1> by_kind{};
+    for (const Datatype& type : kPredefinedTypes | std::views::reverse) {
+      if (type.kind()) by_kind[static_cast<std::uint8_t>(*type.kind())] = &type;
+    }
+    return by_kind;
+  });
+  const Datatype* type = types[static_cast<std::uint8_t>(kind)];
+  if (type == nullptr) fail(Fault::protocol, "an unknown kind of element");
   return *type;
 }
 

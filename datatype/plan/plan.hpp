@@ -31,6 +31,4 @@ class Plan final : public Layout {
   const Node* instances_ = nullptr;  // as many as fit the address space
 };
 
-inline const Plan& plan_of(const Datatype& type) { return static_cast<const Plan&>(type.layout()); }
-
 }  // namespace minimpi

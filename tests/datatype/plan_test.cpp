@@ -91,7 +91,7 @@ TEST(Commit, AndFirstUseMayRace) {
 }
 
 TEST(Commit, LeavesThePlanToTheFirstBufferThatNeedsIt) {
-  const TypeRef original = make_vector(3, 1, 2, *kInt.real);
+  const TypeRef original = make_vector(100, 1, 2, *kInt.real);
   const TypeRef copy = make_dup(*original);
   copy->commit();
   EXPECT_FALSE(original->derivation().plan);
@@ -99,6 +99,19 @@ TEST(Commit, LeavesThePlanToTheFirstBufferThatNeedsIt) {
   EXPECT_TRUE(original->derivation().plan);
   EXPECT_FALSE(copy->derivation().plan);
   EXPECT_FALSE(original->committed());
+}
+
+TEST(Commit, CompilesASmallTypeOnlyOnceItHasBeenUsedOften) {
+  const TypeRef type = make_vector(4, 1, 2, *kInt.real);
+  type->commit();
+  const std::array ints{0, 1, 2, 3, 4, 5, 6};
+  const Payload kept = TypedBuffer(ints.data(), 1, *type).payload();  // as by a persistent request
+  for (std::int64_t runs = 4; runs < 2 * Interpreter::kMostRuns; runs += 4) {
+    std::array<int, 4> packed{};
+    copy(kept, {packed.data(), sizeof packed});
+    EXPECT_EQ(packed, (std::array{0, 2, 4, 6}));
+    EXPECT_EQ(type->derivation().plan.has_value(), runs > Interpreter::kMostRuns);
+  }
 }
 
 // Where the runs lie, with no memory behind them.

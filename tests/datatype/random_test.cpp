@@ -200,13 +200,27 @@ void check_copy(const Type& type, Arena& source, Generator& generator) {
   ASSERT_TRUE(same(target.memory(), expected));
 }
 
-void check_external32(const Type& type) {
-  Arena source(type, 1, 1);
-  Arena target(type, 1, 2);
+// The type must not have been used, so that a small one is interpreted until it gets its plan.
+void check_first_uses(const Type& type, std::int64_t count) {
+  for (unsigned use = 0; use < 3; ++use) {
+    Arena source(type, count, 1);
+    Arena target(type, count, 2);
+    const Memory expected = target.with(source.packed());
+    Memory packed(packed_size(type, count));
+    source.buffer().payload().read(0, packed);
+    ASSERT_TRUE(same(packed, source.packed()));
+    target.buffer().payload().write(0, packed);
+    ASSERT_TRUE(same(target.memory(), expected));
+  }
+}
+
+void check_external32(const Type& type, std::int64_t count) {
+  Arena source(type, count, 1);
+  Arena target(type, count, 2);
   const Memory unpacked = target.with(source.packed());
   Memory expected = source.packed();
   std::byte* next = expected.data();
-  for (const Element& element : type.map) {
+  for (const Element& element : source.elements()) {
     std::reverse(next, next + element.size);
     next += element.size;
   }
@@ -226,6 +240,8 @@ TEST(RandomTypes, AgreeWithTheirTypeMaps) {
     const Type type = generator.type(static_cast<int>(generator.between(1, 4)));
     const bool small = type.map.size() < 20 && std::abs(type.extent()) < 300;
     const std::int64_t count = generator.between(1, small ? 150 : 3);
+    check_first_uses(type, 1 + seed % 2);
+    ASSERT_FALSE(HasFailure()) << "seed " << seed << ":\n" << dump(*type.real);
     Arena arena(type, count, seed);
     SCOPED_TRACE(testing::Message() << "seed " << seed << ": " << count << " of\n"
                                     << dump(*type.real));
@@ -234,7 +250,7 @@ TEST(RandomTypes, AgreeWithTheirTypeMaps) {
     check_element_counts(arena, generator);
     check_fragments(type, count, generator.fragments(packed_size(type, count)));
     check_copy(type, arena, generator);
-    if (seed % 4 == 0) check_external32(type);
+    if (seed % 4 == 0) check_external32(type, count);
   }
 }
 

@@ -1,6 +1,5 @@
 // The shapes that MPI libraries are traditionally tried on. The numbers are what Open MPI gives.
 
-#include "datatype/cursor.hpp"
 #include "tests/datatype/model.hpp"
 
 namespace minimpi::model {
@@ -131,15 +130,15 @@ TEST(Shapes, CopyFromOneTypeToAnother) {
     Arena direct(to, count, 2);
     Arena chunked = direct;
     const Memory expected = direct.with(source.packed());
-    Cursor in(source.buffer());
-    Cursor straight(direct.buffer());
-    EXPECT_EQ(in.copy_to(straight), packed_size(from, count));
+    const Payload in = source.buffer().payload();
+    copy(in, direct.buffer().payload());
     EXPECT_TRUE(same(direct.memory(), expected));
 
-    in.seek(0);
-    Cursor out(chunked.buffer());
-    Memory room(chunk);
-    while (const std::size_t size = in.pack(room)) ASSERT_EQ(out.unpack({room.data(), size}), size);
+    for (std::size_t offset = 0; offset < in.size(); offset += chunk) {
+      Memory room(std::min(chunk, in.size() - offset));
+      in.read(offset, room);
+      chunked.buffer().payload().write(offset, room);
+    }
     EXPECT_TRUE(same(chunked.memory(), expected));
   };
   check(vector(7, 1, 3, kInt), vector(7, 1, 2, kInt), 1, 100);
@@ -153,7 +152,7 @@ TEST(Shapes, MayOverlapOrRunBackwards) {
   const auto sent = [&](const Type& type, int first, int count) {
     type.real->commit();
     std::vector<int> out(packed_size(type, count) / sizeof(int));
-    Cursor({&ints[first], count, *type.real}).pack(std::as_writable_bytes(std::span(out)));
+    copy(TypedBuffer(&ints[first], count, *type.real).payload(), {out.data(), sizeof(int) * out.size()});
     return out;
   };
   EXPECT_EQ(sent(vector(3, 1, 0, kInt), 0, 1), (std::vector{0, 0, 0}));
