@@ -4,6 +4,7 @@
 #include <linux/magic.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -87,7 +88,8 @@ PosixFile::PosixFile(std::string path, int flags) : path_(std::move(path)) {
 // Past `ulimit -f` the kernel would send SIGXFSZ, which kills. The limit can change at any time.
 void PosixFile::check_size_limit(const char* action, Offset end) const {
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  if (regular_) getrlimit(RLIMIT_FSIZE, &limit);
+  // The C library's getrlimit makes a more general call, which takes twice as long.
+  if (regular_) syscall(SYS_getrlimit, RLIMIT_FSIZE, &limit);
   if (end > std::min<Offset>(limit.rlim_cur, kMaxOffset)) throw FileError(EFBIG, action, path_);
 }
 
@@ -139,6 +141,11 @@ void PosixFile::allocate(Offset size) {
     errno = posix_fallocate(descriptor(), 0, size);
     return errno != 0 ? -1 : 0;
   });
+}
+
+bool PosixFile::try_allocate(const Range& range) {
+  check_size_limit("write", range.end);
+  return fallocate(descriptor(), 0, range.begin, range.size()) == 0;
 }
 
 void PosixFile::flush() {
