@@ -113,20 +113,21 @@ void pack_external32(const TypedBuffer& from, std::byte* out) {
   Staging staging;
   std::size_t begin = 0;  // the positions that it holds
   std::size_t end = 0;
-  for_each_stretch(from, [&](const PredefinedFacts& facts, std::size_t count, std::size_t position) {
-    if (position + count * facts.width > end) {
-      begin = position;
-      end = std::min(begin + staging.size(), native.size());
-      native.read(begin, {staging.data(), end - begin});
-    }
-    std::byte* numbers = &staging[position - begin];
-    if (!try_swap_bytes(facts, numbers, out, count)) {
-      for (std::size_t i = 0; i < count; ++i) {
-        export_number(facts, numbers + i * facts.width, out + i * facts.external_width);
-      }
-    }
-    out += count * facts.external_width;
-  });
+  for_each_stretch(
+      from, [&](const PredefinedFacts& facts, std::size_t count, std::size_t position) {
+        if (position + count * facts.width > end) {
+          begin = position;
+          end = std::min(begin + staging.size(), native.size());
+          native.read(begin, {staging.data(), end - begin});
+        }
+        std::byte* numbers = &staging[position - begin];
+        if (!try_swap_bytes(facts, numbers, out, count)) {
+          for (std::size_t i = 0; i < count; ++i) {
+            export_number(facts, numbers + i * facts.width, out + i * facts.external_width);
+          }
+        }
+        out += count * facts.external_width;
+      });
 }
 
 void unpack_external32(const std::byte* in, const TypedBuffer& to) {

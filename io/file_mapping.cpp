@@ -122,7 +122,7 @@ bool FileMapping::try_prepare_new_pages(const Range& range, std::size_t runs) {
   const std::size_t first = (range.begin - begin_) / kHugePage * kHugePage;
   const std::size_t end = (range.end - begin_ + kHugePage - 1) / kHugePage * kHugePage;
   // The second advice keeps the kernel from reading ahead, past the range.
-  if (madvise(&memory_[first], end - first, MADV_HUGEPAGE) == 0 && !getenv("NORAND")) {
+  if (madvise(&memory_[first], end - first, MADV_HUGEPAGE) == 0) {
     madvise(&memory_[first], end - first, MADV_RANDOM);
   }
   return true;

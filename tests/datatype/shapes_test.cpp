@@ -152,7 +152,8 @@ TEST(Shapes, MayOverlapOrRunBackwards) {
   const auto sent = [&](const Type& type, int first, int count) {
     type.real->commit();
     std::vector<int> out(packed_size(type, count) / sizeof(int));
-    copy(TypedBuffer(&ints[first], count, *type.real).payload(), {out.data(), sizeof(int) * out.size()});
+    copy(TypedBuffer(&ints[first], count, *type.real).payload(),
+         {out.data(), sizeof(int) * out.size()});
     return out;
   };
   EXPECT_EQ(sent(vector(3, 1, 0, kInt), 0, 1), (std::vector{0, 0, 0}));

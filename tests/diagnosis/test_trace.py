@@ -98,7 +98,9 @@ class Traces(unittest.TestCase):
     def test_it_keeps_every_program_of_a_script(self):
         trace = self.trace("-np", 2, *self.script_of(3, 4))
         self.assertEqual(len(trace.named("MPI_Sendrecv_replace")), 2 * 7)
-        self.assertEqual(len({call["args"]["collective"] for call in trace.named("MPI_Barrier")}), 4)
+        self.assertEqual(
+            len({call["args"]["collective"] for call in trace.named("MPI_Barrier")}), 4
+        )
         self.assert_frames_arrive_in_their_own_program(trace)
 
     def test_a_program_may_begin_among_the_dropped_events(self):

@@ -320,7 +320,8 @@ TEST(Protocol, ASendCanBeCancelledWhileItsReceiverShutsDown) {
   EXPECT_EQ(send.fault, Fault::cancelled);
 }
 
-// The receives of a sweep. Each must get its whole message or one certain fault, and both must occur.
+// The receives of a sweep. Each must get its whole message or one certain fault, and both must
+// occur.
 class WholeOr {
  public:
   explicit WholeOr(Fault fault) : fault_(fault) {}

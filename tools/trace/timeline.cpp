@@ -418,7 +418,8 @@ class Assembler {
   std::map<ContextId, std::int64_t> communicators_;
   // By run, context, tag, first member, and number of the start. The communicators of one split may
   // share a context.
-  std::map<std::tuple<std::uint64_t, ContextId, Tag, Rank, std::uint32_t>, std::int64_t> collectives_;
+  std::map<std::tuple<std::uint64_t, ContextId, Tag, Rank, std::uint32_t>, std::int64_t>
+      collectives_;
   std::map<std::string, std::map<std::uint64_t, std::int64_t>, std::less<>>
       places_;  // by object and offset
   std::vector<Written> written_;
