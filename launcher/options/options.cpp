@@ -1,5 +1,6 @@
 #include "launcher/options/options.hpp"
 
+#include <algorithm>
 #include <map>
 #include <span>
 

@@ -97,7 +97,7 @@ Settings over_tcp() {
 // One rank, up to the point where it has sockets.
 struct ConnectingRank {
   explicit ConnectingRank(std::unique_ptr<Bootstrap> own) : bootstrap(std::move(own)) {
-    connector.start([this](Rank peer, AuthenticatedSocket socket, Fault fate) {
+    connector.start([this](Rank peer, AuthenticatedSocket socket, Fault fate, bool) {
       results[peer].set_value({std::move(socket), fate});
     });
   }
