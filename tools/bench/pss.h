@@ -5,16 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-// This process's memory, with its share of what it shares.
-static long proportional_kib(void) {
-  static const char label[] = "Pss:";
-  FILE* file = fopen("/proc/self/smaps_rollup", "r");
+static long kib_in(const char* path, const char* label) {
+  FILE* file = fopen(path, "r");
   char line[256];
   while (file != NULL && fgets(line, sizeof line, file) != NULL) {
     if (strncmp(line, label, strlen(label)) != 0) continue;
     fclose(file);
     return strtol(line + strlen(label), NULL, 10);
   }
-  fputs("cannot read Pss from /proc/self/smaps_rollup\n", stderr);
+  fprintf(stderr, "cannot read %s from %s\n", label, path);
   return MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+// This process's memory, with its share of what it shares, and its page tables.
+static long proportional_kib(void) {
+  return kib_in("/proc/self/smaps_rollup", "Pss:") + kib_in("/proc/self/status", "VmPTE:");
 }

@@ -3,6 +3,7 @@
 
 #include "pss.h"
 
+static const char* program;
 static int rank;
 static int count;
 static int* values;
@@ -73,6 +74,61 @@ static void blocks(void) {
   free(places);
 }
 
+// Each is written to by the other rank.
+static void use_windows(int allocates) {
+  MPI_Win* all = calloc(count, sizeof(MPI_Win));
+  for (int each = 0; each < count; ++each) {
+    int* memory = &values[each];
+    if (allocates) {
+      MPI_Win_allocate(sizeof(int), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &all[each]);
+    } else {
+      MPI_Win_create(memory, sizeof(int), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &all[each]);
+    }
+    MPI_Win_fence(0, all[each]);
+    MPI_Put(&rank, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, all[each]);
+    MPI_Win_fence(0, all[each]);
+  }
+  note_peak();
+  for (int each = 0; each < count; ++each) MPI_Win_free(&all[each]);
+  free(all);
+}
+
+static void allocated_windows(void) { use_windows(1); }
+static void created_windows(void) { use_windows(0); }
+
+// In the working directory. Each is written to collectively.
+static void files(void) {
+  MPI_File* all = calloc(count, sizeof(MPI_File));
+  MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
+  for (int each = 0; each < count; ++each) {
+    char name[32];
+    snprintf(name, sizeof name, "scale-%d", each);
+    const int mode = MPI_MODE_CREATE | MPI_MODE_EXCL | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE;
+    MPI_File_open(MPI_COMM_WORLD, name, mode, MPI_INFO_NULL, &all[each]);
+    MPI_File_write_ordered(all[each], &rank, 1, MPI_INT, MPI_STATUS_IGNORE);
+  }
+  note_peak();
+  for (int each = 0; each < count; ++each) MPI_File_close(&all[each]);
+  free(all);
+}
+
+static void meet_and_disconnect(MPI_Comm* other) {
+  MPI_Barrier(*other);
+  MPI_Comm_disconnect(other);
+}
+
+// Jobs of one rank. Only the parents' memory counts.
+static void children(void) {
+  MPI_Comm* all = calloc(count, sizeof(MPI_Comm));
+  for (int each = 0; each < count; ++each) {
+    MPI_Comm_spawn(program, MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &all[each],
+                   MPI_ERRCODES_IGNORE);
+  }
+  note_peak();
+  for (int each = 0; each < count; ++each) meet_and_disconnect(&all[each]);
+  free(all);
+}
+
 static void measure(void (*work)(void), int how_many) {
   count = how_many;
   values = calloc(count, sizeof(int));
@@ -95,8 +151,19 @@ int main(int argc, char** argv) {
                {"requests", requests},
                {"collectives", collectives},
                {"communicators", communicators},
-               {"blocks", blocks}};
+               {"blocks", blocks},
+               {"allocated_windows", allocated_windows},
+               {"created_windows", created_windows},
+               {"files", files},
+               {"children", children}};
   MPI_Init(&argc, &argv);
+  program = argv[0];
+  MPI_Comm parents = MPI_COMM_NULL;
+  MPI_Comm_get_parent(&parents);
+  if (parents != MPI_COMM_NULL) {
+    meet_and_disconnect(&parents);
+    return MPI_Finalize();
+  }
   int size = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
@@ -106,6 +173,9 @@ int main(int argc, char** argv) {
     measure(kinds[kind].work, (int)how_many);
     return MPI_Finalize();
   }
-  fputs("Usage, on 2 ranks: messages|requests|collectives|communicators|blocks COUNT\n", stderr);
+  fputs("Usage, on 2 ranks: KIND COUNT. The kinds are:\n", stderr);
+  for (size_t kind = 0; kind < sizeof kinds / sizeof *kinds; ++kind) {
+    fprintf(stderr, "  %s\n", kinds[kind].name);
+  }
   return MPI_Abort(MPI_COMM_WORLD, 2);
 }
