@@ -35,7 +35,6 @@ class LockWord {
   }
 
   void set_queued(bool queued) { queued ? word_ |= kQueued : word_ &= ~kQueued; }
-  bool is_queued() const { return (word_.load(std::memory_order_relaxed) & kQueued) != 0; }
 
   std::optional<Rank> exclusive_holder() const {
     const std::uint64_t holder = (word_ & kHolder) >> kHolderShift;
