@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <ctime>
+#include <filesystem>
+#include <fstream>
 
 #include "launcher/agent/foreign_abis.hpp"
 #include "runtime/bootstrap/control.hpp"
@@ -29,22 +31,46 @@ bool knows_of_a_launcher(const os::Environment& environment) {
                              [&](const char* name) { return !environment.get(name).empty(); });
 }
 
-// The MPI library on which the process would run as a job of its own, against its user's wish.
-std::optional<std::string> stray_library_of(pid_t pid) {
+// From a PID namespace of its own, minimpi cannot find the agent to get its variables back.
+bool is_minimpi_in_container(pid_t pid) {
+  std::error_code unknown;
+  if (std::filesystem::equivalent("/proc/self/ns/pid", fmt::format("/proc/{}/ns/pid", pid),
+                                  unknown) ||
+      unknown) {
+    return false;
+  }
+  std::ifstream mappings(fmt::format("/proc/{}/maps", pid));
+  for (std::string line; std::getline(mappings, line);) {
+    if (line.ends_with("/libmpi_abi.so.1")) return true;
+  }
+  return false;
+}
+
+// Why the process would run as a job of its own, against its user's wish, and what to do.
+std::optional<std::string> why_stray(pid_t pid) {
   const os::Environment environment = os::Environment::of_process(pid);
-  if (knows_of_a_launcher(environment) || environment.get(control::kSizeVariable) == "1") return {};
-  return foreign_library_of(pid);
+  const std::string_view size = environment.get(control::kSizeVariable);
+  if (knows_of_a_launcher(environment) || size == "1") return {};
+  if (const auto library = foreign_library_of(pid)) {
+    return fmt::format("has loaded {}, on which each rank would be a job of its own; {}", *library,
+                       advice_on_redirecting());
+  }
+  if (size.empty() && is_minimpi_in_container(pid)) {
+    return "cannot get them back from its own PID namespace; pass on the MINIRUN_ and MINIMPI_ "
+           "variables";
+  }
+  return {};
 }
 
 // Examines a process and its descendants, apart from `member` and its own.
 std::optional<std::string> find_stray(pid_t pid, pid_t member) {
   if (pid == member) return std::nullopt;
   // Twice, since a process seems to have no variables while it begins to run a program.
-  if (const auto library = stray_library_of(pid); library && stray_library_of(pid)) {
+  if (const auto why = why_stray(pid); why && why_stray(pid)) {
     return fmt::format(
-        "{} has lost minirun's variables, as behind `env -i`, and has loaded {}, on which each "
-        "rank would be a job of its own; {}, or set {}=1 if it is to run alone",
-        os::process_name(pid), *library, advice_on_redirecting(), control::kSizeVariable);
+        "{} has lost minirun's variables, as behind `env -i`, and {}, or set {}=1 if it is to run "
+        "alone",
+        os::process_name(pid), *why, control::kSizeVariable);
   }
   for (const pid_t child : os::children_of(pid)) {
     if (auto reason = find_stray(child, member)) return reason;

@@ -10,7 +10,8 @@
 namespace minimpi::launcher {
 
 // Catches a rank that has loaded another MPI behind a wrapper such as `env -i`. Nothing of
-// minirun's reaches such a process, so the agent has to look for it in /proc.
+// minirun's reaches such a process, so the agent has to look for it in /proc. The same goes for
+// one on minimpi that the wrapper has also put into a PID namespace, as a container does.
 //
 // Only ranks that have not joined are looked at, and one at a time: a job's ranks mostly do the
 // same, and to catch one is enough. So the cost does not grow with their number.

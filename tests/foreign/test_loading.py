@@ -1,5 +1,6 @@
 """How a rank comes to load minimpi in place of another MPI, and what happens if it does not."""
 
+import subprocess
 import sys
 import unittest
 from pathlib import Path
@@ -110,6 +111,20 @@ class Loading(Case):
             for words in self.behind_cleared_environments(app):
                 result = self.minirun("-np", 2, *words)
                 self.assert_fails(result, 1, f"app has lost .*{mpi.library.resolve()}.*{AUDIT}")
+
+    def test_a_rank_without_variables_in_a_pid_namespace_fails_the_job(self) -> None:
+        container = ("unshare", "--pid", "--fork", "--kill-child", "--mount-proc")
+        if subprocess.run([*container, "true"], capture_output=True, check=False).returncode != 0:
+            self.skipTest("needs the right to make namespaces")
+        hold = (SCENARIO, "hold", self.folder / "never")
+        result = self.minirun("-np", 2, "env", "-i", *container, *hold)
+        self.assert_fails(result, 1, "has lost .*PID namespace; pass on the MINIRUN_")
+        app = self.build(OPEN_MPI, HELLO.replace("MPI_Init", "usleep(200000), MPI_Init"))
+        for wrapper, lines in (
+            (("env", "-u", "PMI_FD", "-u", "PMI_PORT", "-u", "PMIX_RANK"), hello_from(2)),
+            (("env", "-i", AUDIT, "MINIRUN_SIZE=1"), hello_from(1) * 2),
+        ):
+            self.assert_prints(self.minirun("-np", 2, *wrapper, *container, app), lines)
 
     def test_another_mpi_that_is_meant_to_run_is_left_alone(self) -> None:
         app = self.build(CONDA_MPICH, "int main(void) { return usleep(200000) && MPI_Init(0, 0); }")
