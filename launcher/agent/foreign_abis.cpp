@@ -60,7 +60,8 @@ std::optional<std::string> foreign_library_of(pid_t pid) {
   std::ifstream mappings(fmt::format("/proc/{}/maps", pid));
   for (std::string line; std::getline(mappings, line);) {
     const auto has = [&](std::string_view part) { return line.find(part) != std::string::npos; };
-    if (std::ranges::any_of(kNames, has) && !has(kForeignFolder))
+    // A linker maps the file too, but only to read it.
+    if (has(" r-xp ") && std::ranges::any_of(kNames, has) && !has(kForeignFolder))
       return line.substr(line.find('/'));
   }
   return std::nullopt;

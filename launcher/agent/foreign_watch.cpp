@@ -51,6 +51,7 @@ std::optional<std::string> why_stray(pid_t pid) {
   const os::Environment environment = os::Environment::of_process(pid);
   const std::string_view size = environment.get(control::kSizeVariable);
   if (knows_of_a_launcher(environment) || size == "1") return {};
+  if (!environment.get("LD_TRACE_LOADED_OBJECTS").empty()) return {};  // ldd runs nothing
   if (const auto library = foreign_library_of(pid)) {
     return fmt::format("has loaded {}, on which each rank would be a job of its own; {}", *library,
                        advice_on_redirecting());

@@ -136,6 +136,19 @@ class Loading(Case):
         ):
             self.assert_prints(self.minirun("-np", 2, *words), [])
 
+    def test_tools_that_only_look_at_another_mpi_are_left_alone(self) -> None:
+        code = """if True:
+            import mmap, sys, time
+            with open(sys.argv[1]) as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ):
+                time.sleep(0.2)
+        """
+        ldd = 'for _ in $(seq 50); do ldd "$0" >/dev/null; done'
+        for words in (
+            (sys.executable, "-c", code, OPEN_MPI.library),
+            ("sh", "-c", ldd, self.build(OPEN_MPI)),
+        ):
+            self.assert_prints(self.minirun("-np", 2, "env", "-i", *words), [])
+
     def test_what_minimpi_lacks_is_named(self) -> None:
         for mpi, call in ((OPEN_MPI, "ompi_comm_split"), (CONDA_MPICH, "MPIX_Stream_progress")):
             text = f"int main(void) {{ MPI_Init(0, 0); {call}(0); return MPI_Finalize(); }}"
