@@ -215,6 +215,38 @@ static void straggler(void) {
   MPI_Comm_disconnect(&other);
 }
 
+// The parents cancel sends to children that have left, most of which they have never called.
+static void cancelled_sends(void) {
+  enum { CHILDREN = 4, LONG = 1 << 20 };
+  static char data[LONG];
+  char farewell[4096];
+  MPI_Comm other = other_side(CHILDREN);
+  if (is_child()) {
+    snprintf(farewell, sizeof farewell, "%s.%d", arguments[2], rank_in(other));
+    MPI_Finalize();
+    create_file(farewell);
+    exit(0);
+  }
+  for (int child = 0; child < CHILDREN; ++child) {
+    snprintf(farewell, sizeof farewell, "%s.%d", arguments[2], child);
+    await_file(farewell);
+  }
+  MPI_Request requests[CHILDREN];
+  for (int to = 0; to < CHILDREN; ++to) {
+    MPI_Issend(data, to < CHILDREN / 2 ? 1 : LONG, MPI_CHAR, to, 0, other, &requests[to]);
+    MPI_Cancel(&requests[to]);
+  }
+  for (int to = 0; to < CHILDREN; ++to) {
+    MPI_Status status;
+    int cancelled;
+    MPI_Wait(&requests[to], &status);
+    MPI_Test_cancelled(&status, &cancelled);
+    CHECK(cancelled);
+  }
+  await_the_departed(other);
+  MPI_Comm_disconnect(&other);
+}
+
 // Each generation waits for its child, and the last for its parents. If an argument follows, the
 // last only sleeps for longer than it takes to find a deadlock, and then all go on.
 static void family_waits(void) {
@@ -378,6 +410,7 @@ int main(int argc, char** argv) {
                                   {"forgetful", forgetful},
                                   {"forgetful_merged", forgetful_merged},
                                   {"straggler", straggler},
+                                  {"cancelled_sends", cancelled_sends},
                                   {"family_waits", family_waits},
                                   {"deserted_parents", deserted_parents},
                                   {"inherited_setting", inherited_setting},

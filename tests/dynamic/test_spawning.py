@@ -111,6 +111,10 @@ class Spawning(unittest.TestCase):
         for variables in PATHS:
             lines_of(start(3, [SPAWNING, "straggler", self.new_path()], variables))
 
+    def test_sends_to_children_that_have_left_can_be_cancelled(self) -> None:
+        for variables in PATHS:
+            lines_of(start(3, [SPAWNING, "cancelled_sends", self.new_path()], variables))
+
     def test_a_deadlock_that_spans_jobs_is_reported(self) -> None:
         for job in [start(2, [SPAWNING, "family_waits"], variables) for variables in PATHS[:2]]:
             result = finish(job)

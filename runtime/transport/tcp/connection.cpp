@@ -27,6 +27,7 @@ void Connection::cut() {
 void Connection::note_written(const Frame& frame) {
   if (needs_answer(frame.kind)) last_help_call_ = {};
   has_sent_request_ |= frame.kind == FrameKind::request;
+  has_taken_message |= frame.kind == FrameKind::eager || frame.kind == FrameKind::request;
   if (writer.has_unsent() || writer.blocked()) transport_.note_unsent(*this);
 }
 

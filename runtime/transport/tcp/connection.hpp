@@ -38,6 +38,7 @@ class Connection final : public Link, public Hook<WithUnsentBytes>, public Hook<
   FrameReader reader;
   bool awaits_readable = false;
   bool awaits_writable = false;
+  bool has_taken_message = false;  // one whose sender waits for no answer
 
  private:
   void note_written(const Frame& frame);

@@ -204,10 +204,10 @@ void Transport::handle(Event& event, Protocol& protocol) {
 }
 
 // A departure is not presumed if that would lose a message in silence, or if the peer's job is
-// dying.
+// dying. A send that still waits for an answer is not lost so: it fails, or is cancelled.
 void Transport::on_unreachable(const Event& event, Protocol& protocol) {
   Connection& connection = connection_to(event.peer);
-  const bool is_doubtful = event.is_presumed && (connection.writer.has_unsent() || has_seen_death_);
+  const bool is_doubtful = event.is_presumed && (connection.has_taken_message || has_seen_death_);
   protocol.peer(event.peer).went_silent = event.is_presumed || event.fate != Fault::peer_left;
   drop(connection, protocol, is_doubtful ? Fault::peer_died : event.fate);
 }
