@@ -91,6 +91,9 @@ class Engine {
   // Sees to it that fate_of() will tell of this peer although no operation names it. That may open
   // a connection.
   virtual void monitor(Rank /*peer*/) {}
+  // Whether the program may have a thread that can call the engine, besides the caller. If so, the
+  // end of the last such thread counts as progress.
+  virtual bool monitor_other_threads() { return false; }
   // For a peer that counts as dead: whether it has only stopped answering, and so may live on
   // beyond a cut in the network.
   virtual bool went_silent(Rank /*peer*/) const { return false; }

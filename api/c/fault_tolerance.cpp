@@ -12,7 +12,6 @@
 #include "api/c/status.hpp"
 #include "collectives/context.hpp"
 #include "membership/recovery.hpp"
-#include "runtime/os/machine.hpp"
 #include "runtime/runtime.hpp"
 
 namespace minimpi::c {
@@ -265,8 +264,7 @@ bool no_sender_is_left(Comm& comm) {
   if (!std::ranges::all_of(*senders.members(), has_gone)) return false;
   if (comm.is_inter()) return true;
   // Within a job this is minirun's to report. Another thread may send to its own rank.
-  return senders.spans_jobs() && (!process.runtime->lock().enabled() ||
-                                  os::thread_count() == os::BackgroundThread::count() + 1);
+  return senders.spans_jobs() && !engine.monitor_other_threads();
 }
 
 void refuse_hopeless_wait(Comm& comm, int class_if_in_doubt) {

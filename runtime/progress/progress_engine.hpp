@@ -43,6 +43,7 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
     return protocol_.is_gone(peer) ? protocol_.fate_of(peer) : Fault::none;
   }
   void monitor(Rank peer) override { protocol_.peer(peer); }
+  bool monitor_other_threads() override;
   bool went_silent(Rank peer) const override { return protocol_.went_silent(peer); }
   void revoke(ContextId context) override;
   bool is_revoked(ContextId context) const override { return protocol_.is_revoked(context); }
@@ -124,6 +125,7 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
   bool times_waits_ = false;
   Clock::time_point idle_since_;
   Clock::time_point next_look_;
+  bool monitors_threads_ = false;
   std::vector<Stall::Awaited> awaited_;
   Receiver* leader_ = nullptr;
   List<Receiver> parked_;

@@ -7,8 +7,10 @@
 #include <thread>
 #include <utility>
 
+#include "runtime/os/background_thread.hpp"
 #include "runtime/os/cpu.hpp"
 #include "runtime/os/interruption.hpp"
+#include "runtime/os/machine.hpp"
 #include "runtime/progress/progress_engine.hpp"
 
 namespace minimpi {
@@ -252,11 +254,21 @@ bool ProgressEngine::unblock_stall(Clock::duration length, bool going_to_sleep) 
   return false;
 }
 
+// One of our own threads passes for the program's while it starts or ends.
+bool ProgressEngine::monitor_other_threads() {
+  if (!lock_.enabled()) return false;
+  const std::size_t all = os::thread_count();
+  const bool has_others = all != os::BackgroundThread::count() + 1;
+  monitors_threads_ = has_others;
+  return has_others;
+}
+
 bool ProgressEngine::look_for_gone_peers(const Operation* awaited) {
   const Clock::time_point now = Clock::now();
   if (now < next_look_) return false;
   next_look_ = now + kLookInterval / 2;
   bool found = connected_.close_unused();
+  found |= monitors_threads_ && !monitor_other_threads();
   connected_.keep_watching();
   awaited_peers(kMostAwaited);
   if (awaited != nullptr && awaited->peer >= 0) awaited_.push_back({awaited->peer, false});

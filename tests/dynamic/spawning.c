@@ -191,6 +191,26 @@ static void forgetful_merged(void) {
   MPI_Comm_disconnect(&other);
 }
 
+static void* send_to_self_and_linger(void* merged) {
+  usleep(200000);
+  MPI_Send(NULL, 0, MPI_INT, 0, 0, *(MPI_Comm*)merged);
+  usleep(200000);
+  return NULL;
+}
+
+// For one parent. Once the children have left, its other thread is the only possible sender.
+static void forgetful_thread(void) {
+  const int child = is_child();
+  MPI_Comm merged;
+  MPI_Intercomm_merge(other_side(2), child, &merged);
+  if (child) return;
+  pthread_t thread;
+  pthread_create(&thread, NULL, send_to_self_and_linger, &merged);
+  MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, merged, MPI_STATUS_IGNORE);
+  await_the_departed(merged);
+  pthread_join(thread, NULL);
+}
+
 // The last child sends once each parent has found that the others have left, and not died.
 static void straggler(void) {
   enum { CHILDREN = 4 };
@@ -409,6 +429,7 @@ int main(int argc, char** argv) {
                                   {"failure", failure},
                                   {"forgetful", forgetful},
                                   {"forgetful_merged", forgetful_merged},
+                                  {"forgetful_thread", forgetful_thread},
                                   {"straggler", straggler},
                                   {"cancelled_sends", cancelled_sends},
                                   {"family_waits", family_waits},
