@@ -1,16 +1,16 @@
 #include "io/file_mapping.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <csetjmp>
 #include <csignal>
+#include <tuple>
 #include <vector>
 
 namespace minimpi::io {
 namespace {
-
-constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
 std::size_t page_size() { return static_cast<std::size_t>(getpagesize()); }
 
@@ -91,51 +91,30 @@ class BusErrorGuard {
 }  // namespace
 
 bool FileMapping::try_read(const Range& range, const Copy& copy) {
-  if (file_.file_system() != FileSystem::disk || range.size() > kLongestRange) return false;
-  const std::lock_guard lock(mutex_);
-  return range.end <= file_.size() && map(range, false) && run_guarded(copy);
+  return file_.file_system() == FileSystem::disk && range.size() <= kLongestRange &&
+         range.end <= file_.size() && try_copy(range, false, copy);
 }
 
-// Stores cannot make a file longer, so a call must do that first. Unlike ftruncate, a write or an
-// allocation can never make it shorter again just as another rank has gone further. One is needed
-// even if the file seems long enough: ext4 may show the size from another rank's write before it
-// has zeroed what follows the old end, and either waits for that. It also sets the time of
-// modification.
 bool FileMapping::try_write(const Range& range, std::size_t runs, std::byte last_byte,
                             const Copy& copy) {
   if (!file_.is_local() || range.size() > kLongestRange) return false;
-  const std::lock_guard lock(mutex_);
-  if (!map(range, true)) return false;
-  if (!try_prepare_new_pages(range, runs)) file_.write(range.end - 1, {&last_byte, 1});
-  return run_guarded(copy);
-}
-
-// A store to a page that is not cached takes a fault, which finds memory and disk space for it.
-// Where most of many pages are stored to, it is far quicker to find both for all at once.
-bool FileMapping::try_prepare_new_pages(const Range& range, std::size_t runs) {
-  constexpr std::size_t kShortestRange = 64 << 10;
-  constexpr std::size_t kLongestStride = 32 << 10;
-  if (range.size() < kShortestRange || range.size() / runs > kLongestStride ||
-      has_pages({range.end - 1, range.end}) || !file_.try_allocate(range)) {
-    return false;
+  const bool extending = file_.size() < range.end;
+  // Stores cannot make a file longer. Unlike ftruncate, a write can never make it shorter again
+  // just as another rank has gone further. It is needed even if the file seems long enough: ext4
+  // may show the size from another rank's write before it has zeroed what follows the old end, and
+  // this waits for that. It also sets the time of modification.
+  file_.write(range.end - 1, {&last_byte, 1});
+  // If every page will be stored to, finding room for all at once is quicker. It may fail.
+  if (extending && range.size() / runs <= page_size()) {
+    std::ignore = fallocate(file_.descriptor(), FALLOC_FL_KEEP_SIZE, range.begin, range.size());
   }
-  const std::size_t first = (range.begin - begin_) / kHugePage * kHugePage;
-  const std::size_t end = (range.end - begin_ + kHugePage - 1) / kHugePage * kHugePage;
-  // The second advice keeps the kernel from reading ahead, past the range.
-  if (madvise(&memory_[first], end - first, MADV_HUGEPAGE) == 0) {
-    madvise(&memory_[first], end - first, MADV_RANDOM);
-  }
-  return true;
+  return try_copy(range, true, copy);
 }
 
 bool FileMapping::is_cached(const Range& range) {
   if (!file_.is_local() || range.size() > kLongestRange || file_.size() < range.end) return false;
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  return lock && map(range, true) && has_pages(range);
-}
-
-// Whether the page cache holds this part of the mapping.
-bool FileMapping::has_pages(const Range& range) const {
+  if (!lock || !map(range, true)) return false;
   const std::size_t first = (range.begin - begin_) / page_size() * page_size();
   const std::size_t size = range.end - begin_ - first;
   std::vector<unsigned char> pages((size - 1) / page_size() + 1);
@@ -143,8 +122,10 @@ bool FileMapping::has_pages(const Range& range) const {
          std::ranges::all_of(pages, [](unsigned char page) { return (page & 1) != 0; });
 }
 
-bool FileMapping::run_guarded(const Copy& copy) const {
-  return BusErrorGuard(memory_).run(copy, displace(memory_.data(), -static_cast<off_t>(begin_)));
+bool FileMapping::try_copy(const Range& range, bool writing, const Copy& copy) {
+  const std::lock_guard lock(mutex_);
+  return map(range, writing) &&
+         BusErrorGuard(memory_).run(copy, displace(memory_.data(), -static_cast<off_t>(begin_)));
 }
 
 // The mapping is kept, since its first touch of each page is the costly part.
@@ -152,6 +133,7 @@ bool FileMapping::map(const Range& range, bool writing) {
   if (range.begin >= begin_ && range.end <= begin_ + memory_.size() && (writable_ || !writing)) {
     return true;
   }
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
   constexpr std::size_t kSize = kLongestRange + kHugePage;
   unmap();
   begin_ = range.begin / kHugePage * kHugePage;

@@ -42,9 +42,7 @@ class FileMapping {
 
  private:
   bool map(const Range& range, bool writing);
-  bool has_pages(const Range& range) const;
-  bool try_prepare_new_pages(const Range& range, std::size_t runs);
-  bool run_guarded(const Copy& copy) const;
+  bool try_copy(const Range& range, bool writing, const Copy& copy);
 
   PosixFile& file_;
   std::mutex mutex_;

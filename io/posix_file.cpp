@@ -143,11 +143,6 @@ void PosixFile::allocate(Offset size) {
   });
 }
 
-bool PosixFile::try_allocate(const Range& range) {
-  check_size_limit("write", range.end);
-  return fallocate(descriptor(), 0, range.begin, range.size()) == 0;
-}
-
 void PosixFile::flush() {
   // EINVAL means a device such as /dev/null, which has nothing to flush.
   retrying("sync", [&] { return fsync(descriptor()) == 0 || errno == EINVAL ? 0 : -1; });

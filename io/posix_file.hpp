@@ -39,8 +39,6 @@ class PosixFile {
   Offset size() const;
   void resize(Offset size);
   void allocate(Offset size);
-  // Finds room for a range, and makes the file that long at least. Not all file systems can.
-  bool try_allocate(const Range& range);
   // Has what this rank wrote reach the disk. Delayed errors surface here, or in close().
   void flush();
   // Makes the next read fetch what other hosts have flushed.

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include <algorithm>
 #include <csignal>
 
 #include "support.hpp"
@@ -70,10 +69,6 @@ MPI_CASE(a_limit_on_file_size_is_an_error_and_no_signal) {
              MPI_ERR_QUOTA);
     CHECK_EQ(MPI_File_set_size(file, low.rlim_cur + 1), MPI_ERR_QUOTA);
     CHECK_EQ(MPI_File_preallocate(file, low.rlim_cur + 1), MPI_ERR_QUOTA);
-    file.interleave(64, low.rlim_cur);
-    const std::string runs(1 << 16, own_letter());
-    CHECK_EQ(MPI_File_write(file, runs.data(), runs.size(), MPI_BYTE, MPI_STATUS_IGNORE),
-             MPI_ERR_QUOTA);
   }
   setrlimit(RLIMIT_FSIZE, &old);
 }
@@ -148,26 +143,6 @@ MPI_CASE(a_write_call_comes_before_stores_to_a_mapping) {
   MPI_File_write(file, data.data(), data.size(), MPI_BYTE, MPI_STATUS_IGNORE);
   CHECK_EQ(controls.bytes_written.load(), 1);
   CHECK(path.contents() == interleaved_letters(8, 100));
-}
-
-// Each round begins within the page that the last one ended in, and one rank leaves its holes.
-MPI_CASE(an_allocation_does_instead_for_many_new_pages) {
-  constexpr int kRun = 100;
-  constexpr int kRuns = 3001;
-  constexpr int kRounds = 4;
-  const TestPath path;
-  path.fill("header");
-  controls.file_system = faulty_disk::kExt4;
-  const TestFile file(path);
-  file.interleave(kRun, 6);
-  const std::string data(rank() == 1 ? 0 : kRun * kRuns, own_letter());
-  for (int round = 0; round < kRounds; ++round) {
-    MPI_File_write(file, data.data(), data.size(), MPI_BYTE, MPI_STATUS_IGNORE);
-  }
-  CHECK(sum_over_ranks(controls.writes) < kRounds * (size() - 1));
-  std::string expected = interleaved_letters(kRun, kRounds * kRuns);
-  std::replace(expected.begin(), expected.end(), 'b', '\0');
-  CHECK(path.contents() == "header" + expected);
 }
 
 MPI_CASE(a_read_only_file_on_overlayfs_is_not_mapped) {
