@@ -181,7 +181,7 @@ struct TypedBuffer {
   std::size_t size() const { return static_cast<std::size_t>(count * type->size()); }
   bool contiguous() const { return type->contiguous(count); }
 
-  Payload payload() const {
+  [[gnu::always_inline]] Payload payload() const {
     if (contiguous()) [[likely]] {
       return {displace(address, type->true_bounds().lower), size()};
     }

@@ -86,7 +86,9 @@ MPI_Count Description::set_bounds(IntegerArray counts, MPI_Datatype type, Rank n
 void Description::set_reducer(MPI_Op op, MPI_Datatype type) {
   const Datatype& datatype = to_datatype(type);
   if (check) check->op = op;
-  call.reducer = &reducer_.emplace(to_op(op, type), datatype);
+  const std::optional<Builtin> builtin = find_builtin(op);
+  call.reducer = builtin ? &reducer_.emplace(*builtin, datatype)
+                         : &reducer_.emplace(to_op(op, type), datatype);
 }
 
 void CollectiveRequest::initiate() {

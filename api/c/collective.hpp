@@ -55,14 +55,17 @@ class Description {
   Description(const Description&) = delete;
   Description& operator=(const Description&) = delete;
 
-  Payload payload(const void* buffer, MPI_Count count, MPI_Datatype type) {
+  // Inlined, since a Payload that is returned through memory is stored in words and then loaded in
+  // vectors. Such a load waits for all earlier stores, the last call's to shared memory among them.
+  [[gnu::always_inline]] Payload payload(const void* buffer, MPI_Count count, MPI_Datatype type) {
     const TypedBuffer typed = to_buffer(buffer, count, type);
     keep(*typed.type);
     return noted(typed);
   }
 
   // `number` blocks of `count` instances, one after the other.
-  Payload blocks(const void* buffer, MPI_Count count, MPI_Datatype type, Rank number) {
+  [[gnu::always_inline]] Payload blocks(const void* buffer, MPI_Count count, MPI_Datatype type,
+                                        Rank number) {
     return payload(buffer, total_count(count, number), type);
   }
 
@@ -118,7 +121,7 @@ class Description {
   };
 
   Lists& lists() { return lists_ ? *lists_ : lists_.emplace(comm.team.workspace().pool()); }
-  Payload noted(const TypedBuffer& typed) {
+  [[gnu::always_inline]] Payload noted(const TypedBuffer& typed) {
     if (check) [[unlikely]] {
       check->note(typed);
     }

@@ -23,37 +23,38 @@ struct Scattered {
 using Varied = Scattered<MPI_Datatype>;
 using Mixed = Scattered<const MPI_Datatype*>;
 
-Payload single(Description& it, const Data& data) {
+[[gnu::always_inline]] inline Payload single(Description& it, const Data& data) {
   return it.payload(data.buffer, data.count, data.type);
 }
 
-// Converts a buffer that has a block for each peer, and returns the block of this rank.
-Payload for_each_peer(Description& it, const Data& data, Payload& whole,
-                      std::span<const Payload>& /*blocks*/) {
+// Null unless the data is one run of bytes.
+const std::byte* start_of(const Payload& data) {
+  return data.contiguous() && data.size() != 0 ? data.data() : nullptr;
+}
+
+// Converts a buffer that has a block for each peer, and returns the start of this rank's block.
+const std::byte* for_each_peer(Description& it, const Data& data, Payload& whole,
+                               std::span<const Payload>& /*blocks*/) {
   const Communicator& peers = it.comm.peers;
   whole = it.blocks(data.buffer, data.count, data.type, peers.size());
-  if (it.comm.is_inter() || !whole.contiguous() || whole.size() == 0) return {};
-  const auto block = static_cast<std::size_t>(data.count * to_datatype(data.type).size());
-  return whole.slice(static_cast<std::size_t>(peers.rank()) * block, block);
+  if (it.comm.is_inter() || start_of(whole) == nullptr) return nullptr;
+  return whole.data() + peers.rank() * data.count * to_datatype(data.type).size();
 }
 
 template <class Types>
-Payload for_each_peer(Description& it, const Scattered<Types>& data, Payload& /*whole*/,
-                      std::span<const Payload>& blocks) {
+const std::byte* for_each_peer(Description& it, const Scattered<Types>& data, Payload& /*whole*/,
+                               std::span<const Payload>& blocks) {
   const Communicator& peers = it.comm.peers;
   blocks = it.cut(data.buffer, data.counts, data.displacements, data.types, peers.size());
-  return it.comm.is_inter() ? Payload() : blocks[static_cast<std::size_t>(peers.rank())];
+  return it.comm.is_inter() ? nullptr : start_of(blocks[static_cast<std::size_t>(peers.rank())]);
 }
 
 [[noreturn]] void reject_same_buffer() {
   reject(MPI_ERR_BUFFER, "the send and receive buffers are the same; use MPI_IN_PLACE");
 }
 
-void check_apart(const Payload& send, const Payload& recv) {
-  if (send.contiguous() && recv.contiguous() && send.data() == recv.data() && send.size() != 0 &&
-      recv.size() != 0) {
-    reject_same_buffer();
-  }
+void check_apart(const std::byte* send, const std::byte* recv) {
+  if (send != nullptr && send == recv) reject_same_buffer();
 }
 
 // Notes whether the buffer is MPI_IN_PLACE, which intercommunicators lack.
@@ -98,7 +99,7 @@ void describe_gather(Description& it, Collective kind, const Data& send, const B
   const Part part = part_in(it, root);
   if (part.member && !(part.root && in_place(it, send.buffer))) it.call.send = single(it, send);
   if (part.root) {
-    check_apart(it.call.send, for_each_peer(it, recv, it.call.recv, it.call.recv_blocks));
+    check_apart(start_of(it.call.send), for_each_peer(it, recv, it.call.recv, it.call.recv_blocks));
   }
   finish_as(it, kind);
 }
@@ -109,7 +110,7 @@ void describe_scatter(Description& it, Collective kind, const Blocks& send, cons
   const Part part = part_in(it, root);
   if (part.member && !(part.root && in_place(it, recv.buffer))) it.call.recv = single(it, recv);
   if (part.root) {
-    check_apart(for_each_peer(it, send, it.call.send, it.call.send_blocks), it.call.recv);
+    check_apart(for_each_peer(it, send, it.call.send, it.call.send_blocks), start_of(it.call.recv));
   }
   finish_as(it, kind);
 }
@@ -117,13 +118,13 @@ void describe_scatter(Description& it, Collective kind, const Blocks& send, cons
 template <class Blocks>
 void describe_allgather(Description& it, Collective kind, const Data& send, const Blocks& recv) {
   if (!in_place(it, send.buffer)) it.call.send = single(it, send);
-  check_apart(it.call.send, for_each_peer(it, recv, it.call.recv, it.call.recv_blocks));
+  check_apart(start_of(it.call.send), for_each_peer(it, recv, it.call.recv, it.call.recv_blocks));
   finish_as(it, kind);
 }
 
 template <class Blocks>
 void describe_alltoall(Description& it, Collective kind, const Blocks& send, const Blocks& recv) {
-  Payload own;
+  const std::byte* own = nullptr;
   if (!in_place(it, send.buffer)) own = for_each_peer(it, send, it.call.send, it.call.send_blocks);
   check_apart(own, for_each_peer(it, recv, it.call.recv, it.call.recv_blocks));
   finish_as(it, kind);

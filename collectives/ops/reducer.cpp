@@ -72,10 +72,15 @@ Reducer::Reducer(Op op, const Datatype& type)
     : op_(std::move(op)),
       type_(type),
       unit_(static_cast<std::size_t>(std::max<std::int64_t>(type.size(), 1))) {
-  if (!op_.is_builtin()) return;
-  const std::optional<Kind> kind = type.kind();
+  if (op_.is_builtin()) find_kernel();
+}
+
+Reducer::Reducer(Builtin op, const Datatype& type) : op_(op), type_(type) { find_kernel(); }
+
+inline void Reducer::find_kernel() {
+  const std::optional<Kind> kind = type_->kind();
   if (kind) kernel_ = &best_kernels().at(op_.builtin(), *kind);
-  if (kernel_ == nullptr || kernel_->elements == nullptr) refuse_operation(op_.builtin(), type);
+  if (kernel_ == nullptr || kernel_->elements == nullptr) refuse_operation(op_.builtin(), *type_);
   unit_ = kernel_->element_size;
 }
 

@@ -14,6 +14,7 @@ class Reducer {
  public:
   // Throws Fault::invalid_op unless the operation is defined for the type.
   Reducer(Op op, const Datatype& type);
+  Reducer(Builtin op, const Datatype& type);
 
   // Packed bytes in one element. A payload may be cut only at multiples of it.
   std::size_t unit() const { return unit_; }
@@ -36,6 +37,7 @@ class Reducer {
   }
 
  private:
+  void find_kernel();
   void combine_through_staging(const Payload& out, const Payload& left, const Payload& right) const;
   void combine_with_function(const Payload& out, const Payload& left, const Payload& right) const;
   void call_function(const void* in, void* inout, std::int64_t count) const;
@@ -43,7 +45,7 @@ class Reducer {
   Op op_;
   TypeRef type_;
   const Kernel* kernel_ = nullptr;
-  std::size_t unit_;
+  std::size_t unit_ = 1;
   mutable bool in_user_function_ = false;
 };
 

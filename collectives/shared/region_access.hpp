@@ -68,9 +68,9 @@ class RegionAccess {
     // These move past the ranks that are ready, and return whether the wait is over.
     bool advance() { return what_ == For::posts ? skip_posted() : skip_finished(); }
     bool skip_posted() {
-      for (; next_ != end_; ++next_) {
+      for (const std::size_t index = cell_index(stamp_); next_ != end_; ++next_) {
         if (*next_ == access_.rank_) continue;
-        const Cell& cell = access_.region_of(*next_).cells[cell_index(stamp_)];
+        const Cell& cell = access_.region_of(*next_).cells[index];
         if (cell.stamp.load(std::memory_order_acquire) != stamp_) return false;
         if (cell.purpose != access_.purpose_) break;
         ++access_.regions_.lines_read_;
@@ -79,9 +79,9 @@ class RegionAccess {
       return true;
     }
     bool skip_posted_copies() {
-      for (; next_ != end_; ++next_) {
+      for (const std::size_t index = cell_index(stamp_); next_ != end_; ++next_) {
         if (*next_ == access_.rank_) continue;
-        const Cell& copy = access_.region_of(*next_).cell_copies[cell_index(stamp_)];
+        const Cell& copy = access_.region_of(*next_).cell_copies[index];
         ++access_.regions_.lines_read_;
         if (copy.stamp.load(std::memory_order_acquire) != stamp_) return false;
         if (copy.purpose != access_.purpose_) return false;
@@ -151,7 +151,8 @@ class RegionAccess {
   // Publishes the slot, as one step of a message of `bytes` that is cut into pieces of `piece`.
   void post(std::size_t bytes, std::size_t piece) {
     Region& own = *regions_.own_;
-    Cell& cell = own.cells[cell_index(posting_)];
+    const std::size_t index = cell_index(posting_);
+    Cell& cell = own.cells[index];
     const auto publish = [&](Cell& into, std::size_t offset) {
       into.bytes = bytes;
       into.piece = static_cast<std::uint32_t>(piece);
@@ -163,7 +164,7 @@ class RegionAccess {
     publish(cell, slot_offset_);
     if (posting_ == first_) {
       if (copies_cells_) {
-        Cell& copy = own.cell_copies[cell_index(posting_)];
+        Cell& copy = own.cell_copies[index];
         const bool tiny = slot_size_ <= sizeof(Cell::tiny);
         if (tiny) copy.tiny = cell.tiny;
         publish(copy, tiny ? slot_offset_ + sizeof(Region::cells) : slot_offset_);
