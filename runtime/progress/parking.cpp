@@ -1,10 +1,15 @@
 // Many threads that each wait for a message of their own. The doorbell would wake them all for
 // every message, so those that keep waking for nothing step back. The first to do so goes on
 // polling, and is the leader. The others park on a word each, until it sees their message.
+// While other threads make call after call, they poll too, and the leader naps to leave them alone.
+#include <utility>
+
 #include "runtime/os/futex.hpp"
 #include "runtime/progress/progress_engine.hpp"
 
 namespace minimpi {
+
+constexpr std::chrono::microseconds kNap{200};
 
 // A thread in await_message().
 struct ProgressEngine::Receiver : Hook<Receiver> {
@@ -37,16 +42,34 @@ struct ProgressEngine::Receiver : Hook<Receiver> {
     }
   }
 
+  // Whether the other threads have been making call after call since it last asked.
+  bool others_are_busy(Clock::time_point now) {
+    constexpr std::chrono::microseconds kLongestGap{25};
+    const unsigned calls = engine.lock_.holds() - std::exchange(holds_seen, engine.lock_.holds());
+    return calls * kLongestGap > now - std::exchange(last_look, now);
+  }
+
+  void nap() {
+    parked = 1;
+    const ProgressLock::Pause pause(engine.lock_);
+    os::futex_wait(parked, 1, kNap);
+  }
+
+  void wake() {
+    if (parked.exchange(0) != 0) os::futex_wake_all(parked);
+  }
+
   void unpark() {
     unlink();
     sleeper.reset();
-    parked = 0;
-    os::futex_wake_all(parked);
+    wake();
   }
 
   ProgressEngine& engine;
   const Operation& awaited;
   unsigned failures;
+  unsigned holds_seen = 0;
+  Clock::time_point last_look;
   std::atomic<std::uint32_t> parked = 0;
   std::optional<diagnosis::WaitReporter::Sleeper> sleeper;
 };
@@ -57,6 +80,9 @@ void ProgressEngine::await_message(const Operation& awaited) {
   for (int wakes = 0; wakes < kMostWakesForOthers && !self.has_news(); ++wakes) {
     await_any_progress(kNever, &awaited);
   }
+  if (self.has_news()) return;
+  last_step_back_ = Clock::now();
+  if (leader_ != nullptr) leader_->wake();
   while (!self.has_news()) {
     if (leader_ == nullptr) leader_ = &self;
     if (leader_ != &self) {
@@ -66,7 +92,13 @@ void ProgressEngine::await_message(const Operation& awaited) {
     for_each_member(parked_, [](Receiver& each) {
       if (each.has_news()) each.unpark();
     });
-    await_any_progress(kNever, &awaited);
+    // A nap can delay any of these receives, so all must have waited far longer already.
+    const Clock::time_point now = Clock::now();
+    if (self.others_are_busy(now) && now - last_step_back_ > 10 * kNap) {
+      self.nap();
+    } else {
+      await_any_progress(kNever, &awaited);
+    }
   }
 }
 

@@ -128,6 +128,7 @@ class ProgressEngine final : public Engine, private HelperThread::Progress {
   bool monitors_threads_ = false;
   std::vector<Stall::Awaited> awaited_;
   Receiver* leader_ = nullptr;
+  Clock::time_point last_step_back_;  // of a Receiver
   List<Receiver> parked_;
 
   bool helps_peers_;

@@ -44,6 +44,7 @@ void ProgressLock::take_bias_away() {
 void ProgressLock::unlock_unbiased() {
   if (has_new_work_ && depth_ == 1) run_on_leaving();
   if (--depth_ != 0) return;
+  ++holds_;
   notify_waiters();
   consider_bias();
   owner_.store(nullptr, std::memory_order_release);

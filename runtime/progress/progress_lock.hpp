@@ -73,6 +73,8 @@ class ProgressLock {
     if (paused_ != 0) wake_paused();
   }
   unsigned notifications() const { return notifications_; }
+  // How many ordinary holds have ended. A Pause ends none.
+  unsigned holds() const { return holds_; }
 
   // Has the watchers polled soon: by a thread that waits, or else by the helper. It needs no lock.
   void request_progress();
@@ -103,6 +105,7 @@ class ProgressLock {
 
   std::atomic<const void*> owner_ = nullptr;  // of an ordinary hold
   int depth_ = 0;
+  unsigned holds_ = 0;
   unsigned home_streak_ = 0;  // ordinary holds in a row by the home thread
 
   Presence& presence_;

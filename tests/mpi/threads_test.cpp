@@ -60,6 +60,26 @@ MPI_CASE(threads_receive_from_each_other_and_from_the_peer) {
 }
 
 // The first thread to step back polls for the rest, and each in turn must take that over.
+// The calls go on until the other thread has its message, which comes only after many of them.
+MPI_CASE(a_thread_that_has_waited_long_gets_its_message_amid_other_calls) {
+  constexpr int kRoundsBefore = 3000;
+  std::atomic<int> has_message = 0;
+  in_threads(2, [&](int index) {
+    if (index == 1) {
+      int round = 0;
+      MPI_Recv(&round, 1, MPI_INT, next(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      CHECK_EQ(round, kRoundsBefore);
+      has_message = 1;
+      return;
+    }
+    for (int round = 0, all_have = 0; all_have == 0; ++round) {
+      if (round == kRoundsBefore) MPI_Send(&round, 1, MPI_INT, next(), 0, MPI_COMM_WORLD);
+      all_have = has_message;
+      MPI_Allreduce(MPI_IN_PLACE, &all_have, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+    }
+  });
+}
+
 MPI_CASE(parked_threads_get_their_messages) {
   constexpr int kThreads = 24;
   constexpr int kRounds = 200;
