@@ -19,8 +19,7 @@ Transport::Transport(const Settings& settings, const Surroundings& surroundings)
       batches_sends_(settings.flag("tcp.batch_sends")),
       timeout_(std::clamp<std::uint64_t>(settings.integer("tcp.timeout"), 1, 30000)),
       loop_(around_.presence.doorbell),
-      help_calls_(around_.service, around_.presence),
-      scratch_(128 << 10) {
+      help_calls_(around_.service, around_.presence) {
   connector_.emplace(around_.bootstrap, around_.peers, settings, around_.service, around_.log);
   if (around_.presumes_departures) connector_->presume_departures();
   connector_->start([this](Rank rank, AuthenticatedSocket socket, Fault fate, bool is_presumed) {
@@ -97,7 +96,7 @@ bool Transport::read_from(Connection& connection, Protocol& protocol) {
   try {
     // What has left the socket but is still in the stream would wake nobody.
     do {
-      came = connection.reader.read(*connection.stream, protocol, peer, scratch_);
+      came = connection.reader.read(*connection.stream, protocol, peer, *scratch_);
     } while (came && peer.fate == Fault::none && connection.stream->has_unread());
   } catch (const std::bad_alloc&) {
     post({Event::Kind::readable, connection.rank});  // the socket itself may have no more

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <mutex>
 
@@ -54,6 +55,8 @@ class Transport final : public minimpi::Transport {
   void note_unsent(Connection& connection);
 
  private:
+  using Scratch = std::array<std::byte, 128 << 10>;
+
   // What another thread has learnt about a peer.
   struct Event {
     enum class Kind : std::uint8_t { connected, unreachable, readable, writable };
@@ -95,7 +98,7 @@ class Transport final : public minimpi::Transport {
   std::vector<Connection*> unwatched_;  // open, and not awaiting readability
   List<Connection, WithUnsentBytes> unsent_;
   List<Connection, WithMoreToCome> more_to_come_;
-  std::vector<std::byte> scratch_;
+  std::unique_ptr<Scratch> scratch_ = std::make_unique_for_overwrite<Scratch>();
   std::uint64_t polls_ = 0;
   Clock::time_point next_silence_check_;
   bool said_goodbye_ = false;
