@@ -77,18 +77,19 @@ Shape strided(std::string name, MPI_Datatype element, int rows, int stride) {
 }
 
 // The inner cells of one side of an n x n x n grid, across the fastest or the middle axis.
-template <bool across_x>
+template <bool across_x, int depth = 1>
 Shape face(std::string name, int n) {
   return make_shape<double>(
       std::move(name), std::size_t(n) * n * n,
       [=] {
         return subarray_of(MPI_DOUBLE, {n, n, n},
-                           {n - 2, across_x ? n - 2 : 1, across_x ? 1 : n - 2}, {1, 1, 1});
+                           {n - 2, across_x ? n - 2 : depth, across_x ? depth : n - 2}, {1, 1, 1});
       },
       [=](double* grid, auto move) {
         for (long z = 1; z < n - 1; ++z) {
-          if (!across_x) move(grid + (z * n + 1) * n + 1, n - 2);
-          for (long y = 1; across_x && y < n - 1; ++y) move(grid + (z * n + y) * n + 1, 1);
+          for (long y = 1; y <= (across_x ? n - 2 : depth); ++y) {
+            move(grid + (z * n + y) * n + 1, across_x ? depth : n - 2);
+          }
         }
       });
 }
@@ -293,6 +294,8 @@ const std::vector<Shape>& shapes() {
       strided<double, 1>("vector/column-32K", MPI_DOUBLE, 4096, 4096),
       face<true>("face/x-8K", 34),
       face<true>("face/x-128K", 130),
+      face<true, 2>("face/x2-16K", 34),
+      face<true, 2>("face/x2-256K", 130),
       face<false>("face/y-8K", 34),
       face<false>("face/y-128K", 130),
       triangle("triangle/4K", 32),

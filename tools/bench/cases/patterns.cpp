@@ -221,7 +221,7 @@ const Topic patterns{[](Cases& cases) {
   family("overlap", &Shape::overlap, {64 * KiB, 512 * KiB, 4 * MiB});
   family("workers", &Shape::workers, {8, 256, 4 * KiB});
   family("ring", &Shape::ring, {256, 4 * KiB, 64 * KiB});
-  family("halo", &Shape::halo, {256, 4 * KiB, 64 * KiB});
+  family("halo", &Shape::halo, {256, 4 * KiB, 64 * KiB, MiB});
   family("stencil", &Shape::stencil, {4 * KiB, 256 * KiB});
   family("allreduce", &Shape::allreduce, {256, 4 * KiB, 64 * KiB});
   family("alltoall", &Shape::alltoall, {256, 4 * KiB, 64 * KiB});
