@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mpi.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,6 +38,17 @@ static inline void create_file(const char* path) { fclose(fopen(path, "w")); }
 // It makes no MPI call, so only the library's own threads can make progress meanwhile.
 static inline void await_file(const char* path) {
   while (access(path, F_OK) != 0) usleep(1000);
+}
+
+// Returns once the main thread of that process sleeps, as it does when a call has waited in vain.
+static inline void await_asleep(int process) {
+  char path[64];
+  snprintf(path, sizeof path, "/proc/%d/task/%d/stat", process, process);
+  for (char status[256] = ""; strstr(status, ") S ") == NULL; sched_yield()) {
+    FILE* file = fopen(path, "r");
+    CHECK(file != NULL && fgets(status, sizeof status, file) != NULL);
+    fclose(file);
+  }
 }
 
 // Each way of waiting for any source must find that no sender is left.

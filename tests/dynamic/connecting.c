@@ -70,19 +70,21 @@ static void brief_client(void) {
 static void interrupted_root(void) {
   const int is_root = rank_in(MPI_COMM_WORLD) == 0;
   if (is_root) MPI_Open_port(MPI_INFO_NULL, port);
+  int root_process = getpid();
   MPI_Comm comms[3];
   for (int i = 0; i < 3; ++i) MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
   for (int i = 0; i < 3; ++i) {
     const int dies = i == 2;
     MPI_Comm_set_errhandler(comms[i], MPI_ERRORS_RETURN);
-    MPI_Barrier(MPI_COMM_WORLD);
+    // The root only sends this, so the next place where it can sleep is its port.
+    MPI_Bcast(&root_process, 1, MPI_INT, 0, MPI_COMM_WORLD);
     if (is_root) {
       MPI_Comm other;
       const int code =
           (i == 1 ? MPI_Comm_connect : MPI_Comm_accept)(port, MPI_INFO_NULL, 0, comms[i], &other);
       CHECK(class_of(code) == (dies ? MPIX_ERR_PROC_FAILED : MPIX_ERR_REVOKED));
     } else {
-      usleep(100000);
+      await_asleep(root_process);
       dies ? raise(SIGKILL) : MPIX_Comm_revoke(comms[i]);
     }
   }

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 
 #include "checks.h"
 
@@ -191,10 +192,14 @@ static void forgetful_merged(void) {
   MPI_Comm_disconnect(&other);
 }
 
+static atomic_int has_received;
+
+// It sends once the main thread sleeps in one receive, and ends once that sleeps in the next.
 static void* send_to_self_and_linger(void* merged) {
-  usleep(200000);
+  await_asleep(getpid());
   MPI_Send(NULL, 0, MPI_INT, 0, 0, *(MPI_Comm*)merged);
-  usleep(200000);
+  while (!has_received) sched_yield();
+  await_asleep(getpid());
   return NULL;
 }
 
@@ -204,9 +209,14 @@ static void forgetful_thread(void) {
   MPI_Comm merged;
   MPI_Intercomm_merge(other_side(2), child, &merged);
   if (child) return;
+  MPI_Comm_set_errhandler(merged, MPI_ERRORS_RETURN);
+  for (int source = 1; source < size_of(merged); ++source) {
+    CHECK(MPI_Recv(NULL, 0, MPI_INT, source, 0, merged, MPI_STATUS_IGNORE) == MPI_ERR_OTHER);
+  }
   pthread_t thread;
   pthread_create(&thread, NULL, send_to_self_and_linger, &merged);
-  MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, merged, MPI_STATUS_IGNORE);
+  CHECK(MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, merged, MPI_STATUS_IGNORE) == MPI_SUCCESS);
+  has_received = 1;
   await_the_departed(merged);
   pthread_join(thread, NULL);
 }
