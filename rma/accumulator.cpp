@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <ranges>
 #include <thread>
 
 #include "runtime/error.hpp"
@@ -17,8 +16,10 @@ namespace {
 const Datatype& type_of_kind(Kind kind) {
   const auto& types = lasting([] {
     std::array<const Datatype*, UINT8_MAX + 1> by_kind{};
-    for (const Datatype& type : kPredefinedTypes | std::views::reverse) {
-      if (type.kind()) by_kind[static_cast<std::uint8_t>(*type.kind())] = &type;
+    for (const Datatype& type : kPredefinedTypes) {
+      if (!type.kind()) continue;
+      const Datatype*& first = by_kind[static_cast<std::uint8_t>(*type.kind())];
+      if (first == nullptr) first = &type;
     }
     return by_kind;
   });
