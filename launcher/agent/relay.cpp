@@ -3,9 +3,9 @@
 #include <csignal>
 
 #include "launcher/agent/agent.hpp"
-#include "launcher/job/signals.hpp"
 #include "launcher/links/agent_tree.hpp"
 #include "runtime/bootstrap/fields.hpp"
+#include "runtime/net/signals.hpp"
 #include "runtime/os/channels.hpp"
 
 namespace minimpi::launcher {

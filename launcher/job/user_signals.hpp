@@ -3,8 +3,8 @@
 #include <functional>
 
 #include "launcher/job/job_status.hpp"
-#include "launcher/job/signals.hpp"
 #include "launcher/links/channel.hpp"
+#include "runtime/net/signals.hpp"
 
 namespace minimpi::launcher {
 

@@ -4,12 +4,12 @@
 
 #include <csignal>
 
-#include "launcher/job/signals.hpp"
 #include "launcher/links/agent_tree.hpp"
 #include "launcher/placement/batch_systems.hpp"
 #include "launcher/placement/cpus.hpp"
 #include "launcher/placement/plan.hpp"
 #include "runtime/bootstrap/fields.hpp"
+#include "runtime/net/signals.hpp"
 #include "runtime/os/channels.hpp"
 
 namespace minimpi::launcher {

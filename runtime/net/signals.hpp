@@ -7,7 +7,7 @@
 #include "runtime/net/event_loop.hpp"
 #include "runtime/os/process.hpp"
 
-namespace minimpi::launcher {
+namespace minimpi {
 
 // Delivers signals as callbacks on the event loop. Make it before any thread starts.
 class Signals {
@@ -34,4 +34,4 @@ class Signals {
   std::function<void(int)> handler_;
 };
 
-}  // namespace minimpi::launcher
+}  // namespace minimpi
