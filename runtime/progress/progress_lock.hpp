@@ -25,6 +25,8 @@ class ProgressLock {
   // Says that several of the program's threads may call at once.
   void enable() { enabled_ = true; }
   bool enabled() const { return enabled_; }
+  // Counts the threads that wait as the program's do, but never send of their own accord.
+  std::atomic<std::size_t>& progress_threads() { return progress_threads_; }
 
   void lock() {
     if (is_home_thread()) [[likely]] {
@@ -111,6 +113,7 @@ class ProgressLock {
   Presence& presence_;
   std::function<void()> on_leaving_;
   std::atomic<bool> can_bias_ = false;
+  std::atomic<std::size_t> progress_threads_ = 0;
   std::optional<os::BackgroundThread> registration_;
 };
 

@@ -12,6 +12,7 @@ ProgressThread::ProgressThread(Engine& engine, ProgressLock& lock, Duty duty,
     : engine_(engine), lock_(lock), duty_(std::move(duty)), on_exception_(std::move(on_exception)) {
   const os::SignalsBlocked inherited;
   thread_ = std::thread([this] { run(); });
+  ++lock_.progress_threads();
 }
 
 ProgressThread::~ProgressThread() {
@@ -21,6 +22,7 @@ ProgressThread::~ProgressThread() {
   lock_.notify_waiters();
   const ProgressLock::Pause pause(lock_);
   thread_.join();
+  --lock_.progress_threads();
 }
 
 void ProgressThread::run() {

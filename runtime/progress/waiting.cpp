@@ -257,8 +257,8 @@ bool ProgressEngine::unblock_stall(Clock::duration length, bool going_to_sleep) 
 // One of our own threads passes for the program's while it starts or ends.
 bool ProgressEngine::monitor_other_threads() {
   if (!lock_.enabled()) return false;
-  const std::size_t all = os::thread_count();
-  const bool has_others = all != os::BackgroundThread::count() + 1;
+  const std::size_t ours = os::BackgroundThread::count() + lock_.progress_threads();
+  const bool has_others = os::thread_count() != ours + 1;
   monitors_threads_ = has_others;
   return has_others;
 }

@@ -108,7 +108,7 @@ class Spawning(unittest.TestCase):
             lines_of(start(ALONE, [SPAWNING, "forgetful_merged"], variables))
 
     def test_a_wait_for_any_source_lasts_as_long_as_another_thread(self) -> None:
-        for variables in PATHS:
+        for variables in (*PATHS, {"MINIMPI_PROGRESS_THREAD": "true"}):
             lines_of(start(ALONE, [SPAWNING, "forgetful_thread"], variables))
 
     def test_children_that_have_left_are_not_taken_for_dead(self) -> None:
