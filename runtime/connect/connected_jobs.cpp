@@ -91,14 +91,16 @@ std::vector<int> ConnectedJobs::number_hosts(const std::vector<ProcessInfo>& pro
 
 // No launcher tells of a death in another job, so over TCP only an open connection does. A job that
 // is not fault-tolerant dies as a whole, and then a few connections are enough. Both ends of each
-// call, so neither can leave before it is made, which would look like a death.
+// call, so neither can leave before it is made: at one of these, a closed port means a death.
 void ConnectedJobs::watch_peers(Rank first, Entry& entry, Rank local_rank, Rank local_count) {
   const auto count = static_cast<Rank>(entry.processes.size());
-  const Rank step = around_.settings.flag("fault_tolerant") ? 1 : std::min(count, local_count);
+  const bool dies_as_a_whole = !around_.settings.flag("fault_tolerant");
+  const Rank step = dies_as_a_whole ? std::min(count, local_count) : 1;
   entry.watched = local_rank % step;
   for (Rank i = entry.watched; i < count; i += step) {
     if (!is_of_this_job(entry.processes[i])) protocol_.peer(first + i);
   }
+  if (dies_as_a_whole) entry.connection->presume_departures();
 }
 
 void ConnectedJobs::keep_watching() {

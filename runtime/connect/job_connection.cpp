@@ -18,15 +18,17 @@ JobConnection::JobConnection(std::unique_ptr<Bootstrap> bootstrap, const PeerNum
     transports_.push_back(peers_.shm.get());
   }
   if (peers_.host_count > 1) {
-    // A job that is not fault-tolerant dies as a whole, which the connections that watch it show.
-    const bool presumes_departures = !around.settings.flag("fault_tolerant");
     tcp_ = std::make_unique<tcp::Transport>(
         around.settings,
         tcp::Transport::Surroundings{*bootstrap_, peers_, tcp_service_.emplace(), around.presence,
-                                     around.lock, around.log, numbers, presumes_departures});
+                                     around.lock, around.log, numbers});
     transports_.push_back(tcp_.get());
   }
 }
+
+JobConnection::~JobConnection() = default;
+
+void JobConnection::presume_departures() { tcp_->presume_departures(); }
 
 template <class Ask>
 bool JobConnection::ask_each(Ask ask) {
@@ -36,7 +38,8 @@ bool JobConnection::ask_each(Ask ask) {
 }
 
 Link& JobConnection::link(Rank peer) {
-  Link& link = peers_.shm && peers_.shm->reaches(peer) ? peers_.shm->link(peer) : tcp_->link(peer);
+  const auto reaches_peer = [&](const Transport* each) { return each->reaches(peer); };
+  Link& link = (*std::ranges::find_if(transports_, reaches_peer))->link(peer);
   link.first_window = first_window_;
   return link;
 }

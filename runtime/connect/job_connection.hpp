@@ -5,6 +5,9 @@
 #include "runtime/progress/progress_lock.hpp"
 
 namespace minimpi {
+namespace tcp {
+class Transport;
+}
 
 // Carries frames between this rank and a group of processes that has members in other jobs.
 //
@@ -25,6 +28,10 @@ class JobConnection final : public Transport {
   // The members of both groups make theirs together. `bootstrap` counts them all as its ranks.
   JobConnection(std::unique_ptr<Bootstrap> bootstrap, const PeerNumbers& numbers,
                 const Surroundings& around);
+  ~JobConnection() override;
+
+  // From now on, a peer whose TCP port is closed when it is first called is presumed to have left.
+  void presume_departures();
 
   const PeerTable& peers() const { return peers_; }
   void note_wait() const {
@@ -59,7 +66,7 @@ class JobConnection final : public Transport {
   std::optional<PresenceRelay> relay_;
   // A failure on a service thread ends all the calls that it makes, so these get their own.
   std::optional<ServiceThread> tcp_service_;
-  std::unique_ptr<Transport> tcp_;
+  std::unique_ptr<tcp::Transport> tcp_;
   std::vector<Transport*> transports_;
 };
 

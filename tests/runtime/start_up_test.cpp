@@ -102,7 +102,7 @@ struct ConnectingRank {
     });
   }
   std::pair<AuthenticatedSocket, Fault> connect(Rank peer) {
-    connector.connect(peer);
+    connector.connect(peer, /*presumes_departure=*/false);
     return results[peer].get_future().get();
   }
 

@@ -61,11 +61,14 @@ void Connector::start(OnResult on_result) {
                          }});
 }
 
-void Connector::connect(Rank peer) {
+void Connector::connect(Rank peer, bool presumes_departure) {
   const std::lock_guard lock(mutex_);
   if (!states_.try_emplace(peer, State::dialling).second) return;
   ++dialling_;
-  service_.post(while_open([this, peer] { find_and_dial(peer); }));
+  service_.post(while_open([this, peer, presumes_departure] {
+    if (presumes_departure) presumed_if_closed_.insert(peer);
+    find_and_dial(peer);
+  }));
 }
 
 bool Connector::settled() {
@@ -122,7 +125,8 @@ void Connector::on_dialled(Rank peer, DialResult result) {
                             while_open([this, peer] { find_and_dial(peer); }));
     default:
       // Another listener may have taken the closed port's number.
-      if (presumes_departures_ && (result.refused || result.outcome == Outcome::other_secret)) {
+      if (presumed_if_closed_.contains(peer) &&
+          (result.refused || result.outcome == Outcome::other_secret)) {
         return decide(peer, {}, Fault::peer_left, /*is_presumed=*/true);
       }
       return on_unreachable(peer, result.detail);

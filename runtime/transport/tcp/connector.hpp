@@ -3,6 +3,7 @@
 #include <functional>
 #include <mutex>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "runtime/bootstrap/peer_table.hpp"
 #include "runtime/net/dial.hpp"
@@ -21,7 +22,7 @@ class Connector {
   //   Fault::peer_left   the peer or its launcher says that it has shut down in good order
   //   Fault::peer_died   it cannot be reached, for all that anyone knows
   //   Fault::system      this rank can make no more connections, as when it is out of descriptors
-  // `is_presumed` says that nobody has vouched for a Fault::peer_left: see presume_departures().
+  // `is_presumed` says that nobody has vouched for a Fault::peer_left: see connect().
   using OnResult =
       std::function<void(Rank peer, AuthenticatedSocket socket, Fault fate, bool is_presumed)>;
 
@@ -33,12 +34,10 @@ class Connector {
   // After it, no result comes.
   ~Connector();
 
-  // For peers about which no launcher can be asked: one whose port is closed is presumed to have
-  // left. Call it before start().
-  void presume_departures() { presumes_departures_ = true; }
   void start(OnResult on_result);
-  // Does nothing if the connection exists or is being made.
-  void connect(Rank peer);
+  // Does nothing if the connection exists or is being made. `presumes_departure` is for a peer
+  // about which no launcher can be asked: if its port is closed, it is presumed to have left.
+  void connect(Rank peer, bool presumes_departure);
   // Whether every connect() has had its result.
   bool settled();
   // From now on callers are told that this rank has left. Not for the service thread.
@@ -73,7 +72,7 @@ class Connector {
 
   // Only the service thread uses these.
   OnResult on_result_;
-  bool presumes_departures_ = false;
+  std::unordered_set<Rank> presumed_if_closed_;
   bool left_ = false;
   bool broken_ = false;
   // Work that is queued looks here first, since it may outlive us.

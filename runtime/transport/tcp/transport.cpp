@@ -21,7 +21,6 @@ Transport::Transport(const Settings& settings, const Surroundings& surroundings)
       loop_(around_.presence.doorbell),
       help_calls_(around_.service, around_.presence) {
   connector_.emplace(around_.bootstrap, around_.peers, settings, around_.service, around_.log);
-  if (around_.presumes_departures) connector_->presume_departures();
   connector_->start([this](Rank rank, AuthenticatedSocket socket, Fault fate, bool is_presumed) {
     const Rank peer = rank + around_.numbers.offset;
     if (!around_.numbers.contains(peer)) return;
@@ -54,7 +53,7 @@ Connection* Transport::open_connection(Rank peer) const {
 
 Connection& Transport::link(Rank peer) {
   Connection& connection = connection_to(peer);
-  connector_->connect(peer - around_.numbers.offset);
+  connector_->connect(peer - around_.numbers.offset, presumes_departures_);
   return connection;
 }
 

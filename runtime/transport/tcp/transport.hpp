@@ -24,13 +24,15 @@ class Transport final : public minimpi::Transport {
     ProgressLock& lock;
     const Log& log;
     PeerNumbers numbers = {};
-    bool presumes_departures = false;  // see Connector
   };
 
   Transport(const Settings& settings, const Surroundings& surroundings);
   Transport(const Transport&) = delete;
   Transport& operator=(const Transport&) = delete;
   ~Transport() override;
+
+  // For the peers that it calls from now on: see Connector::connect().
+  void presume_departures() { presumes_departures_ = true; }
 
   // It takes whichever peers no other transport does.
   bool reaches(Rank /*peer*/) const override { return true; }
@@ -102,6 +104,7 @@ class Transport final : public minimpi::Transport {
   std::uint64_t polls_ = 0;
   Clock::time_point next_silence_check_;
   bool said_goodbye_ = false;
+  bool presumes_departures_ = false;
   bool has_seen_death_ = false;
   std::optional<Connector> connector_;
 };
