@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "runtime/os/inherited_memory.hpp"
 #include "runtime/shared_memory.hpp"
 
 namespace minimpi::rma {
@@ -21,13 +22,16 @@ class SharedHeap {
   };
   using Allocation = std::unique_ptr<std::byte, Free>;
 
+  // What a forked child gets.
+  enum class OnFork { share, copy };
+
   static constexpr std::size_t kLeastAlignment = 64;
 
   // `host` may be null.
   explicit SharedHeap(SharedMemory* host) : host_(host) {}
 
   // `alignment` is a power of two. Throws Fault::out_of_memory.
-  Allocation allocate(std::size_t size, std::size_t alignment);
+  Allocation allocate(std::size_t size, std::size_t alignment, OnFork on_fork = OnFork::share);
   // The same, for memory that no other rank needs.
   Allocation allocate_private(std::size_t size, std::size_t alignment);
   void free(void* memory);
@@ -38,12 +42,18 @@ class SharedHeap {
   std::shared_ptr<std::byte> map(std::uint64_t offset, std::size_t size);
 
  private:
-  using Blocks = std::map<const std::byte*, std::unique_ptr<SharedBlock>, std::greater<>>;
+  struct Block {
+    std::unique_ptr<SharedBlock> memory;
+    std::optional<os::CopyOnFork> copy_on_fork;
+  };
+  using Blocks = std::map<const std::byte*, Block, std::greater<>>;
+  using GapsBySize = std::set<std::pair<std::size_t, std::byte*>>;
 
   Blocks::const_iterator block_holding(const std::byte* address) const;
-  Bytes take_gap(std::size_t size);
-  void add_gap(Bytes gap);
-  void remove_gap(Bytes gap);
+  Bytes take_gap(std::size_t size, OnFork on_fork);
+  Bytes add_block(std::size_t size, OnFork on_fork);
+  void add_gap(Bytes gap, OnFork on_fork);
+  void remove_gap(Bytes gap, OnFork on_fork);
   void drop_idle_mappings();
 
   SharedMemory* host_;
@@ -51,7 +61,7 @@ class SharedHeap {
   std::unordered_map<void*, std::size_t> allocations_;
   // The free parts of blocks: by address, to join neighbours, and by size, to find the best fit.
   std::map<std::byte*, std::size_t> gaps_;
-  std::set<std::pair<std::size_t, std::byte*>> gaps_by_size_;
+  std::map<OnFork, GapsBySize> gaps_by_size_;
   std::size_t spare_bytes_ = 0;  // in blocks that are wholly free
   // By their first and last offsets.
   std::map<std::pair<std::uint64_t, std::uint64_t>, std::shared_ptr<os::Mapping>> mappings_;

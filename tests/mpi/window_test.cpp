@@ -158,6 +158,54 @@ MPI_CASE(a_window_on_the_stack_survives_a_fork) {
   MPI_Win_free(&win);
 }
 
+bool has_succeeded(pid_t child) {
+  int status = 0;
+  return waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 0;
+}
+
+MPI_CASE(a_forked_child_has_its_own_copy_of_memory_from_alloc_mem) {
+  // The longer one is too long to be kept when it is freed.
+  for (const std::size_t bytes : {100, 33 << 20}) {
+    char* memory = nullptr;
+    MPI_Alloc_mem(static_cast<MPI_Aint>(bytes), MPI_INFO_NULL, &memory);
+    memory[0] = memory[bytes - 1] = 'a';
+    int written[2];
+    CHECK_EQ(pipe(written), 0);
+    const pid_t child = fork();
+    if (child == 0) {
+      close(written[1]);
+      char nothing = 0;
+      const bool is_as_before = read(written[0], &nothing, 1) == 0 && memory[0] == 'a';
+      memory[bytes - 1] = 'c';
+      MPI_Free_mem(memory);
+      _exit(is_as_before ? 0 : 1);
+    }
+    memory[0] = 'p';
+    close(written[0]);
+    close(written[1]);
+    CHECK(has_succeeded(child));
+    CHECK(memory[0] == 'p' && memory[bytes - 1] == 'a');
+    MPI_Free_mem(memory);
+  }
+}
+
+MPI_CASE(a_forked_child_shares_a_shared_window) {
+  MPI_Comm host;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  int ranks = 0;
+  MPI_Comm_size(host, &ranks);
+  int* cell = nullptr;
+  MPI_Win win;
+  MPI_Win_allocate_shared(sizeof *cell, 1, MPI_INFO_NULL, host, &cell, &win);
+  *cell = 1;
+  const pid_t child = fork();
+  if (child == 0) _exit(std::exchange(*cell, 2) == 1 ? 0 : 1);
+  CHECK(has_succeeded(child));
+  if (ranks > 1) CHECK_EQ(*cell, 2);  // a rank that is alone gets ordinary memory
+  MPI_Win_free(&win);
+  MPI_Comm_free(&host);
+}
+
 std::ptrdiff_t count_descriptors() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
 }

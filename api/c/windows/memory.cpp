@@ -15,7 +15,7 @@ void* allocate_memory(std::size_t size, std::size_t alignment) {
   if (process.engine == nullptr || process.stopped) {
     return rma::SharedHeap(nullptr).allocate(size, alignment).release();
   }
-  return shared_heap().allocate(size, alignment).release();
+  return shared_heap().allocate(size, alignment, rma::SharedHeap::OnFork::copy).release();
 }
 
 void free_memory(void* memory) {
