@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,6 +43,18 @@ static void hide_death_from_minirun(void) {
   for (;;) pause();
 }
 
+// It would also end the job soon after the rank's connection to it closed, so a child keeps that
+// open. The bare system call passes by the library's fork handler.
+static void stay_connected_to_minirun(void) {
+  if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) != 0) return;
+  for (int descriptor = 3; descriptor < 256; ++descriptor) {
+    struct sockaddr_un peer = {0};
+    getpeername(descriptor, (struct sockaddr*)&peer, &(socklen_t){sizeof peer});
+    if (memcmp(peer.sun_path, "\0minirun-", 9) != 0) close(descriptor);
+  }
+  for (;;) pause();
+}
+
 // What rank 0 does after rank 2's death. Rank 1 lives on, and serves.
 static int meet_death(void) {
   int code = MPI_SUCCESS;
@@ -66,6 +81,7 @@ static void tell_of_death(void) {
     for (int other = 0; other < 2; ++other)
       MPI_Recv(NULL, 0, MPI_INT, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     MPI_Ssend(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    stay_connected_to_minirun();
     raise(SIGKILL);
   }
   MPI_Recv(NULL, 0, MPI_INT, rank == 0 ? 2 : 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
